@@ -1,0 +1,38 @@
+"""How kernels are compiled.
+
+numba keys its cache on the file that defines a kernel, so a kernel calls only kernels of its own
+file. It also compiles again for read-only or strided arrays, so wrappers pass `plain` ones.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+
+from fg_core.arrays import Array
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# All of fast-math but the promise that no value is NaN or infinite.
+_OPTIONS: dict[str, Any] = {
+    "cache": True,
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},
+}
+
+
+def kernel(function: F) -> F:
+    """Compile on first call, cache on disk, and release the GIL."""
+    return cast(F, numba.njit(**_OPTIONS)(function))
+
+
+def inline(function: F) -> F:
+    """A helper that is compiled into the kernels that call it."""
+    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+
+
+def plain(array: Array, dtype: Any = None) -> Array:
+    """`array` as a writable C-ordered array, copied only if it is not one."""
+    return np.require(array, dtype, ["C", "W", "E"])

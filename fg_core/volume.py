@@ -1,0 +1,46 @@
+"""What fusion tells the trackers."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from fg_core.arrays import Array
+from fg_core.grid import Grid
+
+
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """The occupied voxels of one instant. Any other voxel is free if `known`, else unknown."""
+
+    time_s: float
+    grid: Grid
+    indices: Array
+    """(N, 3) int16 voxel indices, x y z."""
+    labels: Array
+    """(N,) int32 connected component of each voxel, from 0 without gaps."""
+    colours: Array | None
+    """(N, 3) uint8 BGR; None if no camera sent colour."""
+    known: Array
+    """Bool, of the grid's shape: enough live cameras see the voxel. Read-only, and the same object
+    for as long as it is unchanged, so that what is derived from it can be cached."""
+
+    @property
+    def points(self) -> Array:
+        """(N, 3) voxel centres in world metres."""
+        return self.grid.centres(self.indices)
+
+
+CameraState = Literal["voting", "absent", "abstaining", "distrusted"]
+
+
+@dataclass(frozen=True)
+class CameraReport:
+    """Fusion's opinion of one camera."""
+
+    name: str
+    state: CameraState
+    """`absent`: no frame or calibration. `abstaining`: its own choice. `distrusted`: it disagrees
+    with the others, as when bumped or covered, and has lost its vote."""
+    miss_rate: float
+    false_alarm_rate: float
+    disagreement: float
+    """0 to 1: the share of what the other cameras agree on that this one does not see."""

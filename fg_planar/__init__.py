@@ -1,0 +1,1 @@
+"""One camera: background models, shadows, blobs and persistence."""

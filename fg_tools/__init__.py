@@ -1,0 +1,1 @@
+"""The offline pipeline, sources, writers, pictures, the simulator and scoring."""

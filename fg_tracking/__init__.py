@@ -1,0 +1,1 @@
+"""The template tracker, on blobs and on volumes, and zones."""

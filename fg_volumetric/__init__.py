@@ -1,0 +1,1 @@
+"""Many cameras: voxel fusion, SfIS, back-projection and components."""
