@@ -1,0 +1,69 @@
+"""What the stages for images and for ready-made silhouettes share."""
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Image
+from fg_core.errors import InputError
+from fg_core.evidence import Evidence
+from fg_core.jit import plain
+from fg_core.settings import CameraSettings
+from fg_planar.images import as_frame, fit, scaled
+from fg_planar.view import Seen, View
+
+
+def silhouette(image: Image) -> Image:
+    """(H, W) 0/255 from a mask that is boolean, 0/1 or 0/255, compressed or not."""
+    if isinstance(image, np.ndarray) and image.dtype == bool:
+        image = image.view(np.uint8)
+    frame = as_frame(image)
+    grey = frame[..., 0] if frame.shape[2] == 1 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
+    return cv2.threshold(grey, 127 if grey.max() > 1 else 0, 255, cv2.THRESH_BINARY)[1]
+
+
+class Stage:
+    """Settings and a region of interest: a mask of any size, white where pixels count."""
+
+    def __init__(self, settings: CameraSettings | None = None, roi: Image | None = None) -> None:
+        self.settings = settings or CameraSettings()
+        self._roi = None if roi is None else silhouette(roi)
+        self._ignored: Image | None = None
+        if self._roi is not None and not self._roi.any():
+            raise InputError("the region of interest is empty; paint the pixels that count white")
+
+    def _ignored_at(self, size: tuple[int, int]) -> Image | None:
+        if self._roi is not None and (self._ignored is None or self._ignored.shape != size):
+            roi = fit(self._roi[..., None], (*size, 1))[..., 0]
+            self._ignored = cv2.threshold(roi, 127, 255, cv2.THRESH_BINARY_INV)[1]
+        return self._ignored
+
+    def _within_roi(self, probability: Image) -> Image:
+        ignored = self._ignored_at(probability.shape)
+        return probability if ignored is None else cv2.subtract(probability, ignored)
+
+    @staticmethod
+    def _fitted(feedback: Image | None, seen: Seen) -> Image | None:
+        if feedback is None:
+            return None
+        height, width = seen.evidence.probability.shape
+        if as_frame(feedback).shape[2] != 1:
+            raise InputError(f"feedback has shape {feedback.shape}; expected ({height}, {width})")
+        if feedback.shape != (height, width):
+            return cv2.resize(feedback, (width, height), interpolation=cv2.INTER_NEAREST)
+        return plain(feedback)
+
+
+class MaskStage(Stage):
+    """Takes ready-made silhouettes in place of images."""
+
+    def classify(self, image: Image, time_s: float) -> Seen:
+        """Wrap a mask as evidence."""
+        mask = silhouette(image)
+        size = scaled(mask, self.settings.scale)
+        probability = mask if size == mask.shape else fit(mask[..., None], (*size, 1))[..., 0]
+        evidence = Evidence(self._within_roi(probability), ignored=self._ignored_at(size))
+        return Seen(evidence, time_s, None, mask.shape)
+
+    def finish(self, seen: Seen, feedback: Image | None = None) -> View:
+        """The mask, corrected by the feedback."""
+        return View(seen, self._fitted(feedback, seen))

@@ -1,0 +1,37 @@
+"""What 3D feedback does to a camera's mask and to its learning. See fg_core/evidence.py."""
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.evidence import NO_OPINION, PROTECT
+from fg_core.settings.camera import FeedbackRule
+
+PRIOR_2D = 0.5
+"""P(2D) of thesis equation 6.13."""
+
+
+def final_mask(probability: Image, feedback: Image | None) -> Image:
+    """(H, W) 0/255: the camera's own evidence together with the feedback."""
+    if feedback is None:
+        return cv2.threshold(probability, 127, 255, cv2.THRESH_BINARY)[1]
+    # A probability of at least 1 lets PROTECT alone carry a pixel.
+    return cv2.compare(cv2.max(probability, np.ones(1)), cv2.bitwise_not(feedback), cv2.CMP_GT)
+
+
+def background_weight(
+    own: Array | float, probability: Image, feedback: Image | None, rule: FeedbackRule
+) -> Array:
+    """(H, W) float32 weight, 0 to 1, with which each pixel is learned as background.
+
+    `own` is the weight that the model would use alone: P(background) for EM, 1 for a blind update.
+    """
+    weight = np.full(probability.shape, own, np.float32)
+    if feedback is None:
+        return weight
+    level = feedback.astype(np.float32)
+    if rule == "thesis":
+        return PRIOR_2D * weight + (1 - PRIOR_2D) * (1 - level / 255)
+    weight += (1 - weight) * np.maximum(1 - level / NO_OPINION, 0)
+    weight[(feedback == PROTECT) | ((feedback > NO_OPINION) & (probability >= 128))] = 0
+    return weight

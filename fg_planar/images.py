@@ -1,0 +1,52 @@
+"""Checking and fitting the images that callers hand in."""
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Image
+from fg_core.errors import InputError
+from fg_planar.model import Shape
+
+MAX_PIXELS = 40_000_000
+
+
+def as_frame(image: Image) -> Image:
+    """A grey, BGR or BGRA image as (H, W, 1) or (H, W, 3), without copying."""
+    if not isinstance(image, np.ndarray):
+        raise InputError(f"expected an image as a NumPy array, got {type(image).__name__}")
+    if image.dtype != np.uint8:
+        raise InputError(f"the image is {image.dtype}; convert it to uint8, 0 to 255")
+    frame = image[..., None] if image.ndim == 2 else image
+    if frame.ndim != 3 or frame.shape[2] not in (1, 3, 4) or not frame.size:
+        raise InputError(f"the image has shape {image.shape}; expected (H, W) or (H, W, 3) BGR")
+    if frame.shape[0] * frame.shape[1] > MAX_PIXELS:
+        raise InputError(f"the image has shape {image.shape}; reduce it to {MAX_PIXELS:,} pixels")
+    return frame[..., :3]
+
+
+def scaled(frame: Image, scale: float) -> tuple[int, int]:
+    """Height and width at the processing scale."""
+    return max(1, round(frame.shape[0] * scale)), max(1, round(frame.shape[1] * scale))
+
+
+def fit(frame: Image, shape: Shape) -> Image:
+    """A new array of `shape`, so that the caller may reuse its buffer."""
+    if frame.shape == shape:
+        return frame.copy()
+    height, width, channels = shape
+    if frame.shape[2] != channels:
+        frame = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
+    return cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA).reshape(shape)
+
+
+def resize_mask(mask: Image, size: tuple[int, int]) -> Image:
+    """A 0/255 mask at another height and width, with smooth outlines."""
+    if mask.shape == size:
+        return mask
+    smooth = cv2.resize(mask, size[::-1], interpolation=cv2.INTER_LINEAR)
+    return cv2.threshold(smooth, 127, 255, cv2.THRESH_BINARY)[1]
+
+
+def same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
+    """Could two array shapes be one view at two resolutions?"""
+    return abs(a[0] * b[1] - a[1] * b[0]) <= 0.02 * a[0] * b[1]

@@ -1,0 +1,74 @@
+"""Saved background models: a NumPy .npz archive of plain arrays, with a JSON header."""
+
+import json
+import os
+import tempfile
+import zipfile
+import zlib
+from pathlib import Path
+
+import numpy as np
+
+from fg_core.errors import InputError
+from fg_core.settings import CameraSettings
+from fg_planar.methods import model_class
+from fg_planar.model import BackgroundModel
+
+FORMAT = "fg3d background model"
+VERSION = 1
+
+
+def save_model(path: Path, model: BackgroundModel, camera: str) -> None:
+    """Write beside `path` and rename, so that a failure leaves an earlier file whole."""
+    header = {
+        "format": FORMAT,
+        "version": VERSION,
+        "camera": camera,
+        "method": model.settings.method,
+    }
+    arrays = {f"state/{name}": array for name, array in model.state().items()}
+    arrays.update(header=np.array(json.dumps(header)), reference=model.reference())
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
+            draft = Path(folder, "model")
+            with draft.open("wb") as file:
+                np.savez(file, **arrays)  # type: ignore[arg-type]
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(path)
+    except OSError as error:
+        raise InputError(f"cannot write the model {path}: {error.strerror}") from error
+
+
+def load_model(path: Path, settings: CameraSettings, camera: str) -> BackgroundModel:
+    """Read a model that was saved for this camera and method."""
+    try:
+        with path.open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            header = json.loads(str(archive["header"]))
+            _check_header(path, header, settings, camera)
+            reference = archive["reference"]
+            state = {n.removeprefix("state/"): archive[n] for n in archive if "/" in n}
+        model = model_class(settings)(settings, reference.shape)
+        model.restore(state)
+    except InputError:
+        raise
+    except OSError as error:
+        raise InputError(f"cannot read the model {path}: {error.strerror}") from error
+    except (ValueError, KeyError, TypeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"{path} is damaged or is not a saved model; save it again") from error
+    return model
+
+
+def _check_header(path: Path, header: dict, settings: CameraSettings, camera: str) -> None:
+    if header["format"] != FORMAT:
+        raise ValueError(header["format"])
+    if header["version"] > VERSION:
+        raise InputError(f"{path} was saved by a later release of fg3d; upgrade, or save it again")
+    if camera and header["camera"] and header["camera"] != camera:
+        raise InputError(f"{path} was saved for {header['camera']!r}, not {camera!r}")
+    if header["method"] != settings.method:
+        raise InputError(
+            f"{path} holds a model of method {header['method']!r}; "
+            f"set camera.method to that, or save it again with {settings.method!r}"
+        )

@@ -1,0 +1,164 @@
+"""One camera: classify a frame, wait for its feedback, then finish the mask and learn."""
+
+from collections.abc import Iterable
+from itertools import islice
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Image
+from fg_core.errors import InputError
+from fg_core.evidence import Evidence
+from fg_core.settings import CameraSettings
+from fg_planar.base import Stage
+from fg_planar.images import as_frame, fit, same_aspect, scaled
+from fg_planar.methods import model_class
+from fg_planar.model import BackgroundModel, Reading, Shape
+from fg_planar.saved import load_model, save_model
+from fg_planar.view import Seen, View
+
+COLOUR_WIDTH = 96
+USUAL_STEP_S = 1 / 25
+LONGEST_STEP_S = 1.0
+
+
+class CameraStage(Stage):
+    """The background model of one camera, with its training, clean-up and storage.
+
+    `name` is written into saved models, so that one camera cannot load another's.
+    """
+
+    def __init__(
+        self, settings: CameraSettings | None = None, roi: Image | None = None, name: str = ""
+    ) -> None:
+        super().__init__(settings, roi)
+        self.name = name
+        self.frozen = False
+        """A frozen stage classifies but does not learn."""
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the background, and start again from the next frames."""
+        self._model: BackgroundModel | None = None
+        self._first_frames: list[Image] = []
+        self._waited_s = 0.0
+        self._time_s: float | None = None
+        self._step_s = USUAL_STEP_S
+
+    def train(self, frames: Iterable[Image]) -> None:
+        """Start from footage of the empty scene, reading only as many frames as are needed."""
+        kept: list[Image] = []
+        for image in islice(frames, model_class(self.settings).training_frames):
+            frame = as_frame(image)
+            kept.append(fit(frame, kept[0].shape if kept else self._shape_of(frame)))
+        if not kept:
+            raise InputError("the background footage has no frames; give at least one image")
+        model = self._new_model(kept[0].shape)
+        model.train(kept)
+        self._model = model
+
+    def classify(self, image: Image, time_s: float) -> Seen:
+        """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
+        frame = as_frame(image)
+        size = frame.shape[:2]
+        frame = fit(frame, self._shape_of(frame))
+        model = self._model_for(frame, time_s)
+        if model is None:
+            reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
+            return Seen(self._evidence(reading, reading.probability), time_s, frame, size)
+        model.settings = self.settings
+        reading = model.classify(frame)
+        evidence = self._evidence(reading, reading.probability, *model.error_rates())
+        return Seen(evidence, time_s, frame, size, model, reading)
+
+    def finish(self, seen: Seen, feedback: Image | None = None) -> View:
+        """Learn from the frame that `seen` came from, and return its final mask and blobs."""
+        feedback = self._fitted(feedback, seen)
+        # A frame classified before a reset, a load or a change of size teaches nothing.
+        if seen.model is not None and seen.model is self._model and seen.reading is not None:
+            elapsed_s = self._advance(seen.time_s)
+            if not self.frozen:
+                seen.model.learn(seen.reading, feedback, elapsed_s)
+        return View(seen, feedback)
+
+    @property
+    def model(self) -> BackgroundModel | None:
+        """None until the stage has a background."""
+        return self._model
+
+    def background(self) -> Image | None:
+        """The most likely background at the processing scale, BGR or grey as the input is."""
+        if self._model is None:
+            return None
+        reference = self._model.reference()
+        return reference[..., 0] if reference.shape[2] == 1 else reference
+
+    def save(self, path: str | Path) -> None:
+        """Write the model. An earlier file is replaced only by a complete one."""
+        if self._model is None:
+            raise InputError("there is no background to save yet; wait for the camera's images")
+        save_model(Path(path), self._model, self.name)
+
+    def load(self, path: str | Path) -> None:
+        """Take over a saved model. If it is refused, the present one stays."""
+        model = load_model(Path(path), self.settings, self.name)
+        if self._model is not None and not same_aspect(model.shape, self._model.shape):
+            raise InputError(
+                f"{path} is for {model.shape[1]}×{model.shape[0]} images, and this camera's are "
+                f"{self._model.shape[1]}×{self._model.shape[0]}; save it again"
+            )
+        model.ignored = self._ignored_at(model.shape[:2])
+        self._model = model
+
+    def _shape_of(self, frame: Image) -> Shape:
+        return (*scaled(frame, self.settings.scale), frame.shape[2])
+
+    def _new_model(self, shape: Shape) -> BackgroundModel:
+        model = model_class(self.settings)(self.settings, shape)
+        model.ignored = self._ignored_at(shape[:2])
+        return model
+
+    def _model_for(self, frame: Image, time_s: float) -> BackgroundModel | None:
+        """The model for frames of this shape; None while the first frames are being gathered."""
+        old = self._model
+        if old is not None and old.shape != frame.shape:
+            # The same view at another resolution keeps its background. Grey cannot stand for colour.
+            if same_aspect(old.shape, frame.shape) and old.shape[2] >= frame.shape[2]:
+                self._model = self._new_model(frame.shape)
+                self._model.train([fit(old.reference(), frame.shape)])
+            else:
+                self.reset()
+        if self._model is None:
+            self._start_up(frame, time_s)
+        return self._model
+
+    def _start_up(self, frame: Image, time_s: float) -> None:
+        kind = model_class(self.settings)
+        frames = [f for f in self._first_frames if f.shape == frame.shape] + [frame]
+        step_s = self._advance(time_s)
+        self._waited_s = self._waited_s + step_s if len(frames) > 1 else 0.0
+        self._first_frames = frames
+        if self._waited_s >= kind.startup_s or len(frames) >= kind.training_frames:
+            self._model = self._new_model(frame.shape)
+            self._model.bootstrap(frames)
+            self._first_frames = []
+
+    def _advance(self, time_s: float) -> float:
+        """Seconds since the last frame. A jump, back or forward, counts as an ordinary step."""
+        if self._time_s is not None and 0 < time_s - self._time_s <= LONGEST_STEP_S:
+            self._step_s = time_s - self._time_s
+        self._time_s = time_s
+        return self._step_s
+
+    def _evidence(self, reading: Reading, probability: Image, *rates: float) -> Evidence:
+        height, width, channels = reading.image.shape
+        step = max(1, width // COLOUR_WIDTH)
+        small = (width // step, max(1, height // step))
+        colour = cv2.resize(reading.image, small, interpolation=cv2.INTER_LINEAR)
+        if channels == 1:
+            colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
+        ignored = self._ignored_at((height, width))
+        return Evidence(
+            self._within_roi(probability), reading.abstains, ignored, *rates, colour=colour
+        )
