@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 from ruamel.yaml import YAML
 
+from fg_core.calibration.checked import compose
+from fg_core.calibration.ros import intrinsics_from_info, pose_from_transform, rectification
 from fg_core.camera import Camera, Intrinsics, Pose
 from fg_core.errors import InputError
 from fg_core.grid import Grid
@@ -39,12 +41,22 @@ class RigCamera:
     frame: str | None = None
     """The optical frame in TF; by default that of the image's header."""
     host: str | None = None
+    camera_info: str | None = None
+    """The CameraInfo topic; by default the one beside `topic`."""
+    rectified: bool = False
 
-    def calibrated(self) -> Camera:
-        """The camera model, if the rig file holds all of it."""
-        if self.intrinsics is None or self.pose is None:
+    def calibrated(self, info: Any = None, transform: Any = None) -> Camera:
+        """The camera model. What the rig file leaves out comes from a CameraInfo message, and
+        from the Transform of the optical frame in the world frame."""
+        intrinsics, pose = self.intrinsics, self.pose
+        if (intrinsics is None and info is None) or (pose is None and transform is None):
             raise InputError(f"{self.name} takes its calibration from ROS: give a bag or run live")
-        return Camera(self.name, self.intrinsics, self.pose)
+        pose = pose or pose_from_transform(transform)
+        if intrinsics is None:
+            intrinsics = intrinsics_from_info(info, self.rectified)
+            if self.rectified:
+                pose = compose(rectification(info.r), pose)
+        return Camera(self.name, intrinsics, pose)
 
 
 @dataclass(frozen=True, eq=False)

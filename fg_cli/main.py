@@ -1,0 +1,65 @@
+"""The `fg3d` command: finds subcommands, and turns bad input into one line."""
+
+import importlib
+import logging
+import os
+from typing import Any
+
+import click
+
+from fg_core.errors import InputError
+
+# Name: (module with a click command called `command`, its line in `fg3d --help`).
+COMMANDS = {
+    "demo": ("fg_cli.demo", "Run the built-in simulated room, and score it."),
+    "run": ("fg_cli.run", "Turn a rig's recordings, or a bag, into volumes and tracks."),
+    "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
+    "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
+    "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
+}
+
+
+class _Commands(click.Group):
+    """Imports a command only to run it, so that `--help` is quick."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in COMMANDS:
+            return None
+        return importlib.import_module(COMMANDS[cmd_name][0]).command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise click.ClickException(" ".join(str(error).splitlines())) from None
+        except BrokenPipeError:
+            raise  # click ends quietly when the reader of its output has gone.
+        except OSError as error:
+            named = error.filename and error.strerror
+            raise click.ClickException(
+                f"{error.filename}: {error.strerror}" if named else str(error)
+            ) from None
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="fg3d")
+def cli() -> None:
+    """A 3D map, with tracks, of whatever is in a room that does not belong to it."""
+
+
+def main() -> None:
+    """The entry point."""
+    # FFmpeg and OpenCV would print their own lines, with stream passwords, around each of ours.
+    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    # The matrices are small: idle BLAS threads would only spin on the cores that decode video.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
+    cli(prog_name="fg3d")

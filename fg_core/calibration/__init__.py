@@ -1,0 +1,1 @@
+"""Calibrations as other tools write them: files, CameraInfo and TF."""

@@ -1,0 +1,118 @@
+"""Image and CompressedImage messages as 8-bit BGR or grey arrays, with no ROS installed."""
+
+import re
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.errors import InputError
+
+# ROS names a mosaic by its first two rows, OpenCV by the second and third.
+_BAYER = {
+    "bayer_rggb": cv2.COLOR_BayerBG2BGR,
+    "bayer_bggr": cv2.COLOR_BayerRG2BGR,
+    "bayer_gbrg": cv2.COLOR_BayerGR2BGR,
+    "bayer_grbg": cv2.COLOR_BayerGB2BGR,
+}
+_LAYOUTS: dict[str, tuple[int, int | None]] = {
+    "mono": (1, None),
+    "bgr": (3, None),
+    "rgb": (3, cv2.COLOR_RGB2BGR),
+    "bgra": (4, cv2.COLOR_BGRA2BGR),
+    "rgba": (4, cv2.COLOR_RGBA2BGR),
+    **{name: (1, conversion) for name, conversion in _BAYER.items()},
+}
+_UNTYPED = {1: "mono", 3: "bgr", 4: "bgra"}
+_HALF_CHROMA = {"nv12": cv2.COLOR_YUV2BGR_NV12, "nv21": cv2.COLOR_YUV2BGR_NV21}
+
+# Encoding: (bytes in a channel, channels, conversion to BGR).
+ENCODINGS: dict[str, tuple[int, int, int | None]] = {
+    **{f"{name}{8 * size}": (size, *_LAYOUTS[name]) for name in _LAYOUTS for size in (1, 2)},
+    **{f"{8 * size}uc{n}": (size, *_LAYOUTS[_UNTYPED[n]]) for n in _UNTYPED for size in (1, 2)},
+    **dict.fromkeys(["yuv422", "uyvy"], (1, 2, cv2.COLOR_YUV2BGR_UYVY)),
+    **dict.fromkeys(["yuv422_yuy2", "yuyv"], (1, 2, cv2.COLOR_YUV2BGR_YUY2)),
+    **{name: (1, 1, conversion) for name, conversion in _HALF_CHROMA.items()},
+}
+
+
+class ImageDecoder:
+    """Decodes the frames of one camera.
+
+    Cameras put 10, 12 or 14 bits into 16-bit pixels and do not say so. The decoder remembers the
+    most that it has seen in use, and keeps the top eight of those.
+    """
+
+    def __init__(self) -> None:
+        self._bits = 8
+
+    def decode(self, message: Any) -> Image:
+        """An Image or CompressedImage as a C-ordered (H, W, 3) BGR or (H, W) grey array.
+
+        The array may share the message's memory. A broken frame raises `InputError`.
+        """
+        data = np.frombuffer(message.data, np.uint8)
+        if hasattr(message, "format"):
+            return self._decompress(data, message.format.lower())
+        encoding = message.encoding.lower()
+        if encoding not in ENCODINGS:
+            raise InputError(
+                f"the image encoding {message.encoding!r} is not supported: publish rgb, bgr, "
+                "mono or Bayer in 8 or 16 bits, uyvy, yuyv, nv12 or nv21"
+            )
+        size, channels, conversion = ENCODINGS[encoding]
+        width, height, step = message.width, message.height, message.step
+        rows = height * 3 // 2 if encoding in _HALF_CHROMA else height
+        row_bytes = width * channels * size
+        if not (width and height and row_bytes <= step and rows * step <= len(data)):
+            raise InputError(
+                f"a {width}×{height} {encoding} image with step {step} does not fit "
+                f"its {len(data):,} bytes"
+            )
+        pixels = np.ascontiguousarray(data[: rows * step].reshape(rows, step)[:, :row_bytes])
+        if size == 2:
+            pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype("=u2", copy=False)
+        pixels = pixels.reshape((rows, width, channels) if channels > 1 else (rows, width))
+        return _converted(self.to_8_bits(pixels), conversion)
+
+    def decode_file(self, data: Array, flags: int = cv2.IMREAD_ANYCOLOR) -> Image:
+        """The bytes of a PNG, JPEG or other image file. `flags` are those of `cv2.imread`."""
+        try:
+            pixels = cv2.imdecode(data, flags | cv2.IMREAD_ANYDEPTH)
+        except cv2.error:
+            pixels = None
+        if pixels is None:
+            raise InputError("the image is damaged, or in a format that OpenCV does not read")
+        return self.to_8_bits(pixels)
+
+    def to_8_bits(self, pixels: Array) -> Image:
+        """uint8 or uint16 pixels as uint8."""
+        if pixels.dtype == np.uint8:
+            return pixels
+        if pixels.dtype != np.uint16:
+            raise InputError(f"the image has {pixels.dtype} pixels: only 8 and 16 bits are read")
+        if self._bits < 16:
+            used = int(pixels.max()).bit_length()
+            self._bits = max(self._bits, used + used % 2)
+        return (pixels >> (self._bits - 8)).astype(np.uint8)
+
+    def _decompress(self, data: Array, description: str) -> Image:
+        # As in "rgb8; jpeg compressed bgr8": the original, then the payload.
+        original, _, payload = description.rpartition(";")
+        if re.search("depth|h26[45]|hevc", payload):
+            raise InputError(f"the format {description!r} is not supported: publish JPEG or PNG")
+        pixels = self.decode_file(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        if pixels.ndim == 2:
+            return _converted(pixels, _BAYER.get(original.strip().rstrip("168")))
+        return _converted(pixels, cv2.COLOR_RGB2BGR if "compressed rgb" in payload else None)
+
+
+def _converted(pixels: Image, conversion: int | None) -> Image:
+    if conversion is None:
+        return pixels
+    try:
+        return cv2.cvtColor(pixels, conversion)
+    except cv2.error:
+        height, width = pixels.shape[:2]
+        raise InputError(f"the image's encoding cannot have a size of {width}×{height}") from None

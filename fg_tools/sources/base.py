@@ -1,0 +1,22 @@
+"""What every source offers."""
+
+from collections.abc import Iterator
+from typing import Protocol
+
+from fg_core.arrays import Image
+
+DEFAULT_FPS = 25.0
+
+Frame = tuple[float, Image | None]
+"""Seconds and the image. The image is None for a damaged frame, and while a stream is down."""
+
+
+class Source(Protocol):
+    """One camera's frames, to be read once. Recordings start at 0 s; live ones use Unix time."""
+
+    fps: float
+    count: int | None
+    """The number of frames that a recording claims; None for a device or stream."""
+    live: bool
+
+    def __iter__(self) -> Iterator[Frame]: ...

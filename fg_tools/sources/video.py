@@ -1,0 +1,57 @@
+"""Video files."""
+
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+
+import cv2
+
+from fg_core.errors import InputError
+from fg_tools.sources.base import DEFAULT_FPS, Frame
+
+MAX_FPS = 1000
+
+log = logging.getLogger(__name__)
+
+
+class Video:
+    """A video file, timed by its own stamps unless `fps` is given."""
+
+    live = False
+
+    def __init__(self, path: Path, fps: float | None, grey: bool) -> None:
+        self._path, self._grey = path, grey
+        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
+        if not self._capture.grab():
+            raise InputError(f"{path} is not a video that OpenCV can read, or has no frames")
+        stated = stated_fps(self._capture)
+        self.fps = fps or stated or DEFAULT_FPS
+        self._stamped = fps is None and stated is not None
+        claimed = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
+        self.count = claimed if claimed > 0 else None
+
+    def __iter__(self) -> Iterator[Frame]:
+        capture, period_s = self._capture, 1 / self.fps
+        start_ms = capture.get(cv2.CAP_PROP_POS_MSEC)
+        ticks, more = -1.0, True
+        try:
+            while more:
+                stamp = (capture.get(cv2.CAP_PROP_POS_MSEC) - start_ms) / 1000 * self.fps
+                ticks = stamp if self._stamped and stamp > max(ticks, 0) else ticks + 1
+                if abs(ticks - round(ticks)) * period_s <= 0.001:  # Containers round to 1 ms.
+                    ticks = round(ticks)
+                decoded, image = capture.retrieve()
+                if decoded and self._grey:
+                    image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
+                yield ticks / self.fps, image if decoded else None
+                more = capture.grab()
+        finally:
+            capture.release()
+        if self.count and ticks + 1 < 0.98 * self.count - 2:
+            log.warning("%s ends after %d of its %d frames", self._path, ticks + 1, self.count)
+
+
+def stated_fps(capture: cv2.VideoCapture) -> float | None:
+    """The rate of an open capture, if it has a believable one."""
+    fps = capture.get(cv2.CAP_PROP_FPS)
+    return fps if 0 < fps < MAX_FPS else None
