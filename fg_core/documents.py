@@ -1,5 +1,6 @@
 """Reading the text files that users write."""
 
+import io
 import re
 import warnings
 from pathlib import Path
@@ -48,3 +49,12 @@ def parse_yaml(text: str, origin: object) -> Any:
         if "'\\t'" in problem:
             problem = "YAML is indented with spaces, not tabs"
         raise InputError(f"{origin}{place}: {problem.split(' with value')[0]}") from None
+
+
+def format_yaml(data: Any) -> str:
+    """Plain data as YAML, in the order given, with innermost lists and mappings on one line."""
+    yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
+    yaml.default_flow_style, yaml.width = None, 100
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(data, stream)
+    return stream.getvalue()

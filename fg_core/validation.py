@@ -3,6 +3,7 @@
 import difflib
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
@@ -11,6 +12,15 @@ from fg_core.documents import parse_yaml
 from fg_core.errors import InputError
 
 M = TypeVar("M", bound=BaseModel)
+
+
+@contextmanager
+def within(place: object) -> Iterator[None]:
+    """Start the message of any `InputError` with the file, camera or key that it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
 
 
 def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
@@ -27,7 +37,7 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
 def overridden(data: Any, overrides: Mapping[str, Any]) -> Any:
     """`data` with each dotted key set. The original is untouched."""
     for key, value in overrides.items():
-        for name in reversed(key.split(".")):
+        for name in reversed(str(key).split(".")):
             value = {name: value}
         data = merged(data, value)
     return data
@@ -86,7 +96,7 @@ def _other_key(model: type[BaseModel], place: tuple[Any, ...]) -> str:
     keys = list(_keys(model))
     elsewhere = [key for key in keys if key[-1] == word]
     if elsewhere:
-        return f"Did you mean {'.'.join(min(elsewhere, key=len))}?"
+        return f"Did you mean {min(('.'.join(key) for key in elsewhere), key=len)}?"
     return suggestion(word, [key[-1] for key in keys if list(key[:-1]) == section])
 
 

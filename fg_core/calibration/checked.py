@@ -54,9 +54,13 @@ def make_intrinsics(size: Any, K: Any, model: str | None, D: Any) -> Intrinsics:
         raise InputError(f"K has a focal length of {K[0, 0]:g}: give it in pixels")
     D = numbers([] if D is None else D, "D")
     used = len(np.trim_zeros(D, "b"))
-    if model and model.lower() not in _MODELS:
+    if model and str(model).lower() not in _MODELS:
         known = suggestion(model, dict.fromkeys(_MODELS.values()))
         raise InputError(f"unknown lens model {model!r}. {known}")
+    if not model and len(D) == 4 and used > 2:
+        raise InputError(
+            "four distortion coefficients fit two lenses: state the model, plumb_bob or equidistant"
+        )
     lens = _MODELS[(model or "plumb_bob").lower()]
     if lens == "plumb_bob" and used > 5:
         lens = "rational_polynomial"

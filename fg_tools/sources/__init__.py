@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from fg_core.addresses import is_live
 from fg_core.arrays import Image
 from fg_core.errors import InputError
+from fg_core.footage import is_image, is_live, list_files
 from fg_tools.sources.base import DEFAULT_FPS, Source
-from fg_tools.sources.images import ImageFiles, is_image, list_images, read_image
+from fg_tools.sources.images import ImageFiles, read_image
 from fg_tools.sources.stream import Stream
 from fg_tools.sources.video import Video
 
@@ -23,7 +23,7 @@ def open_source(spec: str | Path, fps: float | None = None, grey: bool = False) 
         return Stream(str(spec), grey)
     if path.is_file() and not is_image(path):
         return Video(path, fps, grey)
-    return ImageFiles(list_images(path), fps, grey)
+    return ImageFiles(list_files(path), fps, grey)
 
 
 def read_frames(

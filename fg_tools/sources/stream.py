@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 import cv2
 
-from fg_core.addresses import redacted
 from fg_core.errors import InputError
+from fg_core.footage import redacted
 from fg_tools.sources.base import DEFAULT_FPS, Frame
 from fg_tools.sources.video import stated_fps
 

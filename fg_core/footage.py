@@ -1,0 +1,100 @@
+"""What the name of a source stands for: a device, a stream, a video or image files."""
+
+import glob
+import logging
+import re
+from collections import Counter, defaultdict
+from functools import cache
+from pathlib import Path
+
+from fg_core.errors import InputError
+
+SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm"}
+_DIGITS = re.compile(r"([0-9]+)")
+
+log = logging.getLogger(__name__)
+
+
+def is_live(source: str) -> bool:
+    """Whether `source` is a device number, a device file or a stream's URL."""
+    return bool(re.fullmatch(r"[0-9]{1,2}|/dev/(video|v4l/).*|[a-zA-Z][a-zA-Z0-9+]+://.*", source))
+
+
+def redacted(source: str) -> str:
+    """`source` without the password or token that a stream's URL may hold."""
+    if "://" not in source:
+        return source
+    return re.sub(r"\?.*", "?***", re.sub(r"://.*@", "://***@", source))
+
+
+def recorded_size(path: Path) -> tuple[int, int] | None:
+    """The width and height of a recording's first frame, if it can be read."""
+    import cv2
+
+    first = list_files(path)[0]
+    image = cv2.imread(str(first)) if is_image(first) else cv2.VideoCapture(str(first)).read()[1]
+    return None if image is None else (image.shape[1], image.shape[0])
+
+
+def is_image(path: Path) -> bool:
+    """Judged by the name."""
+    return path.suffix.lower() in SUFFIXES
+
+
+def list_files(path: Path) -> list[Path]:
+    """A file, or the images of a folder or glob in natural order."""
+    if path.is_file():
+        return [path]
+    if path.is_dir():
+        found = _without_strays(path, [p for p in path.iterdir() if _is_frame(p)])
+    elif glob.has_magic(str(path)):
+        # A folder that exists is meant as written, even with brackets in its name.
+        root = next(parent for parent in path.parents if parent.is_dir())
+        found = [p for p in root.glob(str(path.relative_to(root))) if _is_frame(p)]
+    else:
+        raise InputError(f"{path}: no such file or folder")
+    if not found:
+        raise InputError(f"{path} holds no images ({', '.join(sorted(SUFFIXES))})")
+    return sorted(found, key=_natural)
+
+
+def _is_frame(path: Path) -> bool:
+    return is_image(path) and not path.name.startswith(".") and not path.is_dir()
+
+
+def _natural(path: Path) -> tuple[list[int | str], Path]:
+    """frame2 before frame10, and 1.25 before 1.5."""
+    name = re.sub(
+        r"(?<![0-9.])([0-9]+\.)([0-9]{1,9})$",
+        lambda decimal: decimal[1] + decimal[2].ljust(9, "0"),
+        str(path.with_suffix("")).lower(),
+    )
+    return [int(part) if i % 2 else part for i, part in enumerate(_DIGITS.split(name))], path
+
+
+def _without_strays(folder: Path, paths: list[Path]) -> list[Path]:
+    """The numbered series that fills a folder, without the odd preview or copy beside it."""
+    series = defaultdict(list)
+    for path in sorted(paths):
+        series[_DIGITS.sub("*", path.stem.lower())].append(path)
+    frames, *others = sorted(series.values(), key=len, reverse=True) or [[]]
+    twins = [stem for stem, count in Counter(p.stem for p in frames).items() if count > 1]
+    if twins:
+        others = [[p] * len(frames) for p in frames if p.stem == twins[0]][1:]
+    elif len(frames) < 2:
+        return paths
+    if others and len(others[0]) > max(1, len(frames) // 4):
+        example = _DIGITS.sub("*", frames[0].name)
+        raise InputError(
+            f"{folder} holds several series of images, such as {frames[0].name} and "
+            f"{others[0][0].name}: choose one with a glob, as in '{folder / example}'"
+        )
+    if others:
+        strays = len(paths) - len(frames)
+        _warn_once(f"{folder}: left out {strays} stray image(s), such as {others[0][0].name}")
+    return frames
+
+
+@cache
+def _warn_once(message: str) -> None:
+    log.warning("%s", message)

@@ -1,0 +1,155 @@
+"""Reading and checking a rig file."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from fg_core.documents import parse_yaml, read_text
+from fg_core.errors import InputError
+from fg_core.footage import is_live, list_files
+from fg_core.grid import Grid
+from fg_core.placement import check_layout
+from fg_core.rig.calibrations import Calibrations, is_rectified, located
+from fg_core.rig.schema import CameraEntry, Conventions, RigFile
+from fg_core.rig.site import Rig, RigCamera
+from fg_core.settings import CameraSettings, Settings
+from fg_core.validation import merged, overridden, suggestion, validate, within
+
+
+def load_rig(
+    path: str | Path,
+    overrides: Mapping[str, Any] | None = None,
+    footage: bool | Collection[str] = True,
+) -> Rig:
+    """Read a rig file, or raise `InputError`.
+
+    `overrides` maps keys such as `fusion.min_views`, `volume.voxel_size` or `cameras.cam1.source`
+    to values. `footage` says whose recordings must be on this machine: every camera's, nobody's,
+    or those of the cameras named.
+    """
+    data = parse_yaml(read_text(Path(path)), path)
+    with within(path):
+        if not isinstance(data, Mapping):
+            raise InputError("a rig file has the keys `volume` and `cameras`")
+        for_settings, data = _route(overrides or {}, data)
+        file = validate(RigFile, data)
+        grid = Grid.spanning(file.volume.min, file.volume.max, file.volume.voxel_size)
+        settings = validate(Settings, overridden({}, file.settings), for_settings)
+        folder = Path(path).absolute().parent
+        calibrations, cameras = Calibrations(folder), []
+        for entry in file.cameras:
+            with within(entry.name):
+                if footage is True or entry.name in (footage or ()):
+                    _check_files(entry, folder)
+                own = _camera_settings(entry, settings.camera)
+                cameras.append(_camera(entry, own, folder, calibrations, file.calibration))
+        known = [camera for camera in cameras if camera.intrinsics and camera.pose]
+        check_layout([camera.calibrated() for camera in known], grid)
+        for camera in known:
+            camera.calibrated(grid=grid)
+        _check_own_models(cameras)
+    return Rig(
+        grid,
+        tuple(cameras),
+        settings,
+        file.fps,
+        file.world_frame,
+        file.occluders,
+        file.priors,
+        file.zones,
+    )
+
+
+def _route(overrides: Mapping[str, Any], data: Any) -> tuple[dict[str, Any], Any]:
+    """The overrides that are settings, and the file's data with the others applied."""
+    for_settings = {}
+    for key, value in overrides.items():
+        section, _, rest = key.partition(".")
+        if section == "cameras" and rest and isinstance(data.get("cameras"), list):
+            data = {**data, "cameras": _with_camera_key(data["cameras"], rest, value)}
+        elif section in RigFile.model_fields and section != "settings":
+            data = overridden(data, {key: value})
+        elif rest and section not in (sections := [*Settings.model_fields, "settings"]):
+            choices = suggestion(section, [*sections, *RigFile.model_fields])
+            raise InputError(f"{key}: unknown key. {choices}")
+        else:
+            for_settings[key.removeprefix("settings.")] = value
+    return for_settings, data
+
+
+def _with_camera_key(cameras: list[Any], key: str, value: Any) -> list[Any]:
+    name, _, rest = key.partition(".")
+    names = [str(each.get("name")) if isinstance(each, Mapping) else "" for each in cameras]
+    if name not in names:
+        raise InputError(f"cameras.{key}: no camera is named {name}. {suggestion(name, names)}")
+    return [
+        overridden(camera, {rest: value}) if each == name else camera
+        for each, camera in zip(names, cameras, strict=True)
+    ]
+
+
+def _camera_settings(entry: CameraEntry, shared: CameraSettings) -> CameraSettings:
+    """A camera's own settings may be written with or without their section, `camera`."""
+    own = overridden({}, entry.settings)
+    own = merged(own, own.pop("camera", {}))
+    return validate(
+        CameraSettings, merged(shared.model_dump(exclude_unset=True), own), where="settings"
+    )
+
+
+def _camera(
+    entry: CameraEntry,
+    settings: CameraSettings,
+    folder: Path,
+    calibrations: Calibrations,
+    conventions: Conventions,
+) -> RigCamera:
+    own = entry.pose.model_dump(include=set(Conventions.model_fields), exclude_unset=True)
+    conventions = conventions.model_copy(update=own)
+    intrinsics, rectification = calibrations.lens(entry)
+    return RigCamera(
+        name=entry.name,
+        settings=settings,
+        intrinsics=intrinsics,
+        pose=calibrations.pose(entry, conventions),
+        source=_address(entry.source, folder),
+        masks=_address(entry.masks, folder),
+        topic=entry.topic,
+        background=_address(entry.background, folder),
+        roi=entry.roi and str(located(entry.roi, folder)),
+        model=entry.model and str(located(entry.model, folder)),
+        frame=entry.frame,
+        host=entry.host,
+        camera_info=entry.camera_info or (entry.topic and _info_topic(entry.topic)),
+        rectified=is_rectified(entry),
+        rectification=rectification,
+        axes=conventions.axes,
+    )
+
+
+def _address(name: str | None, folder: Path) -> str | None:
+    """A number is a device, unless a folder beside the rig has it for a name."""
+    if name is None or (is_live(name) and not (folder / name).is_dir()):
+        return name
+    return str(located(name, folder))
+
+
+def _info_topic(image_topic: str) -> str:
+    return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
+
+
+def _check_files(entry: CameraEntry, folder: Path) -> None:
+    for key in ("source", "masks", "background", "roi"):
+        address = _address(getattr(entry, key), folder)
+        if address and not is_live(address):
+            with within(key):
+                list_files(Path(address))
+
+
+def _check_own_models(cameras: list[RigCamera]) -> None:
+    owners: dict[tuple[str | None, str], str] = {}
+    for camera in cameras:
+        if camera.model:
+            owner = owners.setdefault((camera.host, camera.model), camera.name)
+            if owner != camera.name:
+                raise InputError(f"{owner} and {camera.name} share a model file: give each its own")

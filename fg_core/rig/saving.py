@@ -1,0 +1,64 @@
+"""A rig as the data of a rig file that needs no calibration files."""
+
+from typing import Any
+
+from fg_core.calibration.checked import compose
+from fg_core.footage import redacted
+from fg_core.rig.schema import VERSION
+from fg_core.rig.site import Rig, RigCamera
+
+_TEXT_KEYS = (
+    "source",
+    "masks",
+    "topic",
+    "camera_info",
+    "background",
+    "roi",
+    "model",
+    "frame",
+    "host",
+)
+
+
+def rig_document(rig: Rig) -> dict[str, Any]:
+    """Plain data that `load_rig` reads as `rig`, with every setting, but with no passwords."""
+    shared = rig.settings.camera.model_dump(mode="json")
+    return {
+        "version": VERSION,
+        "volume": {
+            "min": [float(value) for value in rig.grid.origin],
+            "max": rig.grid.end.round(9).tolist(),
+            "voxel_size": rig.grid.voxel_size,
+        },
+        "fps": rig.fps,
+        "world_frame": rig.world_frame,
+        "settings": rig.settings.model_dump(mode="json"),
+        "cameras": [_camera_entry(camera, shared) for camera in rig.cameras],
+        "occluders": [box.model_dump(mode="json") for box in rig.occluders],
+        "priors": rig.priors.model_dump(mode="json"),
+        "zones": [zone.model_dump(mode="json", exclude_none=True) for zone in rig.zones],
+    }
+
+
+def _camera_entry(camera: RigCamera, shared: dict[str, Any]) -> dict[str, Any]:
+    entry: dict[str, Any] = {"name": camera.name}
+    entry |= {key: redacted(value) for key in _TEXT_KEYS if (value := getattr(camera, key))}
+    if lens := camera.intrinsics:
+        entry["intrinsics"] = {
+            "width": lens.width,
+            "height": lens.height,
+            "K": lens.K.tolist(),
+            "model": lens.model,
+            "D": lens.D.tolist(),
+        }
+    else:
+        entry["rectified"] = camera.rectified
+    if pose := camera.pose:
+        pose = compose(camera.rectification, pose) if camera.rectification else pose
+        entry["pose"] = {"R": pose.R.tolist(), "t": pose.t.tolist(), "axes": "optical"}
+    else:
+        entry["pose"] = {"tf": True, "axes": camera.axes}
+    own = camera.settings.model_dump(mode="json")
+    if differing := {key: value for key, value in own.items() if value != shared[key]}:
+        entry["settings"] = differing
+    return entry

@@ -1,0 +1,182 @@
+"""The keys of a rig file, as written."""
+
+import re
+from collections.abc import Mapping
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+
+from fg_core.calibration.conventions import Axes, Units, Up
+from fg_core.grid import Point
+from fg_core.regions import Box, Priors
+from fg_core.settings.base import Section
+from fg_core.zone import Zone
+
+VERSION = 1
+MAX_CAMERAS = 32
+
+
+def safe_name(name: str) -> str:
+    """The nearest name that can be a folder's, and part of a ROS topic's or node's."""
+    words = "_".join(re.findall("[A-Za-z0-9]+", name))
+    return (words if words[:1].isalpha() else f"cam{words}")[:64].rstrip("_")
+
+
+def _checked_name(name: str) -> str:
+    if name != safe_name(name):
+        raise ValueError(
+            f"{name!r} cannot name topics and folders: use letters, digits and single "
+            f"underscores, and start with a letter, as in {safe_name(name)}"
+        )
+    return name
+
+
+def _checked_topic(topic: str) -> str:
+    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
+        raise ValueError(f"{topic!r} is no ROS topic name, such as /cam1/image_raw")
+    return "/" + topic.removeprefix("/")
+
+
+Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
+Topic = Annotated[str, AfterValidator(_checked_topic)]
+Frame = Annotated[Text, AfterValidator(lambda frame: frame.removeprefix("/"))]
+UpAxis = Annotated[Up, BeforeValidator(lambda up: str(up).lower().removeprefix("+"))]
+
+
+class Entry(Section):
+    """A key with nothing after it, as when its lines are commented out, counts as absent."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty_keys(cls, data: Any) -> Any:
+        if not isinstance(data, Mapping):
+            return data
+        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
+
+
+class VolumeEntry(Entry):
+    """The space to watch, in metres."""
+
+    min: Point
+    max: Point
+    voxel_size: float = Field(gt=0)
+
+    @field_validator("voxel_size")
+    @classmethod
+    def _in_metres(cls, size: float) -> float:
+        if size > 1:
+            raise ValueError(f"{size:g} is over a metre: the volume is given in metres")
+        return size
+
+
+class Conventions(Entry):
+    """How the rig's poses are stated."""
+
+    units: Units = "m"
+    up: UpAxis = "z"
+    axes: Axes | None = None
+
+
+class IntrinsicsEntry(Entry):
+    """Numbers, a file, or a file with what it lacks."""
+
+    file: Text | None = None
+    camera: Text | None = None
+    width: int | None = None
+    height: int | None = None
+    K: Any = None
+    model: Text | None = None
+    D: Any = None
+
+
+class PoseEntry(Conventions):
+    """One way to give a pose, with conventions that replace the rig's."""
+
+    file: Text | None = None
+    camera: Text | None = None
+    R: Any = None
+    t: Any = None
+    position: Any = None
+    orientation: Any = None
+    tf: bool = False
+
+    @model_validator(mode="after")
+    def _one_kind(self) -> Self:
+        kinds = [{"file"}, {"R", "t"}, {"position", "orientation"}, {"tf"}]
+        given = self.model_fields_set & set().union(*kinds)
+        if given not in kinds or (given == {"tf"} and not self.tf):
+            raise ValueError("give R and t, or position and orientation, or a file, or tf")
+        return self
+
+
+class CameraEntry(Entry):
+    """One camera."""
+
+    name: Annotated[str, AfterValidator(_checked_name)]
+    source: Text | None = None
+    masks: Text | None = None
+    topic: Topic | None = None
+    camera_info: Topic | None = None
+    rectified: bool | None = None
+    frame: Frame | None = None
+    background: Text | None = None
+    roi: Text | None = None
+    model: Text | None = None
+    host: Text | None = None
+    intrinsics: IntrinsicsEntry | None = None
+    pose: PoseEntry
+    settings: dict[str, Any] = Field(default_factory=dict)
+
+    @field_validator("intrinsics", "pose", mode="before")
+    @classmethod
+    def _short_form(cls, value: Any) -> Any:
+        if not isinstance(value, str):
+            return value
+        return {"tf": True} if value.lower() == "tf" else {"file": value}
+
+    @model_validator(mode="after")
+    def _has_input(self) -> Self:
+        if self.source and self.masks:
+            raise ValueError("give source or masks, not both")
+        if not (self.source or self.masks or self.topic):
+            raise ValueError("give a source, masks or a topic")
+        return self
+
+
+class RigFile(Entry):
+    """The whole file."""
+
+    version: int = Field(VERSION, ge=1)
+    volume: VolumeEntry
+    fps: float | None = Field(None, gt=0, le=1000)
+    world_frame: Frame = "world"
+    calibration: Conventions = Conventions()
+    cameras: tuple[CameraEntry, ...]
+    settings: dict[str, Any] = Field(default_factory=dict)
+    occluders: tuple[Box, ...] = ()
+    priors: Priors = Priors()
+    zones: tuple[Zone, ...] = ()
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_version(cls, data: Any) -> Any:
+        version = data.get("version") if isinstance(data, Mapping) else None
+        if isinstance(version, int) and version > VERSION:
+            raise ValueError(f"version {version} needs a newer fg3d; this one reads {VERSION}")
+        return data
+
+    @field_validator("cameras")
+    @classmethod
+    def _camera_count(cls, cameras: tuple[CameraEntry, ...]) -> tuple[CameraEntry, ...]:
+        if not 1 <= len(cameras) <= MAX_CAMERAS:
+            raise ValueError(f"a rig has 1 to {MAX_CAMERAS} cameras, not {len(cameras)}")
+        return cameras
+
+    @field_validator("cameras", "zones")
+    @classmethod
+    def _own_names(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
+        names = [entry.name.lower() for entry in entries]
+        for entry in entries:
+            if names.count(entry.name.lower()) > 1:
+                raise ValueError(f"two are named {entry.name}: give each its own name")
+        return entries

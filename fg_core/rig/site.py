@@ -1,0 +1,82 @@
+"""A rig as the rest of the program sees it."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from fg_core.calibration.checked import compose
+from fg_core.calibration.conventions import Axes, converted
+from fg_core.calibration.ros import intrinsics_from_info, pose_from_transform, rectification
+from fg_core.camera import Camera, Intrinsics, Pose
+from fg_core.errors import InputError
+from fg_core.grid import Grid
+from fg_core.placement import check_placement
+from fg_core.regions import Box, Priors
+from fg_core.settings import CameraSettings, Settings
+from fg_core.validation import within
+from fg_core.zone import Zone
+
+
+@dataclass(frozen=True, eq=False)
+class RigCamera:
+    """One entry of `cameras`. File names are absolute; devices and streams are as written."""
+
+    name: str
+    settings: CameraSettings
+    """The rig's camera settings, with this camera's own on top."""
+    intrinsics: Intrinsics | None
+    """None if CameraInfo supplies them."""
+    pose: Pose | None
+    """None if TF supplies it."""
+    source: str | None = None
+    masks: str | None = None
+    topic: str | None = None
+    background: str | None = None
+    roi: str | None = None
+    """An image that is black where the camera is to be ignored."""
+    model: str | None = None
+    """Where the background model is saved, and loaded from at start-up if it exists."""
+    frame: str | None = None
+    """The optical frame in TF; by default that of the image's header."""
+    host: str | None = None
+    camera_info: str | None = None
+    """The CameraInfo topic; by default the one beside `topic`."""
+    rectified: bool = False
+    rectification: Pose | None = None
+    """From the optical frame to that of the rectified images, if a calibration file gave it."""
+    axes: Axes | None = None
+    """The axes of the camera's frame, if the rig file states them. `pose` is always optical."""
+
+    def calibrated(
+        self, info: Any = None, transform: Any = None, grid: Grid | None = None
+    ) -> Camera:
+        """The camera model, checked against `grid` if there is one.
+
+        What the rig file leaves out comes from a CameraInfo message, and from the Transform of
+        the camera's frame in the world frame.
+        """
+        intrinsics, pose, turn = self.intrinsics, self.pose, self.rectification
+        if (intrinsics is None and info is None) or (pose is None and transform is None):
+            raise InputError(f"{self.name} takes its calibration from ROS: give a bag or run live")
+        with within(self.name):
+            pose = pose or converted(pose_from_transform(transform), axes=self.axes)
+            if intrinsics is None:
+                intrinsics = intrinsics_from_info(info, self.rectified)
+                turn = rectification(info.r) if self.rectified else None
+        camera = Camera(self.name, intrinsics, compose(turn, pose) if turn else pose)
+        if grid:
+            check_placement(camera, grid, axes_stated=self.axes is not None)
+        return camera
+
+
+@dataclass(frozen=True, eq=False)
+class Rig:
+    """A checked rig file."""
+
+    grid: Grid
+    cameras: tuple[RigCamera, ...]
+    settings: Settings = field(default_factory=Settings)
+    fps: float | None = None
+    world_frame: str = "world"
+    occluders: tuple[Box, ...] = ()
+    priors: Priors = field(default_factory=Priors)
+    zones: tuple[Zone, ...] = ()
