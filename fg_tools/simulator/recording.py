@@ -1,0 +1,97 @@
+"""A simulated room as files: videos, a rig file and the truth."""
+
+import csv
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import cv2
+import numpy as np
+from ruamel.yaml import YAML
+
+from fg_core.camera import Camera
+from fg_core.errors import InputError
+
+if TYPE_CHECKING:
+    from fg_tools.simulator.room import Frame, Room
+
+
+def write_room(room: "Room", folder: Path, truth: bool) -> Path:
+    """Write everything but the rig file first, so that a folder that has one is complete."""
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder} is in use: give a new or empty folder for the simulated room")
+    (folder / "truth").mkdir(parents=True)
+    with ExitStack() as stack:
+        videos = []
+        for index, camera in enumerate(room.cameras):
+            empty = _open_video(stack, room, folder / camera.name / "empty.avi")
+            for image in room.backgrounds(index):
+                empty.write(image)
+            videos.append(_open_video(stack, room, folder / camera.name / "video.avi"))
+        table = (folder / "truth" / "tracks.csv").open("w", newline="", encoding="utf-8")
+        tracks = csv.writer(stack.enter_context(table))
+        tracks.writerow(["frame", "time", "id", "x", "y", "z", "kind"])
+        for frame in room:
+            for video, image in zip(videos, frame.images, strict=True):
+                video.write(image)
+            for body in frame.bodies:
+                position = (f"{value:.4f}" for value in body.position)
+                tracks.writerow([frame.index, f"{frame.time_s:.4f}", body.id, *position, body.kind])
+            if truth:
+                _write_truth(frame, folder / "truth")
+    yaml = YAML(typ="safe")
+    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
+    yaml.dump(_describe(room), folder / "rig.yaml")
+    return folder / "rig.yaml"
+
+
+def _open_video(stack: ExitStack, room: "Room", path: Path) -> cv2.VideoWriter:
+    path.parent.mkdir(exist_ok=True)
+    codec, scenario = cv2.VideoWriter.fourcc(*"MJPG"), room.scenario
+    # OpenCV's own encoder is in every build, and keeps more detail than FFmpeg's at its defaults.
+    video = cv2.VideoWriter(str(path), cv2.CAP_OPENCV_MJPEG, codec, scenario.fps, scenario.size)
+    if not video.isOpened():
+        raise InputError(f"cannot write {path}: choose another folder")
+    stack.callback(video.release)
+    return video
+
+
+def _write_truth(frame: "Frame", folder: Path) -> None:
+    name, grid = f"{frame.index:06d}", frame.room.grid
+    for camera, mask in zip(frame.room.cameras, frame.masks, strict=True):
+        masks = folder / "masks" / camera.name
+        masks.mkdir(parents=True, exist_ok=True)
+        (masks / f"{name}.png").write_bytes(cv2.imencode(".png", mask)[1].tobytes())
+    (folder / "volumes").mkdir(exist_ok=True)
+    path = folder / "volumes" / f"{name}.npz"
+    np.savez_compressed(path, indices=frame.voxels, origin=grid.origin, voxel_size=grid.voxel_size)
+
+
+def _describe(room: "Room") -> dict[str, Any]:
+    scenario = room.scenario
+    top = [*scenario.room_m[:2], scenario.grid_height_m]
+    rig: dict[str, Any] = {
+        "volume": {"min": [0, 0, 0], "max": top, "voxel_size": scenario.voxel_size},
+        "fps": scenario.fps,
+        "cameras": [_describe_camera(camera) for camera in room.cameras],
+    }
+    if occluders := room.rig().occluders:
+        rig["occluders"] = [box.model_dump(mode="json") for box in occluders]
+    return rig
+
+
+def _describe_camera(camera: Camera) -> dict[str, Any]:
+    lens = camera.intrinsics
+    return {
+        "name": camera.name,
+        "source": f"{camera.name}/video.avi",
+        "background": f"{camera.name}/empty.avi",
+        "intrinsics": {
+            "width": lens.width,
+            "height": lens.height,
+            "K": lens.K.tolist(),
+            "model": lens.model,
+            "D": lens.D.tolist(),
+        },
+        "pose": {"R": camera.pose.R.tolist(), "t": camera.pose.t.tolist()},
+    }

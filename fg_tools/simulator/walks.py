@@ -1,0 +1,170 @@
+"""How people and robots move: towards random goals, round each other and the furniture."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.errors import InputError
+from fg_core.regions import Box
+from fg_tools.simulator.scenario import Scenario, during
+
+STEP_S = 0.05
+SPACING_M = 0.56
+"""The least distance between two centres: shoulders touch."""
+WALL_GAP_M = 0.45
+FURNITURE_GAP_M = 0.36
+
+
+class Stance(NamedTuple):
+    """One walker at one instant."""
+
+    x: float
+    y: float
+    heading: float
+    speed: float
+    walked_m: float
+
+
+class Walks:
+    """Everyone's path, on a clock of its own so that it does not depend on the frame rate."""
+
+    def __init__(self, scenario: Scenario, furniture: Sequence[Box]) -> None:
+        self._crowd = _Crowd(scenario, furniture)
+        self._states = [self._crowd.state()]
+
+    def at(self, time_s: float) -> list[Stance]:
+        """People, then robots. Before time 0 they stand where they will start."""
+        step, part = divmod(max(time_s, 0.0) / STEP_S, 1)
+        while len(self._states) < step + 2:
+            self._crowd.advance((len(self._states) - 1) * STEP_S)
+            self._states.append(self._crowd.state())
+        before, after = self._states[int(step) : int(step) + 2]
+        return [Stance(*row) for row in (before + part * (after - before)).tolist()]
+
+
+class _Crowd:
+    """Points on the floor are complex numbers, x + iy."""
+
+    def __init__(self, scenario: Scenario, furniture: Sequence[Box]) -> None:
+        self.scenario = scenario
+        self.random = scenario.random("walks")
+        self.blocks = [(complex(*box.min[:2]), complex(*box.max[:2])) for box in furniture]
+        self.low = complex(WALL_GAP_M, WALL_GAP_M)
+        self.high = complex(*scenario.room_m[:2]) - self.low
+        count = scenario.people + scenario.robots
+        self.position = self._starts(count)
+        self.velocity = np.zeros(count, complex)
+        self.pace = self.random.uniform(0.75, 1.2, count)
+        self.pace[scenario.people :] *= 0.5
+        self.goal = np.array([self._goal_from(start) for start in self.position], complex)
+        self.heading = np.angle(self.goal - self.position)
+        self.walked = np.zeros(count)
+        self.rest_until = np.zeros(count)
+        self.give_up_at = np.abs(self.goal - self.position) / self.pace + 3
+
+    def state(self) -> Array:
+        """(N, 5), in the order of `Stance`."""
+        x, y = self.position.real, self.position.imag
+        return np.stack([x, y, self.heading, np.abs(self.velocity), self.walked], axis=1)
+
+    def advance(self, time_s: float) -> None:
+        """Move everyone by one step."""
+        wishes = [self._wish(index, time_s) for index in range(len(self.position))]
+        for index, wish in enumerate(wishes):
+            start = complex(self.position[index])
+            velocity = self.velocity[index] + 0.2 * (wish - self.velocity[index])
+            if not wish and abs(velocity) < 0.02:
+                self.velocity[index] = 0
+                continue
+            end = self._slide(index, start + velocity * STEP_S)
+            self.position[index] = end
+            self.velocity[index] = velocity = (end - start) / STEP_S
+            self.walked[index] += abs(end - start)
+            turn = np.angle(velocity * np.exp(-1j * self.heading[index]))
+            self.heading[index] += turn * min(0.3, 0.5 * abs(velocity))
+
+    def _wish(self, index: int, time_s: float) -> complex:
+        """The velocity that a walker would like to have."""
+        scenario, here = self.scenario, complex(self.position[index])
+        if index == scenario.people - 1 and during(scenario.stand, time_s):
+            return 0j
+        paired = index < 2 <= scenario.people and during(scenario.together, time_s)
+        if paired and index == 1:
+            side = 1j * np.exp(1j * self.heading[0])
+            side *= np.sign(((here - self.position[0]) / side).real) or 1
+            wish = self.velocity[0] + 2.5 * (self.position[0] + SPACING_M * side - here)
+            return self._steer(index, wish * min(1, 1.4 / (abs(wish) + 1e-9)), paired)
+        if abs(self.goal[index] - here) < 0.3 or time_s > self.give_up_at[index]:
+            rest_s = self.random.uniform(1, 3) * (self.random.random() < 0.3 and not paired)
+            self.goal[index] = self._goal_from(here)
+            self.rest_until[index] = time_s + rest_s
+            walk_s = abs(self.goal[index] - here) / self.pace[index]
+            self.give_up_at[index] = time_s + rest_s + walk_s + 3
+        if time_s < self.rest_until[index]:
+            return 0j
+        pace = self.pace[index] * (0.65 if paired else 1)
+        return self._steer(index, pace * _unit(self.goal[index] - here), paired)
+
+    def _steer(self, index: int, wish: complex, paired: bool) -> complex:
+        """`wish`, turned to pass whatever lies close ahead."""
+        here = complex(self.position[index])
+        ahead = [(_clamp(here, *block) - here, FURNITURE_GAP_M) for block in self.blocks]
+        for other in np.flatnonzero(np.abs(self.position - here) < SPACING_M + 0.5):
+            if other != index and not (paired and other < 2):
+                ahead.append((self.position[other] - here, SPACING_M))
+        steered = wish
+        for offset, gap in ahead:
+            bearing = wish / _unit(offset)
+            urgency = min(1.0, 1 - (abs(offset) - gap) / 0.5)
+            if bearing.real > 0 and urgency > 0:
+                aside = 1j if bearing.imag > 0 else -1j
+                steered += urgency * bearing.real * _unit(offset) * (aside - 1)
+        return abs(wish) * _unit(steered)
+
+    def _slide(self, index: int, target: complex) -> complex:
+        """The free place next to `target`, or else where the walker is."""
+        others = np.delete(self.position, index)
+        for other in others[np.abs(others - target) < SPACING_M]:
+            target = other + SPACING_M * _unit(target - other)
+        for block in self.blocks:
+            nearest = _clamp(target, *block)
+            if abs(target - nearest) < FURNITURE_GAP_M:
+                target = nearest + FURNITURE_GAP_M * _unit(target - nearest)
+        target = _clamp(target, self.low, self.high)
+        return target if self._is_free(target, others) else self.position[index]
+
+    def _is_free(self, spot: complex, others: Array, spacing_m: float = SPACING_M) -> bool:
+        return bool((np.abs(others - spot) > spacing_m - 1e-6).all()) and all(
+            abs(_clamp(spot, *block) - spot) > FURNITURE_GAP_M - 1e-6 for block in self.blocks
+        )
+
+    def _starts(self, count: int) -> Array:
+        starts = np.zeros(0, complex)
+        for spacing_m in np.linspace(1.4, SPACING_M, 4000):
+            if len(starts) == count:
+                return starts
+            if self._is_free(spot := self._anywhere(), starts, spacing_m):
+                starts = np.append(starts, spot)
+        raise InputError(f"only {len(starts)} walkers fit in this room: enlarge room_m")
+
+    def _goal_from(self, start: complex) -> complex:
+        """The farthest of a few free places, so that paths cross the room and each other."""
+        spots = [self._anywhere() for _ in range(4)]
+        free = [spot for spot in spots if self._is_free(spot, np.zeros(0))]
+        return max(free or spots, key=lambda spot: abs(spot - start))
+
+    def _anywhere(self) -> complex:
+        low, high = self.low, self.high
+        return complex(*self.random.uniform((low.real, low.imag), (high.real, high.imag)))
+
+
+def _clamp(point: complex, low: complex, high: complex) -> complex:
+    return complex(
+        min(max(point.real, low.real), high.real), min(max(point.imag, low.imag), high.imag)
+    )
+
+
+def _unit(vector: complex) -> complex:
+    return vector / abs(vector) if vector else 1 + 0j
