@@ -11,3 +11,17 @@ class SyncSettings(Section):
     policy: Literal["deadline", "approximate", "exact"] = setting(
         "deadline", "How frames are grouped. `approximate` and `exact` need message_filters."
     )
+    max_wait_s: float = setting(
+        0.1,
+        "Once most cameras have delivered, wait this long for the rest, or one frame if longer.",
+        live=True,
+        ge=0,
+        le=2,
+    )
+    max_hold_s: float = setting(
+        0.12,
+        "A slower camera's last frame stands in for it while it is no older than this.",
+        live=True,
+        ge=0,
+        le=2,
+    )

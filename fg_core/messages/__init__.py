@@ -1,0 +1,49 @@
+"""The mapping between our types and message fields, for rclpy and for bags alike.
+
+Writers take a `Factory`, which makes the message classes of one library. Readers need none.
+"""
+
+from fg_core.messages.camera import (
+    EvidenceReader,
+    EvidenceWriter,
+    blobs_message,
+    feedback_message,
+    image_message,
+    read_blobs,
+)
+from fg_core.messages.factory import Factory, Message, definitions, stamp_ns, time_s
+from fg_core.messages.packing import unpack
+from fg_core.messages.tracks import (
+    read_tracks_2d,
+    read_tracks_3d,
+    tracks_2d_message,
+    tracks_3d_message,
+    zone_event_message,
+    zones_message,
+)
+from fg_core.messages.volume import VolumeReader, VolumeWriter, cloud_message, floor_message
+
+__all__ = [
+    "EvidenceReader",
+    "EvidenceWriter",
+    "Factory",
+    "Message",
+    "VolumeReader",
+    "VolumeWriter",
+    "blobs_message",
+    "cloud_message",
+    "definitions",
+    "feedback_message",
+    "floor_message",
+    "image_message",
+    "read_blobs",
+    "read_tracks_2d",
+    "read_tracks_3d",
+    "stamp_ns",
+    "time_s",
+    "tracks_2d_message",
+    "tracks_3d_message",
+    "unpack",
+    "zone_event_message",
+    "zones_message",
+]

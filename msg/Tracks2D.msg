@@ -1,0 +1,4 @@
+# The confirmed tracks of one camera.
+
+std_msgs/Header header
+Track2D[] tracks
