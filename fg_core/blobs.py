@@ -28,6 +28,8 @@ class Blobs:
     """(R,) int32 blob of each run."""
     colours: Array | None
     """(R, 3) uint8 mean BGR of each run; None for ready-made silhouettes."""
+    blind: bool = False
+    """The camera abstains, so that having no blobs does not mean that nothing is there."""
 
     def __len__(self) -> int:
         return len(self.boxes)

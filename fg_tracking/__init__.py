@@ -1,1 +1,29 @@
-"""The template tracker, on blobs and on volumes, and zones."""
+"""One template tracker for blobs and volumes, and the zones that its tracks pass through."""
+
+import numpy as np
+
+from fg_core.blobs import Blobs
+from fg_core.grid import Grid
+from fg_core.settings import TrackingSettings
+from fg_core.volume import Volume
+from fg_core.zone import Zone
+from fg_tracking.blob_tracker import BlobTracker
+from fg_tracking.volume_tracker import VolumeTracker
+from fg_tracking.zones import Zones
+
+__all__ = ["BlobTracker", "VolumeTracker", "Zones", "warm_up"]
+
+
+def warm_up(settings: object = None) -> None:
+    """Compile, or load from the cache, every kernel of both trackers and of the zones.
+
+    Every setting can change while running, so all of them are covered whatever `settings` holds.
+    """
+    eager = TrackingSettings(confirm_s=0, min_voxels=1, assignment="optimal")
+    grid = Grid((0, 0, 0), (2, 2, 2), 1.0)
+    voxel, label = np.zeros((1, 3), np.int16), np.zeros(1, np.int32)
+    volume = Volume(0.0, grid, voxel, label, None, np.ones(grid.shape, bool))
+    tracks = VolumeTracker(eager).update(volume, 0.0)
+    Zones([Zone(name="all", min=(0, 0, 0), max=(2, 2, 2))], grid).update(volume, tracks)
+    box, run = np.ones((1, 4), np.int32), np.ones((1, 3), np.uint16)
+    BlobTracker(eager).update(Blobs(0.0, 2, 2, box, label + 1, 1, run, label, None), 0.0)
