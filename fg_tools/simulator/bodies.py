@@ -33,7 +33,7 @@ class Body:
     id: int
     kind: Literal["person", "robot", "box"]
     position: Point
-    """The middle of the body in world metres."""
+    """World metres: the body's axis, half way up."""
     height_m: float
     speed: float
     """Metres a second."""
@@ -77,7 +77,7 @@ class Person:
         solids = np.array(parts)
         solids[:, [2, 5]] -= (solids[:, [2, 5]].min(axis=1) - solids[:, 6]).min()
         solids[:, :7] *= self.height_m / 1.75
-        position = (stance.x, stance.y, 0.55 * self.height_m)
+        position = (stance.x, stance.y, self.height_m / 2)
         return Body(
             self.id, "person", position, self.height_m, stance.speed, _place(solids, stance)
         )
@@ -117,7 +117,7 @@ def robot(identity: int, stance: Stance) -> Body:
         _capsule((-0.1, -0.14, 0.06), (-0.1, 0.14, 0.06), 0.06, _SHOE),
         _capsule((0.06, 0, 0.27), (0.06, 0, 0.38), 0.07, (70, 64, 60)),
     ]
-    position = (stance.x, stance.y, 0.18)
+    position = (stance.x, stance.y, 0.225)
     return Body(identity, "robot", position, 0.45, stance.speed, _place(np.array(parts), stance))
 
 

@@ -47,7 +47,7 @@ def place_table(scenario: Scenario) -> tuple[Box, ...]:
 
 def place_box(scenario: Scenario) -> Box:
     """Where the box is put down."""
-    spot = (0.68, 0.66) + scenario.random("box").uniform(-0.05, 0.05, 2)
+    spot = scenario.random("box").uniform((0.63, 0.61), (0.73, 0.71))
     x, y = np.multiply(scenario.room_m[:2], spot)
     width, depth, height = BOX_SIZE_M
     return Box(min=(x - width / 2, y - depth / 2, 0), max=(x + width / 2, y + depth / 2, height))
@@ -74,7 +74,7 @@ def _wall_camera(scenario: Scenario, index: int, count: int) -> tuple[Intrinsics
     right = np.array([np.sin(yaw), -np.cos(yaw), 0.06 * roll])
     lens = Intrinsics(
         *scenario.size,
-        _matrix(scenario, 0.58 + 0.05 * zoom),
+        _matrix(scenario, 0.63 + 0.05 * zoom),
         "plumb_bob",
         np.array([-0.16, 0.03, 0.0, 0.0, 0.0]),
     )

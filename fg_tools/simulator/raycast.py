@@ -41,23 +41,20 @@ def _ends(solids: Array, n: int, origin: Vector) -> tuple[Vector, Vector]:
     return _along(a, origin, -1.0), _along((solids[n, 3], solids[n, 4], solids[n, 5]), a, -1.0)
 
 
-@kernel
+@inline
 def _hit_capsule(start: Vector, axis: Vector, radius: float, ray: Vector) -> tuple[float, Vector]:
     """Distance and normal. The capsule is a swept ball: find the ball that the ray meets first."""
     start_depth, axis_depth, length2 = _dot(start, ray), _dot(axis, ray), _dot(axis, axis)
     a = max(length2 - axis_depth**2, 1e-12)
     b = _dot(start, axis) - start_depth * axis_depth
     c = _dot(start, start) - start_depth**2 - radius**2
-    widest2 = b * b / a - c
-    if widest2 < 0:
-        return MISS, ray
-    s = min(max(-b / a - axis_depth * math.sqrt(widest2 / (a * length2 + 1e-24)), 0.0), 1.0)
+    lead = axis_depth * math.sqrt(max(b * b - a * c, 0.0) / length2)
+    s = min(max(-(b + lead) / a, 0.0), 1.0)
     half_chord2 = -(a * s * s + 2 * b * s + c)
-    if half_chord2 < 0 or start_depth + s * axis_depth < 0:
-        return MISS, ray
-    distance = start_depth + s * axis_depth - math.sqrt(half_chord2)
-    inward = _along(_along(start, axis, s), ray, -distance)
-    return distance, _along((0.0, 0.0, 0.0), inward, -1 / radius)
+    ball_depth = start_depth + s * axis_depth
+    distance = ball_depth - math.sqrt(max(half_chord2, 0.0))
+    normal = _along((0.0, 0.0, 0.0), _along(_along(start, axis, s), ray, -distance), -1 / radius)
+    return distance if min(half_chord2, ball_depth) >= 0 else MISS, normal
 
 
 @kernel
@@ -86,6 +83,45 @@ def _hit(solids: Array, n: int, eye: Vector, ray: Vector, grow: float) -> tuple[
 
 
 @kernel
+def _distances(solids: Array, n: int, eye: Vector, rays: Array, grow: float, out: Array) -> None:
+    """Along (3, N) rays to one solid. Capsules get a loop of their own, which vectorises."""
+    x, y, z = rays[0], rays[1], rays[2]
+    if solids[n, 11] == CAPSULE:
+        (start, axis), radius = _ends(solids, n, eye), solids[n, 6] + grow
+        for k in range(len(out)):
+            out[k] = _hit_capsule(start, axis, radius, (x[k], y[k], z[k]))[0]
+    else:
+        for k in range(len(out)):
+            out[k] = _hit(solids, n, eye, (x[k], y[k], z[k]), grow)[0]
+
+
+@kernel
+def _gather(rays: Array, top: int, left: int, step: int, columns: int, out: Array) -> None:
+    """A lattice of (H, W, 3) rays into (3, N), row by row, repeating the image's border."""
+    for row in range(out.shape[1] // columns):
+        y = min(top + step * row, rays.shape[0] - 1)
+        for column in range(columns):
+            x = min(left + step * column, rays.shape[1] - 1)
+            for axis in range(3):
+                out[axis, row * columns + column] = rays[y, x, axis]
+
+
+@kernel
+def _tiles_reached(solids: Array, eye: Vector, rays: Array, spread: float) -> Array:
+    """(tile rows, tile columns, solids): a solid may show in a tile."""
+    rows, columns = -(-rays.shape[0] // TILE), -(-rays.shape[1] // TILE)
+    middles, distance = np.empty((3, rows * columns)), np.empty(rows * columns)
+    _gather(rays, TILE // 2, TILE // 2, TILE, columns, middles)
+    reached = np.empty((rows * columns, len(solids)), np.bool_)
+    for n in range(len(solids)):
+        start, _ = _ends(solids, n, eye)
+        _distances(solids, n, eye, middles, spread * (math.sqrt(_dot(start, start)) + 1), distance)
+        for tile in range(len(distance)):
+            reached[tile, n] = distance[tile] < MISS
+    return reached.reshape(rows, columns, len(solids))
+
+
+@kernel
 def draw_solids(
     solids: Array,
     owners: Array,
@@ -101,43 +137,32 @@ def draw_solids(
 
     `spread` is the largest angle between a tile's middle ray and its other rays.
     """
-    height, width = depth.shape
-    margins = np.empty(len(solids))
-    for n in range(len(solids)):
-        start, _ = _ends(solids, n, eye)
-        margins[n] = spread * (math.sqrt(_dot(start, start)) + 1.0)
-    near = np.empty(len(solids), np.int64)
-    for top in range(0, height, TILE):
-        for left in range(0, width, TILE):
-            y, x = min(top + TILE // 2, height - 1), min(left + TILE // 2, width - 1)
-            ray = (np.float64(rays[y, x, 0]), np.float64(rays[y, x, 1]), np.float64(rays[y, x, 2]))
-            count = 0
-            for n in range(len(solids)):
-                if _hit(solids, n, eye, ray, margins[n])[0] < MISS:
-                    near[count] = n
-                    count += 1
-            if count == 0:
+    reached = _tiles_reached(solids, eye, rays, spread)
+    bundle, first = np.empty((3, TILE * TILE)), np.empty(TILE * TILE, np.int64)
+    nearest, distance = np.empty(TILE * TILE), np.empty(TILE * TILE)
+    for row, column in np.ndindex(reached.shape[:2]):
+        if not reached[row, column].any():
+            continue
+        _gather(rays, row * TILE, column * TILE, 1, TILE, bundle)
+        nearest[:] = MISS
+        for n in range(len(solids)):
+            if reached[row, column, n]:
+                _distances(solids, n, eye, bundle, 0.0, distance)
+                for k in range(len(distance)):
+                    first[k] = n if distance[k] < nearest[k] else first[k]
+                    nearest[k] = min(distance[k], nearest[k])
+        for k in range(TILE * TILE):
+            y, x, n = row * TILE + k // TILE, column * TILE + k % TILE, first[k]
+            if y >= depth.shape[0] or x >= depth.shape[1] or nearest[k] >= depth[y, x]:
                 continue
-            for y in range(top, min(top + TILE, height)):
-                for x in range(left, min(left + TILE, width)):
-                    ray = (
-                        np.float64(rays[y, x, 0]),
-                        np.float64(rays[y, x, 1]),
-                        np.float64(rays[y, x, 2]),
-                    )
-                    nearest, first, normal = np.float64(depth[y, x]), -1, ray
-                    for k in range(count):
-                        distance, facing = _hit(solids, near[k], eye, ray, 0.0)
-                        if distance < nearest:
-                            nearest, first, normal = distance, near[k], facing
-                    if first < 0:
-                        continue
-                    light = _shade(normal, ray, eye[2] + nearest * ray[2], solids[first, 10])
-                    for channel in range(3):
-                        image[y, x, channel] = min(solids[first, 7 + channel] * light, 255.0)
-                    labels[y, x] = owners[first]
-                    if keep_depth:
-                        depth[y, x] = nearest
+            ray = (bundle[0, k], bundle[1, k], bundle[2, k])
+            normal = _hit(solids, n, eye, ray, 0.0)[1]
+            light = _shade(normal, ray, eye[2] + nearest[k] * ray[2], solids[n, 10])
+            for channel in range(3):
+                image[y, x, channel] = min(solids[n, 7 + channel] * light, 255.0)
+            labels[y, x] = owners[n]
+            if keep_depth:
+                depth[y, x] = nearest[k]
 
 
 @inline

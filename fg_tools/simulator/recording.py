@@ -2,15 +2,16 @@
 
 import csv
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
-from ruamel.yaml import YAML
 
-from fg_core.camera import Camera
+from fg_core.documents import format_yaml
 from fg_core.errors import InputError
+from fg_core.rig import rig_document
 
 if TYPE_CHECKING:
     from fg_tools.simulator.room import Frame, Room
@@ -39,9 +40,7 @@ def write_room(room: "Room", folder: Path, truth: bool) -> Path:
                 tracks.writerow([frame.index, f"{frame.time_s:.4f}", body.id, *position, body.kind])
             if truth:
                 _write_truth(frame, folder / "truth")
-    yaml = YAML(typ="safe")
-    yaml.sort_base_mapping_type_on_output = False  # type: ignore[assignment]
-    yaml.dump(_describe(room), folder / "rig.yaml")
+    (folder / "rig.yaml").write_text(_rig_text(room), encoding="utf-8")
     return folder / "rig.yaml"
 
 
@@ -67,31 +66,13 @@ def _write_truth(frame: "Frame", folder: Path) -> None:
     np.savez_compressed(path, indices=frame.voxels, origin=grid.origin, voxel_size=grid.voxel_size)
 
 
-def _describe(room: "Room") -> dict[str, Any]:
-    scenario = room.scenario
-    top = [*scenario.room_m[:2], scenario.grid_height_m]
-    rig: dict[str, Any] = {
-        "volume": {"min": [0, 0, 0], "max": top, "voxel_size": scenario.voxel_size},
-        "fps": scenario.fps,
-        "cameras": [_describe_camera(camera) for camera in room.cameras],
-    }
-    if occluders := room.rig().occluders:
-        rig["occluders"] = [box.model_dump(mode="json") for box in occluders]
-    return rig
-
-
-def _describe_camera(camera: Camera) -> dict[str, Any]:
-    lens = camera.intrinsics
-    return {
-        "name": camera.name,
-        "source": f"{camera.name}/video.avi",
-        "background": f"{camera.name}/empty.avi",
-        "intrinsics": {
-            "width": lens.width,
-            "height": lens.height,
-            "K": lens.K.tolist(),
-            "model": lens.model,
-            "D": lens.D.tolist(),
-        },
-        "pose": {"R": camera.pose.R.tolist(), "t": camera.pose.t.tolist()},
-    }
+def _rig_text(room: "Room") -> str:
+    rig = room.rig()
+    cameras = tuple(
+        replace(camera, source=f"{camera.name}/video.avi", background=f"{camera.name}/empty.avi")
+        for camera in rig.cameras
+    )
+    document = rig_document(replace(rig, cameras=cameras))
+    # Spelled out, today's defaults would bind the room for ever.
+    del document["settings"]
+    return format_yaml(document)

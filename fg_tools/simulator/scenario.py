@@ -61,7 +61,7 @@ class Scenario(Section):
 
     table: bool = setting(True, "A table that hides legs.")
     declare_table: bool = setting(False, "The rig lists the table as occluders.")
-    shadows: float = setting(0.35, "Share of the light that a full shadow takes.", ge=0, le=0.9)
+    shadows: float = setting(0.45, "Share of the light that a full shadow takes.", ge=0, le=0.9)
     noise: float = setting(2.0, "Standard deviation of sensor noise, grey levels.", ge=0, le=30)
     jpeg: int | None = setting(None, "JPEG quality that every image goes through.", ge=1, le=100)
     camouflage: bool = setting(True, "Person 1 wears a top in the colour of the wall.")

@@ -1,7 +1,7 @@
 """How people and robots move: towards random goals, round each other and the furniture."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,8 @@ SPACING_M = 0.56
 """The least distance between two centres: shoulders touch."""
 WALL_GAP_M = 0.45
 FURNITURE_GAP_M = 0.36
+_TURNS = np.exp(1j * np.radians(np.arange(-180, 180, 10)))
+_NOBODY = np.zeros(0, complex)
 
 
 class Stance(NamedTuple):
@@ -81,6 +83,8 @@ class _Crowd:
             end = self._slide(index, start + velocity * STEP_S)
             self.position[index] = end
             self.velocity[index] = velocity = (end - start) / STEP_S
+            if abs(velocity) < 0.2 * abs(wish):
+                self.give_up_at[index] -= 10 * STEP_S
             self.walked[index] += abs(end - start)
             turn = np.angle(velocity * np.exp(-1j * self.heading[index]))
             self.heading[index] += turn * min(0.3, 0.5 * abs(velocity))
@@ -92,36 +96,36 @@ class _Crowd:
             return 0j
         paired = index < 2 <= scenario.people and during(scenario.together, time_s)
         if paired and index == 1:
-            side = 1j * np.exp(1j * self.heading[0])
-            side *= np.sign(((here - self.position[0]) / side).real) or 1
-            wish = self.velocity[0] + 2.5 * (self.position[0] + SPACING_M * side - here)
-            return self._steer(index, wish * min(1, 1.4 / (abs(wish) + 1e-9)), paired)
+            wish = self.velocity[0] + 2.5 * (self._beside_leader() - here)
+            return self._steer(index, wish * min(1, 1.4 / (abs(wish) + 1e-9)))
+        if paired and abs(self.position[1] - here) > 1.1:
+            return self._steer(index, self.pace[index] * _unit(self.position[1] - here))
         if abs(self.goal[index] - here) < 0.3 or time_s > self.give_up_at[index]:
-            rest_s = self.random.uniform(1, 3) * (self.random.random() < 0.3 and not paired)
+            rest_s = self.random.uniform(1, 3) * (self.random.random() < 0.3)
             self.goal[index] = self._goal_from(here)
             self.rest_until[index] = time_s + rest_s
             walk_s = abs(self.goal[index] - here) / self.pace[index]
             self.give_up_at[index] = time_s + rest_s + walk_s + 3
-        if time_s < self.rest_until[index]:
+        if time_s < self.rest_until[index] and not paired:
             return 0j
-        pace = self.pace[index] * (0.65 if paired else 1)
-        return self._steer(index, pace * _unit(self.goal[index] - here), paired)
+        pace = self.pace[index] * (0.75 if paired else 1)
+        return self._steer(index, pace * _unit(self.goal[index] - here))
 
-    def _steer(self, index: int, wish: complex, paired: bool) -> complex:
-        """`wish`, turned to pass whatever lies close ahead."""
-        here = complex(self.position[index])
-        ahead = [(_clamp(here, *block) - here, FURNITURE_GAP_M) for block in self.blocks]
-        for other in np.flatnonzero(np.abs(self.position - here) < SPACING_M + 0.5):
-            if other != index and not (paired and other < 2):
-                ahead.append((self.position[other] - here, SPACING_M))
-        steered = wish
-        for offset, gap in ahead:
-            bearing = wish / _unit(offset)
-            urgency = min(1.0, 1 - (abs(offset) - gap) / 0.5)
-            if bearing.real > 0 and urgency > 0:
-                aside = 1j if bearing.imag > 0 else -1j
-                steered += urgency * bearing.real * _unit(offset) * (aside - 1)
-        return abs(wish) * _unit(steered)
+    def _beside_leader(self) -> complex:
+        """The place at person 1's nearer shoulder, or behind them where the way is narrow."""
+        leader, forward = self.position[0], _unit(self.goal[0] - self.position[0])
+        side = 1j if ((self.position[1] - leader) / forward).imag > 0 else -1j
+        spot = leader + SPACING_M * forward * side
+        return spot if self._is_free(spot) else leader - SPACING_M * forward
+
+    def _steer(self, index: int, wish: complex) -> complex:
+        """`wish`, turned as little as it takes to have a clear way, and without dithering."""
+        ways = _unit(wish) * _TURNS
+        soon = self.position + 0.3 * self.velocity
+        ahead = self.position[index] + abs(wish) * np.outer(ways, (0.3, 0.6))
+        crowding = self._intrusion(ahead, np.delete(soon, index)) @ (2, 1)
+        merit = _TURNS.real + 0.6 * (ways.conj() * self.velocity[index]).real - 10 * crowding
+        return abs(wish) * ways[np.argmax(merit)]
 
     def _slide(self, index: int, target: complex) -> complex:
         """The free place next to `target`, or else where the walker is."""
@@ -135,13 +139,21 @@ class _Crowd:
         target = _clamp(target, self.low, self.high)
         return target if self._is_free(target, others) else self.position[index]
 
-    def _is_free(self, spot: complex, others: Array, spacing_m: float = SPACING_M) -> bool:
-        return bool((np.abs(others - spot) > spacing_m - 1e-6).all()) and all(
-            abs(_clamp(spot, *block) - spot) > FURNITURE_GAP_M - 1e-6 for block in self.blocks
-        )
+    def _intrusion(self, spots: Array, others: Array, spacing_m: float = SPACING_M) -> Array:
+        """How many metres too close to a wall, furniture or `others` each of `spots` is."""
+        depth = np.abs(spots - _clamp(spots, self.low, self.high))
+        for block in self.blocks:
+            depth = np.maximum(depth, FURNITURE_GAP_M - np.abs(spots - _clamp(spots, *block)))
+        nearest = np.abs(spots[..., None] - others).min(axis=-1, initial=np.inf)
+        return np.maximum(depth, spacing_m - nearest)
+
+    def _is_free(
+        self, spot: complex, others: Array = _NOBODY, spacing_m: float = SPACING_M
+    ) -> bool:
+        return bool(self._intrusion(np.array(spot), others, spacing_m) < 1e-6)
 
     def _starts(self, count: int) -> Array:
-        starts = np.zeros(0, complex)
+        starts = _NOBODY
         for spacing_m in np.linspace(1.4, SPACING_M, 4000):
             if len(starts) == count:
                 return starts
@@ -152,7 +164,7 @@ class _Crowd:
     def _goal_from(self, start: complex) -> complex:
         """The farthest of a few free places, so that paths cross the room and each other."""
         spots = [self._anywhere() for _ in range(4)]
-        free = [spot for spot in spots if self._is_free(spot, np.zeros(0))]
+        free = [spot for spot in spots if self._is_free(spot)]
         return max(free or spots, key=lambda spot: abs(spot - start))
 
     def _anywhere(self) -> complex:
@@ -160,10 +172,9 @@ class _Crowd:
         return complex(*self.random.uniform((low.real, low.imag), (high.real, high.imag)))
 
 
-def _clamp(point: complex, low: complex, high: complex) -> complex:
-    return complex(
-        min(max(point.real, low.real), high.real), min(max(point.imag, low.imag), high.imag)
-    )
+def _clamp(points: Any, low: complex, high: complex) -> Any:
+    x = np.minimum(np.maximum(points.real, low.real), high.real)
+    return x + 1j * np.minimum(np.maximum(points.imag, low.imag), high.imag)
 
 
 def _unit(vector: complex) -> complex:
