@@ -16,6 +16,7 @@ COMMANDS = {
     "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
     "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
+    "score": ("fg_cli.score", "Score masks or tracks against truth."),
 }
 
 
