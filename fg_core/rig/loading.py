@@ -120,7 +120,7 @@ def _camera(
         model=entry.model and str(located(entry.model, folder)),
         frame=entry.frame,
         host=entry.host,
-        camera_info=entry.camera_info or (entry.topic and _info_topic(entry.topic)),
+        camera_info=entry.camera_info or (entry.topic and info_topic(entry.topic)),
         rectified=is_rectified(entry),
         rectification=rectification,
         axes=conventions.axes,
@@ -134,7 +134,8 @@ def _address(name: str | None, folder: Path) -> str | None:
     return str(located(name, folder))
 
 
-def _info_topic(image_topic: str) -> str:
+def info_topic(image_topic: str) -> str:
+    """The CameraInfo topic that goes with an image topic."""
     return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
 
 
