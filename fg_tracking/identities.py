@@ -70,7 +70,9 @@ def keep_time(
             hidden = HIDDEN_PATIENCE if flat and track.shared else 1.0
             track.lost_s += dt / (BLIND_PATIENCE if blind[index] else hidden)
             track.dormant |= track.lost_s > max_coast_s
-        if track.id:
+        if flat and track.at_edge and not (track.seen or track.shared or blind[index]):
+            keep[index] = False
+        elif track.id:
             keep[index] = track.lost_s <= max_coast_s + memory_s
         else:
             keep[index] = track.seen or (not track.shared and track.lost_s < 0.1)
@@ -83,7 +85,7 @@ def earlier_self(tracks: Array, index: int) -> int:
     best, least = -1, 12.0
     for other in np.flatnonzero((tracks["id"] > 0) & ~tracks["seen"]).tolist():
         old = tracks[other]
-        reach = old["scale"] * min(0.3 + 0.4 * old["lost_s"], 1.2)
+        reach = old["scale"] * min(0.2 + 0.2 * old["lost_s"], 0.6)
         cost = float(np.sum((new["position"] - old["position"]) ** 2)) / reach**2
         cost += (math.log(new["mass"] / old["mass"]) / 0.6) ** 2
         if new["colour_s"] and old["colour_s"]:

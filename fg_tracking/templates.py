@@ -48,6 +48,7 @@ TRACK = np.dtype(
         ("rest", "f8", 3),  # where it has been for still_s
         ("seen", "?"),
         ("shared", "?"),  # its candidate holds another track too
+        ("at_edge", "?"),  # it was last seen cut off by the edge of the view
         ("dormant", "?"),  # no longer reported or matched, but its id may be given back
     ],
     align=True,
@@ -89,18 +90,36 @@ def _turn(direction: Array, towards: Array, weight: float) -> None:
         direction[i] /= length
 
 
+@inline
+def _colour_step(one: Array, other: Array) -> float:
+    """A squared difference in which brightness, which changes with place, counts less than hue."""
+    blue, green, red = one[0] - other[0], one[1] - other[1], one[2] - other[2]
+    grey = (blue + green + red) / 3
+    return (blue - grey) ** 2 + (green - grey) ** 2 + (red - grey) ** 2 + 0.25 * grey**2
+
+
 @kernel
 def colour_gap(one: Array, other: Array) -> float:
-    """The mean squared difference of two sets of colour bands. Brightness counts for less than hue,
-    since it changes from place to place."""
+    """The mean squared difference of two sets of colour bands."""
     total = 0.0
     for band in range(BANDS):
-        blue = one[band, 0] - other[band, 0]
-        green = one[band, 1] - other[band, 1]
-        red = one[band, 2] - other[band, 2]
-        grey = (blue + green + red) / 3
-        total += (blue - grey) ** 2 + (green - grey) ** 2 + (red - grey) ** 2 + 0.25 * grey**2
+        total += _colour_step(one[band], other[band])
     return total / BANDS
+
+
+@kernel
+def _colour_error(track: Any, shape: Any) -> float:
+    """As `colour_gap`, for a shape that may be a part of the object: each of its bands is compared
+    with the band that the track has at that height."""
+    height = shape.high[2] - shape.low[2]
+    slack = abs(height - track.extent[2]) / 2
+    middle = min(max(track.position[2], shape.centre[2] - slack), shape.centre[2] + slack)
+    total = 0.0
+    for band in range(BANDS):
+        up = (shape.low[2] + (band + 0.5) / BANDS * height - middle) / track.extent[2]
+        own = min(max(int((up + 0.5) * BANDS), 0), BANDS - 1)
+        total += shape.band_mass[band] * _colour_step(shape.bands[band], track.bands[own])
+    return total / shape.mass
 
 
 @kernel
@@ -114,7 +133,7 @@ def _errors(track: Any, shape: Any, coloured: bool) -> tuple[float, ...]:
         math.acos(min(abs(_dot(shape.axis, track.axis)), 1.0)) ** 2 * min(track.ratio - 1, 1.0),
         math.acos(min(abs(_dot(shape.dominant, track.dominant)), 1.0)) ** 2 if coloured else 0.0,
         math.log((shape.high[2] - shape.low[2]) / track.extent[2]) ** 2,
-        colour_gap(shape.bands, track.bands) if coloured else 0.0,
+        _colour_error(track, shape) if coloured else 0.0,
     )
 
 
@@ -241,7 +260,14 @@ def _learn(track: Any, shape: Any, dt: float, coloured: bool) -> None:
 
 @kernel
 def correct(
-    tracks: Array, shapes: Array, dt: float, flat: bool, coloured: bool, min_scale: float
+    tracks: Array,
+    shapes: Array,
+    dt: float,
+    flat: bool,
+    coloured: bool,
+    min_scale: float,
+    low: Array,
+    high: Array,
 ) -> None:
     """Update each track from its own shape, or note that it has none."""
     for index in range(len(tracks)):
@@ -253,8 +279,21 @@ def correct(
                 track.feature_var[feature] = min(grown, limit)
         if shape.mass == 0:
             continue
+        track.at_edge = False
+        for axis in range(3):
+            cut = shape.low[axis] <= low[axis] + 2 or shape.high[axis] >= high[axis] - 2
+            track.at_edge |= cut and axis != (1 if flat else 2)
+        if track.at_edge and not track.shared:
+            for axis in range(3):
+                extent = shape.high[axis] - shape.low[axis]
+                track.extent[axis] += _blend(dt, 0.1, 1e9) * (extent - track.extent[axis])
+            track.mass += _blend(dt, 0.1, 1e9) * (shape.mass - track.mass)
+            track.colour_s = min(track.colour_s, 0.1)
+            track.clear_s = min(track.clear_s, 0.1)
         for axis in range(3):
             excess, noise = _innovation(track, shape, axis)
+            if flat and axis == 2 and noise > 2 * (JITTER * track.scale) ** 2:
+                track.velocity[axis] *= math.exp(-dt / 0.5)
             if track.shared:
                 noise *= 4 if track.seen else 25
             total = track.position_var[axis] + noise
@@ -275,12 +314,14 @@ def correct(
             extent = shape.high[axis] - shape.low[axis]
             follow_s = FOLLOW_S if axis == 2 else 2 * FOLLOW_S
             if flat and track.id and (track.shared or not whole):
-                follow_s = 3.0 if track.shared or shape.mass < track.mass else 0.7
-            weight = _blend(dt, follow_s, track.age_s)
+                follow_s = 6.0 if track.shared or extent < track.extent[axis] else 0.5
+            weight = _blend(dt, follow_s, track.age_s if track.age_s < 0.5 else 1e9)
             track.extent[axis] += weight * (extent - track.extent[axis])
             track.scale = max(track.scale, track.extent[axis])
             track.trend[axis] += _blend(dt, TREND_S, track.age_s - dt) * (
                 track.velocity[axis] - track.trend[axis]
             )
-        follow_s = 3.0 if track.shared or (flat and shape.mass < 0.7 * track.mass) else 0.7
-        track.mass += _blend(dt, follow_s, track.age_s) * (shape.mass - track.mass)
+        follow_s = 6.0 if track.shared or (flat and shape.mass < 0.7 * track.mass) else 0.7
+        track.mass += _blend(dt, follow_s, track.age_s if track.age_s < 0.5 else 1e9) * (
+            shape.mass - track.mass
+        )

@@ -40,7 +40,9 @@ class TemplateTracker:
         )
         owners, unclaimed = share(samples, hills, candidates, tracks, matches, scene.coloured)
         shapes = describe(samples, owners, len(tracks), scene.flat)
-        templates.correct(tracks, shapes, dt, scene.flat, scene.coloured, scene.min_scale)
+        templates.correct(
+            tracks, shapes, dt, scene.flat, scene.coloured, scene.min_scale, scene.low, scene.high
+        )
 
         identities.weigh_newcomers(tracks, shapes, dt)
         keep = identities.keep_time(
