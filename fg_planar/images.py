@@ -24,8 +24,12 @@ def as_frame(image: Image) -> Image:
     return frame[..., :3]
 
 
-def scaled(frame: Image, scale: float) -> tuple[int, int]:
-    """Height and width at the processing scale."""
+def scaled(frame: Image, scale: float, most_pixels: float = float("inf")) -> tuple[int, int]:
+    """Height and width at the processing scale. A scale of 0 halves down to `most_pixels`."""
+    if not scale:
+        scale = 1.0
+        while frame.shape[0] * frame.shape[1] * scale**2 > most_pixels:
+            scale /= 2
     return max(1, round(frame.shape[0] * scale)), max(1, round(frame.shape[1] * scale))
 
 
@@ -36,7 +40,10 @@ def fit(frame: Image, shape: Shape) -> Image:
     height, width, channels = shape
     if frame.shape[2] != channels:
         frame = cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY if channels == 1 else cv2.COLOR_GRAY2BGR)
-    return cv2.resize(frame, (width, height), interpolation=cv2.INTER_AREA).reshape(shape)
+    # OpenCV averages quickly only when it halves exactly; up to half, bilinear misses no pixel.
+    while frame.shape[0] > 2 * height + 1 and frame.shape[1] > 2 * width + 1:
+        frame = cv2.resize(frame, (frame.shape[1] // 2, frame.shape[0] // 2))
+    return cv2.resize(frame, (width, height)).reshape(shape)
 
 
 def resize_mask(mask: Image, size: tuple[int, int]) -> Image:

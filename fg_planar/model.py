@@ -38,6 +38,8 @@ class BackgroundModel(ABC):
     """Without empty-room footage, the stage abstains for this long and trains on what it saw."""
     removes_shadows = False
     """The model has shadow removal of its own, in force when `settings.shadows` is `auto`."""
+    working_pixels = float("inf")
+    """At the automatic scale, images are halved until they have at most this many pixels."""
 
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         self.settings = settings

@@ -112,7 +112,8 @@ class CameraStage(Stage):
         self._model = model
 
     def _shape_of(self, frame: Image) -> Shape:
-        return (*scaled(frame, self.settings.scale), frame.shape[2])
+        most_pixels = model_class(self.settings).working_pixels
+        return (*scaled(frame, self.settings.scale, most_pixels), frame.shape[2])
 
     def _new_model(self, shape: Shape) -> BackgroundModel:
         model = model_class(self.settings)(self.settings, shape)

@@ -22,7 +22,20 @@ class CameraSettings(Section):
     """Background model, shadows and blobs."""
 
     method: Method = setting("adaptive", "The background model.")
-    scale: float = setting(1.0, "Process images at this fraction of their size.", gt=0, le=1)
+    scale: float = setting(
+        0.0,
+        "Process images at this fraction of their size. At 0, the adaptive model halves them until "
+        "they have at most 250,000 pixels, and the other methods take them as they are.",
+        ge=0,
+        le=1,
+    )
+    hold_s: float = setting(
+        900.0,
+        "The adaptive model takes a still object into its background after this long, unless 3D "
+        "feedback protects it.",
+        gt=0,
+        live=True,
+    )
     shadows: Literal["auto", "thesis", "off"] = setting(
         "auto",
         "Shadow removal. `auto` is the adaptive model's own, and `thesis` for the other models.",

@@ -1,0 +1,93 @@
+"""Connected regions of a probability plane, found from its runs of pixels."""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+
+START, END, REGION = range(3)
+"""Columns of a list of runs: flat indices in the plane, and the index of the region's first run."""
+
+SMALLEST_OBJECT = 8
+SMALL_HOLE = 12
+DOUBTFUL_HOLE = -0.3
+"""A hole whose mean odds are above this is filled, whatever its size."""
+FILLED = 160
+DROPPED = 96
+
+_HIGH_BITS = np.uint64(0x8080808080808080)
+
+
+@inline
+def _root(runs: Array, run: int) -> int:
+    while runs[run, REGION] != run:
+        runs[run, REGION] = runs[runs[run, REGION], REGION]
+        run = runs[run, REGION]
+    return run
+
+
+@kernel
+def find_runs(plane: Array) -> Array:
+    """(N, 3) runs of a plane whose margin is background, in raster order and 4-connected.
+
+    Runs of foreground (128 and up) and of background are both listed. Region 0 is the background
+    that reaches the margin; any other region of background is a hole.
+    """
+    height, width = plane.shape
+    pixels = plane.ravel()
+    words = pixels.view(np.uint64)
+    mixed = 0
+    for word in words:
+        mixed += (word & _HIGH_BITS) != 0
+    runs = np.empty((height + 9 * mixed, 3), np.int32)
+    count = above = 0
+    for y in range(height):
+        first, inside = count, False
+        runs[count, START] = y * width
+        for word in range(y * width // 8, (y + 1) * width // 8):
+            if (words[word] & _HIGH_BITS) == (_HIGH_BITS if inside else np.uint64(0)):
+                continue
+            for at in range(8 * word, 8 * word + 8):
+                if (pixels[at] > 127) != inside:
+                    runs[count, END] = runs[count + 1, START] = at
+                    count += 1
+                    inside = not inside
+        runs[count, END] = (y + 1) * width
+        count += 1
+        for run in range(first, count):
+            runs[run, REGION] = run
+        upper, lower = above, first
+        while upper < first and lower < count:
+            if (upper - above) % 2 == (lower - first) % 2:
+                a, b = _root(runs, upper), _root(runs, lower)
+                runs[max(a, b), REGION] = min(a, b)
+            lead = runs[upper, END] + width - runs[lower, END]
+            upper += lead <= 0
+            lower += lead >= 0
+        above = first
+    for run in range(count):
+        runs[run, REGION] = runs[runs[run, REGION], REGION]
+    return runs[:count]
+
+
+@kernel
+def tidy(probability: Array, odds: Array, runs: Array) -> None:
+    """Drop specks, and fill holes that are small or hold no clear background (`odds` + 1)."""
+    pixels, support = probability.ravel(), odds.ravel()
+    area = np.zeros(len(runs), np.int32)
+    leaning = np.zeros(len(runs), np.float32)
+    for run in range(len(runs)):
+        start, end, region = runs[run, START], runs[run, END], runs[run, REGION]
+        area[region] += end - start
+        if region and pixels[start] < 128:
+            for at in range(start, end):
+                leaning[region] += support[at] - 1 - DOUBTFUL_HOLE
+    for run in range(len(runs)):
+        start, end, region = runs[run, START], runs[run, END], runs[run, REGION]
+        if pixels[start] > 127:
+            if area[region] < SMALLEST_OBJECT:
+                for at in range(start, end):
+                    pixels[at] = DROPPED
+        elif region and (area[region] <= SMALL_HOLE or leaning[region] > 0):
+            for at in range(start, end):
+                pixels[at] = FILLED

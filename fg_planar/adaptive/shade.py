@@ -1,0 +1,55 @@
+"""How dark the shadows of a scene are.
+
+The ground's texture shows through a shadow but not through an object. So among darkened pixels of
+one brightness ratio, the share whose slope follows the background's tells how many are shadow.
+"""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_planar.adaptive.regions import END, START
+
+RATIOS = 16
+SOFT_SHADOW = 0.7
+"""Any scene may have shadows that leave this share of the light."""
+DARKEST_SHADOW = 0.3
+SLOPE = 4.0
+AGREE = 0.17
+SURE = 3.0
+MEMORY_S = 30.0
+
+
+@kernel
+def count_slopes(runs: Array, mask: Array, frame: Array, mean: Array, gain: float) -> Array:
+    """(2, RATIOS): for each ratio, the slopes compared, and those that agree less those that don't."""
+    width = mask.shape[1]
+    foreground = mask.ravel()
+    blue, green, red = frame[0].ravel(), frame[1].ravel(), frame[2].ravel()
+    known_blue, known_green, known_red = mean[0].ravel(), mean[1].ravel(), mean[2].ravel()
+    counts = np.zeros((2, RATIOS))
+    for run in range(len(runs)):
+        if not foreground[runs[run, START]]:
+            continue
+        for at in range(runs[run, START] + 2, runs[run, END] - 2, 2):
+            ratio = (green[at] + 1) / (known_green[at] + 1)
+            tint = abs(blue[at] - ratio * known_blue[at]) + abs(red[at] - ratio * known_red[at])
+            inner = foreground[at - 2 * width] & foreground[at + 2 * width]
+            if ratio >= gain or tint > 14 or not inner:
+                continue
+            for step in (1, width):
+                before = known_green[at + step] - known_green[at - step]
+                now = np.float32(green[at + step]) - np.float32(green[at - step])
+                if abs(before) > SLOPE and abs(now) < 2 * abs(before):
+                    level = min(int(ratio / gain * RATIOS), RATIOS - 1)
+                    counts[0, level] += 1
+                    counts[1, level] += np.sign(now * before)
+    return counts
+
+
+def shadow_ratio(counts: Array) -> float:
+    """The lowest brightness ratio at which most of what was counted is shadow."""
+    compared, agreeing = counts
+    shadow = agreeing > AGREE * compared + SURE * np.sqrt(compared)
+    ratios = np.flatnonzero(shadow) / RATIOS
+    return float(ratios[ratios >= DARKEST_SHADOW].min(initial=SOFT_SHADOW))

@@ -1,0 +1,136 @@
+"""The shift of a shaking camera's picture against its background."""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_planar.adaptive.lanes import load, spread, store, total
+from fg_planar.adaptive.tiles import TILE
+
+REACH = 14
+"""The largest shift that is followed, in pixels."""
+CELLS = 7
+FEWEST_ANCHORS = 10
+FAINTEST_SLOPE = 3.0
+GOOD_FIT = 0.3
+POOR_FIT = 0.7
+SMALLEST_SHIFT = 0.2
+
+
+@kernel
+def choose_anchors(green: Array, noise: Array) -> Array:
+    """The tile with the clearest corner in each cell of a grid, as flat indices in the plane."""
+    height, width = green.shape
+    border = REACH // TILE + 2
+    rows, columns = height // TILE - 2 * border, width // TILE - 2 * border
+    best = np.zeros(CELLS * CELLS, np.float32)
+    anchors = np.zeros(CELLS * CELLS, np.int64)
+    for row in range(rows):
+        for column in range(columns):
+            corner = ((row + border) * width + column + border) * TILE
+            across = down = variance = spread(0)
+            for at in range(corner, corner + TILE * width, 2 * width):
+                here = load(green, at)
+                across += abs(load(green, at + 2) - here)
+                down += abs(load(green, at + 2 * width) - here)
+                variance += load(noise, at)
+            slope = min(total(across), total(down)) / (4 * TILE)
+            clarity = slope * slope / total(variance)
+            cell = row * CELLS // rows * CELLS + column * CELLS // columns
+            if slope > FAINTEST_SLOPE and clarity > best[cell]:
+                best[cell], anchors[cell] = clarity, corner
+    count = 0
+    for cell in range(len(anchors)):
+        anchors[count] = anchors[cell]
+        count += best[cell] > 0
+    return anchors[:count]
+
+
+@kernel
+def _misfit(frame: Array, green: Array, anchors: Array, dx: int, dy: int) -> float:
+    """0 if every anchor lies at this shift, under any light, and 1 if none does."""
+    width = green.shape[1]
+    misfit = np.float32(0)
+    for corner in anchors:
+        seen_sum = known_sum = seen_power = known_power = product = spread(0)
+        for row in range(4):
+            at = corner + 2 * row * width
+            seen, known = load(frame, at + dy * width + dx), load(green, at)
+            seen_sum += seen
+            known_sum += known
+            seen_power += seen * seen
+            known_power += known * known
+            product += seen * known
+        a, b, share = total(seen_sum), total(known_sum), np.float32(1 / (4 * TILE))
+        power = (total(seen_power) - a * a * share) * (total(known_power) - b * b * share)
+        correlation = (total(product) - a * b * share) / np.sqrt(max(power, np.float32(1)))
+        misfit += min(np.float32(2) * (np.float32(1) - correlation), np.float32(1))
+    return misfit / len(anchors)
+
+
+@inline
+def _vertex(before: float, at: float, after: float) -> float:
+    return min(max(0.5 * (before - after) / max(before - 2 * at + after, 1e-3), -0.5), 0.5)
+
+
+@kernel
+def find_shift(frame: Array, green: Array, anchors: Array) -> tuple[float, float]:
+    """Where the background's pixel (x, y) is in the frame's green plane, less (x, y)."""
+    if len(anchors) < FEWEST_ANCHORS:
+        return 0.0, 0.0
+    x = y = np.int64(0)
+    unmoved = best = _misfit(frame, green, anchors, x, y)
+    if best > GOOD_FIT:
+        for dy in range(-REACH, REACH + 1, 2):
+            for dx in range(-REACH + dy // 2 % 2, REACH + 1, 2):
+                misfit = _misfit(frame, green, anchors, dx, dy)
+                if misfit < best:
+                    best, x, y = misfit, dx, dy
+    while True:
+        left = _misfit(frame, green, anchors, x - 1, y)
+        right = _misfit(frame, green, anchors, x + 1, y)
+        up = _misfit(frame, green, anchors, x, y - 1)
+        down = _misfit(frame, green, anchors, x, y + 1)
+        lowest = min(left, right, up, down)
+        if lowest >= best or max(abs(x), abs(y)) > REACH:
+            break
+        best = lowest
+        if lowest == min(left, right):
+            x += 1 if right < left else -1
+        else:
+            y += 1 if down < up else -1
+    shift_x, shift_y = x + _vertex(left, best, right), y + _vertex(up, best, down)
+    doubtful = best > POOR_FIT or (max(abs(x), abs(y)) > 1 and best > 0.8 * unmoved)
+    if doubtful or max(abs(shift_x), abs(shift_y)) < SMALLEST_SHIFT:
+        return 0.0, 0.0
+    return shift_x, shift_y
+
+
+@kernel
+def resample(plane: Array, dx: float, dy: float, out: Array) -> None:
+    """out(x, y) = plane(x + dx, y + dy), wherever that lies in the plane."""
+    height, width = plane.shape
+    left, top = int(np.floor(dx)), int(np.floor(dy))
+    across, down = dx - left, dy - top
+    first, last = max(0, -left), min(width, width - left - 1) - TILE
+    if last < first:
+        return
+    for y in range(max(0, -top), min(height, height - top - 1)):
+        for strip in range(first, last + TILE, TILE):
+            x = min(strip, last)
+            at = (y + top) * width + x + left
+            upper = load(plane, at) * (1 - across) + load(plane, at + 1) * across
+            lower = load(plane, at + width) * (1 - across) + load(plane, at + width + 1) * across
+            store(out, y * width + x, upper + (lower - upper) * down + 0.5)
+
+
+def steadied(frame: Array, shift: tuple[float, float], mean: Array, size: tuple[int, int]) -> Array:
+    """The frame's planes, moved onto the background's. What is out of view counts as unchanged."""
+    moved = frame.copy()
+    for plane, out in zip(frame, moved, strict=True):
+        resample(plane, *shift, out)
+    left, top = (max(0, int(np.ceil(TILE - d - 0.5))) for d in shift)
+    right, bottom = (max(0, int(TILE + n - d + 0.5)) for n, d in zip(size[::-1], shift, strict=True))
+    for unseen in (np.s_[:, :top], np.s_[:, bottom:], np.s_[..., :left], np.s_[..., right:]):
+        moved[unseen] = mean[unseen]
+    return moved
