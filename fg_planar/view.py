@@ -2,16 +2,14 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from fg_core.arrays import Image
+from fg_core.blobs import Blobs
 from fg_core.evidence import Evidence
+from fg_planar.blobs import find_blobs
 from fg_planar.feedback import final_mask
 from fg_planar.images import resize_mask
 from fg_planar.model import BackgroundModel, Reading
-
-if TYPE_CHECKING:
-    from fg_core.blobs import Blobs
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,19 +37,15 @@ class View:
     @cached_property
     def mask(self) -> Image:
         """(H, W) 0/255 at the input's size."""
-        evidence = self.seen.evidence
-        mask = final_mask(evidence.probability, self._feedback)
-        if evidence.ignored is not None and self._feedback is not None:
-            mask[evidence.ignored != 0] = 0
-        return resize_mask(mask, self.seen.size)
+        return resize_mask(self._small_mask, self.seen.size)
 
     @cached_property
-    def blobs(self) -> "Blobs":
+    def blobs(self) -> Blobs:
         """The mask's regions, in input pixels."""
-        from fg_planar.blobs import find_blobs
-        from fg_planar.images import fit
+        seen = self.seen
+        blind = seen.evidence.abstains
+        return find_blobs(self._small_mask, seen.image, self.time_s, seen.size[::-1], blind=blind)
 
-        image = self.seen.image
-        if image is not None and image.shape != (*self.seen.size, 3):
-            image = fit(image, (*self.seen.size, 3))
-        return find_blobs(self.mask, image, self.time_s)
+    @cached_property
+    def _small_mask(self) -> Image:
+        return final_mask(self.seen.evidence.probability, self._feedback)
