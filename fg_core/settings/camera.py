@@ -3,6 +3,7 @@
 from typing import Literal
 
 from fg_core.settings.base import Section, setting
+from fg_core.settings.papers import PaperSettings
 
 Method = Literal[
     "adaptive",
@@ -51,3 +52,4 @@ class CameraSettings(Section):
         "How 3D feedback steers learning. `thesis` is equation 6.13, which absorbs still people.",
         live=True,
     )
+    papers: PaperSettings = PaperSettings()

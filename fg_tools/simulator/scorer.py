@@ -6,6 +6,8 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
+from fg_core.tracks import Track3D
+from fg_tools.scoring.tracks import Objects, TrackScore, score_positions
 from fg_tools.simulator.room import Frame
 from fg_tools.simulator.scenario import during
 
@@ -39,11 +41,13 @@ class Tally:
 
 
 class Scorer:
-    """Give it any of a frame's results; read `masks.f`, `voxels.f` or `summary()`."""
+    """Give it any of a frame's results; read `masks.f`, `voxels.f`, `tracks().idf1` or `summary()`."""
 
     def __init__(self) -> None:
         self.masks = Tally()
         self.voxels = Tally()
+        self._found: dict[int, Objects] = {}
+        self._true: dict[int, Objects] = {}
 
     def add_masks(self, frame: Frame, masks: Sequence[Image | None]) -> None:
         """Masks in the rig's order. A camera that is absent, covered or blinded is left out."""
@@ -62,11 +66,24 @@ class Scorer:
         )
         self.voxels.add(len(true), len(found), int(np.isin(found, true).sum()))
 
+    def add_tracks(self, frame: Frame, tracks: Sequence[Track3D]) -> None:
+        """The tracks that were published for this frame."""
+        self._found[frame.index] = {track.id: track.position for track in tracks}
+        self._true[frame.index] = frame.positions
+
+    def tracks(self, within_m: float = 0.5) -> TrackScore:
+        """IDF1, MOTA and their counts, with matches within `within_m` over the floor."""
+        return score_positions(self._found, self._true, within_m)
+
     def summary(self) -> dict[str, float]:
         """Every measure that has something to count."""
-        return {
+        scores = {
             f"{name}_{measure}": getattr(tally, measure)
             for name, tally in (("mask", self.masks), ("voxel", self.voxels))
             for measure in ("f", "precision", "recall")
             if tally.true + tally.found
         }
+        if any(self._true.values()):
+            tracks = self.tracks()
+            scores |= {"idf1": tracks.idf1, "mota": tracks.mota, "switches": tracks.switches}
+        return scores

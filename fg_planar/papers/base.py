@@ -1,0 +1,119 @@
+"""What the papers' models share: learning rates, feedback and storage."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.errors import InputError
+from fg_core.evidence import NO_OPINION
+from fg_core.jit import kernel
+from fg_core.settings import CameraSettings
+from fg_core.settings.papers import PaperSettings
+from fg_planar.feedback import background_weight
+from fg_planar.model import BackgroundModel, Reading, Shape, checked
+from fg_planar.papers.error_rates import ErrorRates, cube_rates
+
+ADOPT_AFTER_S = 0.6
+
+
+class PaperModel(BackgroundModel):
+    """A model whose whole state is the array attributes named in `stored`."""
+
+    stored: tuple[str, ...]
+
+    def __init__(self, settings: CameraSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        self._denied_s = np.zeros(shape[:2], np.float32)
+
+    @property
+    def options(self) -> PaperSettings:
+        """The section of the settings that these models read."""
+        return self.settings.papers
+
+    def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+        """The paper's update. Graded feedback also has foreground that 3D denies taken in whole.
+
+        At the papers' rates that would take many seconds, and a locked model might never do it.
+        """
+        self._update(reading, feedback, elapsed_s)
+        if feedback is not None and self.settings.feedback_rule == "graded":
+            due = np.empty(self.shape[:2], np.bool_)
+            if _count_denial(reading.probability, feedback, elapsed_s, self._denied_s, due):
+                self._adopt(reading, due)
+
+    def state(self) -> dict[str, Array]:
+        """The stored arrays, not copied."""
+        return {name: getattr(self, name) for name in self.stored}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take over saved arrays, which must fit the present settings."""
+        for name in self.stored:
+            if state[name].shape != getattr(self, name).shape:
+                raise InputError(
+                    "the saved model was made with other camera.papers.modes, samples, "
+                    "eigenvectors or block_px; set them as they were, or save it again"
+                )
+            array = checked(state, name, getattr(self, name))
+            if not np.isfinite(array).all():
+                raise ValueError(f"{name} holds values that are not finite")
+            setattr(self, name, array)
+
+    def error_rates(self) -> ErrorRates:
+        """Those of a fixed threshold on the difference, with noise of `min_sigma`."""
+        sigmas = [self.options.min_sigma] * self.shape[2]
+        return cube_rates(sigmas, self.options.difference / self.options.min_sigma)
+
+    @abstractmethod
+    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+        """One step of the paper's update."""
+
+    @abstractmethod
+    def _adopt(self, reading: Reading, where: Array) -> None:
+        """Make the frame's colours background at once, where (H, W) `where` is true."""
+
+    def _rate(self, elapsed_s: float) -> float:
+        """The papers' α."""
+        return -math.expm1(-elapsed_s / self.options.memory_s)
+
+    def _weight(self, own: Array | float, reading: Reading, feedback: Image | None) -> Array:
+        return background_weight(own, reading.probability, feedback, self.settings.feedback_rule)
+
+
+def planes(image: Image) -> Image:
+    """(H, W, C) as (C, H, W), so that loops along a row vectorise."""
+    return np.stack(cv2.split(image))
+
+
+def interleaved(channels: Array) -> Image:
+    """(C, H, W) of any type as (H, W, C) uint8."""
+    return np.atleast_3d(cv2.merge([cv2.convertScaleAbs(channel) for channel in channels]))
+
+
+def differs(image: Image, reference: Image, limit: Image | float) -> Image:
+    """(H, W) 255 where any channel is more than `limit`, a number or an image, from `reference`."""
+    over = np.greater(cv2.absdiff(image, reference).reshape(image.shape), _whole(limit))
+    count = cv2.transform(over.view(np.uint8), np.ones((1, image.shape[2])))
+    return cv2.threshold(count, 0, 255, cv2.THRESH_BINARY)[1]
+
+
+def _whole(limit: Image | float) -> Image:
+    return limit if isinstance(limit, np.ndarray) else np.array(int(limit), np.uint8)
+
+
+@kernel
+def _count_denial(
+    probability: Image, feedback: Image, elapsed_s: float, denied_s: Array, due: Array
+) -> int:
+    count = 0
+    for y in range(due.shape[0]):
+        for x in range(due.shape[1]):
+            denial = (1 - feedback[y, x] / NO_OPINION) * (probability[y, x] >= 128)
+            total_s = denied_s[y, x] + denial * elapsed_s if denial > 0 else 0.0
+            due[y, x] = total_s >= ADOPT_AFTER_S
+            denied_s[y, x] = 0.0 if total_s >= ADOPT_AFTER_S else total_s
+            count += total_s >= ADOPT_AFTER_S
+    return count

@@ -1,0 +1,170 @@
+"""The models that keep past frames: the temporal median, and the kernel density (thesis 2.9)."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.jit import kernel
+from fg_core.settings import CameraSettings
+from fg_planar.model import Reading, Shape
+from fg_planar.papers import classifiers
+from fg_planar.papers.base import PaperModel, differs, interleaved, planes
+from fg_planar.papers.densities import sample_density
+from fg_planar.papers.error_rates import ErrorRates
+
+SIGMA_PER_STEP = 1 / (0.6745 * math.sqrt(2))
+"""σ of Gaussian noise over the median size of the step from one sample to the next."""
+
+
+class SampleModel(PaperModel):
+    """`samples` is (H, N, C, W), the newest first. They are spread over `memory_s`."""
+
+    stored = ("samples", "credit", "waited_s")
+
+    def __init__(self, settings: CameraSettings, shape: Shape) -> None:
+        super().__init__(settings, shape)
+        height, width, channels = shape
+        self.samples = np.zeros((height, self.options.samples, channels, width), np.uint8)
+        self.credit = np.zeros((height, width), np.float32)
+        """Learning weight that has not yet added up to a whole sample."""
+        self.waited_s = np.zeros(1)
+        self._median = np.zeros(shape, np.uint8)
+
+    def train(self, frames: Sequence[Image]) -> None:
+        """Sample the frames evenly, and go round again if there are too few."""
+        count = self.samples.shape[1]
+        chosen = _evenly(frames, count)[::-1]
+        for n in range(count):
+            self.samples[:, n] = planes(chosen[n % len(chosen)]).transpose(1, 0, 2)
+        self._summarise()
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take over saved samples."""
+        super().restore(state)
+        self._summarise()
+
+    def reference(self) -> Image:
+        """The median of the samples."""
+        return self._median
+
+    @abstractmethod
+    def _own_weight(self, reading: Reading) -> Array | float:
+        """Where the model, left alone, takes a sample."""
+
+    def _summarise(self) -> None:
+        self._median = _median_image(self.samples)
+
+    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+        interval_s = self.options.memory_s / self.samples.shape[1]
+        self.waited_s += elapsed_s
+        if self.waited_s[0] < interval_s - 1e-9:
+            return
+        self.waited_s[0] = min(self.waited_s[0] - interval_s, interval_s)
+        self.credit += self._weight(self._own_weight(reading), reading, feedback)
+        taken = self.credit >= 1
+        self.credit -= taken
+        _push(self.samples, planes(reading.image), taken, 1)
+        self._summarise()
+
+    def _adopt(self, reading: Reading, where: Array) -> None:
+        _push(self.samples, planes(reading.image), where, self.samples.shape[1] // 2 + 1)
+        self._median = np.where(where[..., None], reading.image, self._median)
+
+
+class TemporalMedian(SampleModel):
+    """Foreground is what differs from the median of the samples."""
+
+    def classify(self, image: Image) -> Reading:
+        """Threshold the difference."""
+        return Reading(image, differs(image, self._median, self.options.difference))
+
+    def _own_weight(self, reading: Reading) -> float:
+        return 1.0
+
+
+class KernelDensity(SampleModel):
+    """A Gaussian on every sample, with a bandwidth for each pixel and channel."""
+
+    def classify(self, image: Image) -> Reading:
+        """Classify by the density, or by the nearest sample."""
+        measure, options = np.empty(self.shape[:2], np.float32), self.options
+        nearest = options.classifier == "exception"
+        sample_density(self.samples, self._precisions, planes(image), nearest, measure)
+        return Reading(image, classifiers.classify(measure, measure, self.shape[2], options))
+
+    def error_rates(self) -> ErrorRates:
+        """Those of the classifier at a typical pixel."""
+        sigmas = (self._precisions[::16, :, ::16] ** -0.5).mean(axis=(0, 2))
+        return classifiers.classifier_rates(sigmas.tolist(), self.options)
+
+    def _own_weight(self, reading: Reading) -> Array | float:
+        # One sample of a passer-by would hide everything of that colour for all of `memory_s`.
+        return 1.0 if self.options.renew else reading.probability < 128
+
+    def _summarise(self) -> None:
+        super()._summarise()
+        sigmas = np.maximum(SIGMA_PER_STEP * np.arange(256), self.options.min_sigma)
+        self._precisions = (sigmas**-2).astype(np.float32)[_medians(self.samples, True)]
+
+
+def median_of(frames: Sequence[Image]) -> Image:
+    """(H, W, C) median of up to 15 of `frames`."""
+    rows = [planes(frame).transpose(1, 0, 2) for frame in _evenly(frames, 15)]
+    return _median_image(np.ascontiguousarray(np.stack(rows, axis=1)))
+
+
+def _evenly(frames: Sequence[Image], count: int) -> list[Image]:
+    return [frames[round(n)] for n in np.linspace(0, len(frames) - 1, min(count, len(frames)))]
+
+
+def _median_image(samples: Image) -> Image:
+    return interleaved(_medians(samples, False).transpose(1, 0, 2))
+
+
+@kernel
+def _medians(samples: Image, of_steps: bool) -> Image:
+    """(H, C, W) upper median of the samples, or of the sizes of the steps between them.
+
+    It is found bit by bit, by counting, which vectorises as no sort does.
+    """
+    height, count, channels, width = samples.shape
+    count -= of_steps
+    medians = np.zeros((height, channels, width), np.uint8)
+    values = np.empty((count, width), np.uint8)
+    trial, below = np.empty(width, np.uint8), np.empty(width, np.uint8)
+    for y, c in np.ndindex(height, channels):
+        for n in range(count):
+            this, other, value = samples[y, n, c], samples[y, n + of_steps, c], values[n]
+            for x in range(width):
+                value[x] = max(this[x], other[x]) - min(this[x], other[x]) if of_steps else this[x]
+        median = medians[y, c]
+        for bit in range(7, -1, -1):
+            for x in range(width):
+                trial[x], below[x] = median[x] | (1 << bit), 0
+            for n in range(count):
+                value = values[n]
+                for x in range(width):
+                    below[x] += value[x] < trial[x]
+            for x in range(width):
+                median[x] |= np.uint8(below[x] <= np.uint8(count // 2)) << bit
+    return medians
+
+
+@kernel
+def _push(samples: Image, image: Image, where: Array, copies: int) -> None:
+    """Put `copies` of the (C, H, W) image in front, where `where` is true, and drop the oldest."""
+    height, count, channels, width = samples.shape
+    for y in range(height):
+        taken = where[y]
+        if not taken.any():
+            continue
+        for n in range(count - 1, -1, -1):
+            for c in range(channels):
+                source = samples[y, n - copies, c] if n >= copies else image[c, y]
+                target = samples[y, n, c]
+                for x in range(width):
+                    keep = np.uint8(np.uint8(taken[x]) - 1)
+                    target[x] = (target[x] & keep) | (source[x] & ~keep)
