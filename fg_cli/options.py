@@ -1,8 +1,13 @@
 """Options that several commands share."""
 
-from typing import Any
+from collections.abc import Callable
+from functools import reduce
+from pathlib import Path
+from typing import Any, TypeVar
 
 import click
+
+F = TypeVar("F", bound=Callable[..., Any])
 
 
 def _read_overrides(_: click.Context, __: click.Parameter, pairs: list[str]) -> dict[str, Any]:
@@ -20,4 +25,59 @@ set_option = click.option(
     metavar="KEY=VALUE",
     callback=_read_overrides,
     help="Change a setting, as in camera.scale=0.5. May be repeated.",
+)
+
+positive = click.FloatRange(0, 1e9, min_open=True)
+
+bag_option = click.option(
+    "--bag", metavar="BAG", help="Read the cameras, CameraInfo and TF from a ROS 2 bag."
+)
+duration_option = click.option(
+    "--duration",
+    "duration_s",
+    type=positive,
+    metavar="SECONDS",
+    help="Stop after this much footage.",
+)
+
+
+def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    return lambda command: reduce(lambda f, option: option(f), reversed(options), command)
+
+
+folder_options = _together(
+    click.option(
+        "--out",
+        type=click.Path(path_type=Path),
+        metavar="FOLDER",
+        help="Where to write.  [default: a new folder in results/]",
+    ),
+    click.option("--overwrite", is_flag=True, help="Replace an earlier run's results in --out."),
+)
+
+# Each --save option fills the field of `Saves` that it is named after.
+camera_outputs = _together(
+    folder_options,
+    click.option("--save-masks", "masks", is_flag=True, help="Write a PNG mask for every frame."),
+    click.option("--save-video", "video", is_flag=True, help="Write video.mp4."),
+    click.option(
+        "--threads/--no-threads",
+        default=True,
+        help="Decode and write on other cores. The results are the same.",
+    ),
+)
+rig_outputs = _together(
+    camera_outputs,
+    click.option(
+        "--save-volumes", "volumes", is_flag=True, help="Write every frame's voxels as .npz."
+    ),
+    click.option("--save-mesh", "mesh", is_flag=True, help="Write every frame's surface as .ply."),
+    click.option(
+        "--save-bag",
+        "save_bag",
+        type=click.Choice(["results", "inputs", "all"]),
+        is_flag=False,
+        flag_value="results",
+        help="Write a ROS 2 bag: of the results, unless a word follows.",
+    ),
 )

@@ -80,3 +80,8 @@ class Rig:
     occluders: tuple[Box, ...] = ()
     priors: Priors = field(default_factory=Priors)
     zones: tuple[Zone, ...] = ()
+
+    def files(self) -> list[str]:
+        """Everything that the cameras read."""
+        names = [(c.source, c.masks, c.background, c.roi, c.model) for c in self.cameras]
+        return [name for row in names for name in row if name]

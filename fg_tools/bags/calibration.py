@@ -67,7 +67,7 @@ class Frames:
         if not self._links:
             return "its pose is `tf`, but the bag has no transforms: record /tf_static and /tf"
         if frame not in self._links:
-            return f"the bag's TF has no frame {frame!r}; set `frame`. {suggestion(frame, self._links)}"
+            return f"TF has no frame {frame!r}; set `frame`. {suggestion(frame, self._links)}"
         return (
             f"the bag's TF joins {frame} to {self.root(frame)}, not to {world}: set `world_frame`"
         )

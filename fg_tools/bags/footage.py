@@ -8,11 +8,11 @@ from contextlib import closing
 from itertools import islice
 from typing import Any, NamedTuple
 
-from fg_core.sync import SECOND, FrameSet, Synchroniser, synchronise
-
+from fg_core import messages
 from fg_core.decoding import ImageDecoder
 from fg_core.errors import InputError
 from fg_core.rig import Rig
+from fg_core.sync import SECOND, FrameSet, Synchroniser, synchronise
 from fg_tools.bags.calibration import completed
 from fg_tools.bags.reader import Bag
 from fg_tools.sources import DEFAULT_FPS
@@ -111,17 +111,13 @@ def _arrivals(bag: Bag, feeds: list[_Feed]) -> Iterator[tuple[int, int, _Packed,
     unstamped = {
         topic
         for topic in topics
-        if not any(m and _stamp_ns(m) for _, _, m in islice(bag.messages([topic]), 3))
+        if not any(m and messages.stamp_ns(m) for _, _, m in islice(bag.messages([topic]), 3))
     }
     for topic, logged_ns, message in bag.messages(topics):
         number = numbers[topic]
         numbers[topic] += 1
         if message is None:
             continue
-        stamp_ns = logged_ns if topic in unstamped else _stamp_ns(message)
+        stamp_ns = logged_ns if topic in unstamped else messages.stamp_ns(message)
         for camera in (index for index, each in enumerate(topics) if each == topic):
             yield camera, stamp_ns, _Packed(number, stamp_ns, message), logged_ns / SECOND
-
-
-def _stamp_ns(message: Any) -> int:
-    return message.header.stamp.sec * SECOND + message.header.stamp.nanosec

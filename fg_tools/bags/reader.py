@@ -6,12 +6,12 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from fg_core.sync import SECOND
 from rosbags import rosbag2
 from rosbags.serde import SerdeError
 from rosbags.typesys import Stores, get_typestore
 
 from fg_core.errors import InputError
+from fg_core.sync import SECOND
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 INFO_TYPE = "sensor_msgs/msg/CameraInfo"

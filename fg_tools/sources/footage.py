@@ -1,16 +1,17 @@
 """What a run reads: sets of frames, whether from files, cameras or a bag."""
 
 import logging
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from typing import NamedTuple
-
-from fg_core.sync import FrameSet
+from typing import NamedTuple, TypeVar
 
 from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.rig import Rig
+from fg_core.sync import FrameSet
+
+T = TypeVar("T")
 
 MAX_ASPECT_ERROR = 0.02
 
@@ -41,6 +42,23 @@ class Footage:
     count: int | None
     """About how many sets there are; None if live."""
     live: bool = False
+
+    def until(self, duration_s: float | None) -> Generator[Shots, None, None]:
+        """The sets of the first `duration_s` seconds, or all. The input is closed after them."""
+        with closing(self.sets):
+            yield from first_seconds(self.sets, duration_s, lambda shots: shots.time_s)
+
+
+def first_seconds(
+    items: Iterable[T], duration_s: float | None, time_s: Callable[[T], float]
+) -> Iterator[T]:
+    """The items within `duration_s` of the first, or all."""
+    start_s = None
+    for item in items:
+        start_s = time_s(item) if start_s is None else start_s
+        if duration_s is not None and time_s(item) - start_s > duration_s - 1e-6:
+            return
+        yield item
 
 
 def fitting(rig: Rig, sets: Generator[Shots, None, None]) -> Generator[Shots, None, None]:

@@ -5,9 +5,8 @@ import time
 from collections import deque
 from collections.abc import Generator
 
-from fg_core.sync import SECOND, TIMEOUT_S, FrameSet, Synchroniser
-
 from fg_core.rig import Rig
+from fg_core.sync import SECOND, TIMEOUT_S, FrameSet, Synchroniser
 from fg_tools.sources.base import Source
 from fg_tools.sources.footage import Shot, Shots
 from fg_tools.sources.stream import TIMEOUT_MS

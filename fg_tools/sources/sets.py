@@ -5,10 +5,9 @@ import logging
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 
-from fg_core.sync import SECOND, Synchroniser, synchronise
-
 from fg_core.errors import InputError
 from fg_core.rig import Rig
+from fg_core.sync import SECOND, Synchroniser, synchronise
 from fg_core.validation import within
 from fg_tools.sources import Source, open_source
 from fg_tools.sources.base import Frame

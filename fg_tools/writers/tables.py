@@ -9,12 +9,12 @@ from fg_core.tracks import Track2D, Track3D
 from fg_core.zone import ZoneEvent, ZoneState
 
 TRACK_COLUMNS = [
-    *("frame", "time", "id", "x", "y", "z", "vx", "vy", "vz", "size_x", "size_y", "size_z"),
+    *("id", "x", "y", "z", "vx", "vy", "vz", "size_x", "size_y", "size_z"),
     *("height", "cov_xx", "cov_xy", "cov_xz", "cov_yy", "cov_yz", "cov_zz"),
     *("age_s", "still_s", "coasting"),
 ]
-EVENT_COLUMNS = ["frame", "time", "zone", "id", "event"]
-ZONE_COLUMNS = ["frame", "time", "zone", "status", "occupied_m3", "seen_fraction", "ids"]
+EVENT_COLUMNS = ["zone", "id", "event"]
+ZONE_COLUMNS = ["zone", "status", "occupied_m3", "seen_fraction", "ids"]
 
 Row = Sequence[Any]
 

@@ -1,0 +1,40 @@
+"""What the offline commands say when they start and end."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+import cv2
+from numba.core import event
+
+
+class _CompileNotice(event.Listener):
+    """numba raises this event only for what is not in its cache."""
+
+    said = False
+
+    def on_start(self, _: Any) -> None:
+        if not self.said:
+            self.said = True
+            click.echo("Compiling for this machine. Later runs will start at once.", err=True)
+
+    def on_end(self, _: Any) -> None:
+        pass
+
+
+def begin() -> None:
+    """Prepare the process for a run."""
+    # Cameras are decoded side by side already, and OpenCV's idle threads spin.
+    cv2.setNumThreads(1)
+    event.register("numba:compile", _CompileNotice())
+
+
+def end(summary: dict[str, Any], folder: Path, live: bool = False) -> None:
+    """Say what a run found. Ctrl-C is the normal end of a live run, and a failure of any other."""
+    click.echo(
+        f"{summary['frames']:,} frames, {summary['tracks']} track(s). Results are in {folder}"
+    )
+    click.echo(f"Start with {folder / 'overview.png'}")
+    if summary["status"] == "interrupted" and not live:
+        click.echo("Interrupted: the results stop at that frame.", err=True)
+        raise click.exceptions.Exit(130)

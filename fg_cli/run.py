@@ -1,0 +1,63 @@
+"""`fg3d run`."""
+
+import logging
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fg_cli.options import bag_option, duration_option, rig_outputs, set_option
+
+log = logging.getLogger(__name__)
+
+
+@click.command("run")
+@click.argument("rig_path", metavar="RIG")
+@bag_option
+@rig_outputs
+@duration_option
+@set_option
+def command(
+    rig_path: str,
+    bag: str | None,
+    out: Path | None,
+    overwrite: bool,
+    threads: bool,
+    save_bag: Any,
+    duration_s: float | None,
+    overrides: dict[str, Any],
+    **saves: bool,
+) -> None:
+    """Turn the footage of the rig file RIG into volumes and tracks.
+
+    Writes tracks.csv, events.csv, frames.csv, overview.png, summary.json and resolved.yaml.
+    """
+    from fg_core.rig import load_rig
+    from fg_tools.sources.sets import open_footage
+    from fg_tools.writers.folder import Folder
+
+    rig = load_rig(rig_path, overrides, footage=bag is None)
+    folder = Folder(out, "run", overwrite)
+    folder.protect([rig_path, bag, *rig.files()])
+    footage = open_footage(rig, bag, threads)
+
+    from fg_tools.pipeline import Pipeline
+
+    from fg_cli.progress import begin, end
+    from fg_tools.offline.loop import Saves, record
+    from fg_tools.offline.run import RunRecorder, pipeline_steps
+
+    begin()
+    steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s)
+    recorder = RunRecorder(footage, Saves(bag=save_bag, **saves))
+    summary = record(steps, recorder, folder, footage.count, threads)
+    for name, counts in summary["cameras"].items():
+        if share := counts.get("distrusted", 0) / summary["frames"]:
+            log.warning(
+                "%s disagreed with the others in %.0f%% of the frames: try `fg3d check`",
+                name,
+                100 * share,
+            )
+    if not summary["known_fraction"]:
+        log.warning("no part of the volume was seen by enough cameras: try `fg3d check`")
+    end(summary, folder.path, footage.live)

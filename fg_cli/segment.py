@@ -1,0 +1,64 @@
+"""`fg3d segment`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fg_cli.options import camera_outputs, duration_option, positive, set_option
+
+
+@click.command("segment")
+@click.argument("spec", metavar="SOURCE")
+@click.option("--background", metavar="SOURCE", help="Footage or an image of the empty scene.")
+@click.option(
+    "--roi", metavar="IMAGE", help="A mask that is black where the camera is to be ignored."
+)
+@click.option(
+    "--fps", type=positive, metavar="RATE", help="For a source with no rate, or a wrong one."
+)
+@camera_outputs
+@duration_option
+@set_option
+def command(
+    spec: str,
+    background: str | None,
+    roi: str | None,
+    fps: float | None,
+    out: Path | None,
+    overwrite: bool,
+    threads: bool,
+    masks: bool,
+    video: bool,
+    duration_s: float | None,
+    overrides: dict[str, Any],
+) -> None:
+    """Find and track the foreground in SOURCE, with no calibration.
+
+    SOURCE is a video, an image folder, a glob in quotes, a device number or a stream's URL.
+    Writes tracks.txt (MOTChallenge), overview.png, summary.json and resolved.yaml.
+    """
+    from fg_core.rig import RigCamera
+    from fg_core.settings import Settings
+    from fg_core.validation import validate
+    from fg_tools.sources import open_source
+    from fg_tools.writers.folder import Folder
+
+    if "fps" in overrides:
+        fps = positive.convert(str(overrides.pop("fps")), None, None)
+    settings = validate(Settings, {}, overrides)
+    folder = Folder(out, "segment", overwrite)
+    folder.protect([spec, background, roi])
+    source = open_source(spec, fps)
+
+    from fg_tools.cameras import open_stage
+
+    from fg_cli.progress import begin, end
+    from fg_tools.offline.loop import Saves, record
+    from fg_tools.offline.segment import SegmentRecorder, segment_steps
+
+    begin()
+    camera = RigCamera("camera", settings.camera, None, None, spec, background=background, roi=roi)
+    steps = segment_steps(source, open_stage(camera), settings, duration_s, threads)
+    recorder = SegmentRecorder(settings, source.fps, Saves(masks, video))
+    end(record(steps, recorder, folder, source.count, threads), folder.path, source.live)

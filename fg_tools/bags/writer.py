@@ -1,0 +1,158 @@
+"""A run's inputs and results as an MCAP bag, on the topics that the nodes use."""
+
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from rosbags.interfaces import (
+    Qos,
+    QosDurability,
+    QosHistory,
+    QosLiveliness,
+    QosReliability,
+    QosTime,
+)
+from rosbags.rosbag2 import StoragePlugin, Writer
+from rosbags.typesys import Stores, get_types_from_msg, get_typestore
+from scipy.spatial.transform import Rotation
+
+from fg_core import messages
+from fg_core.camera import Camera
+from fg_core.messages import Factory, Message
+from fg_core.rig import Rig
+from fg_tools.offline.step import Step
+from fg_tools.sources.footage import Shot
+from fg_volumetric import floor_grid
+
+NAMESPACE = "/fg3d"
+_NEVER = QosTime(0, 0)
+_LATCHED = Qos(
+    *(QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL),
+    *(_NEVER, _NEVER, QosLiveliness.AUTOMATIC, _NEVER, False),
+)
+
+
+class BagFile:
+    """`content` is `inputs`, `results` or `all`. Images are PNG, so that a rerun is exact."""
+
+    def __init__(self, path: Path, rig: Rig, content: str) -> None:
+        self._rig, self._content = rig, content
+        self._cameras = [camera.calibrated() for camera in rig.cameras]
+        self._store = get_typestore(Stores.ROS2_JAZZY)
+        for name, text in messages.definitions().items():
+            self._store.register(get_types_from_msg(text, name))
+        self._make = Factory(self._store.types.__getitem__)
+        self._volume_message = messages.VolumeWriter(self._make)
+        self._connections: dict[str, Any] = {}
+        self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
+        self._writer.open()
+
+    def add(self, step: Step) -> None:
+        """Append one step."""
+        stamp_ns = step.shots.stamp_ns
+        if not self._connections:
+            links = [self._link(camera, stamp_ns) for camera in self._cameras]
+            self._write(
+                "/tf_static",
+                stamp_ns,
+                self._make("tf2_msgs/msg/TFMessage", transforms=links),
+                latched=True,
+            )
+        if self._content != "results":
+            for camera, shot, fresh in zip(
+                self._cameras, step.shots.items, step.shots.fresh, strict=True
+            ):
+                if shot and fresh:
+                    self._add_input(camera, shot)
+        if self._content != "inputs":
+            self._add_results(step)
+
+    def close(self) -> None:
+        """Write the index and the metadata."""
+        self._writer.close()
+
+    def _add_input(self, camera: Camera, shot: Shot) -> None:
+        make, (height, width) = self._make, shot.image.shape[:2]
+        header = make.header(shot.stamp_ns, _optical_frame(camera))
+        lens = camera.intrinsics.resized(width, height)
+        encoding = "mono8" if shot.image.ndim == 2 else "bgr8"
+        info = make(
+            "sensor_msgs/msg/CameraInfo",
+            header=header,
+            height=height,
+            width=width,
+            distortion_model=lens.model,
+            d=np.array(lens.D, float),
+            k=lens.K.ravel(),
+            r=np.eye(3).ravel(),
+            p=np.column_stack([lens.K, np.zeros(3)]).ravel(),
+            binning_x=0,
+            binning_y=0,
+            roi=make(
+                "sensor_msgs/msg/RegionOfInterest",
+                x_offset=0,
+                y_offset=0,
+                height=0,
+                width=0,
+                do_rectify=False,
+            ),
+        )
+        image = make(
+            "sensor_msgs/msg/CompressedImage",
+            header=header,
+            format=f"{encoding}; png compressed {encoding}",
+            data=cv2.imencode(".png", shot.image)[1].ravel(),
+        )
+        self._write(f"/{camera.name}/camera_info", shot.stamp_ns, info)
+        self._write(f"/{camera.name}/image_raw/compressed", shot.stamp_ns, image)
+
+    def _add_results(self, step: Step) -> None:
+        make, result, stamp_ns = self._make, step.result, step.shots.stamp_ns
+        header, volume = make.header(stamp_ns, self._rig.world_frame), result.volume
+        known_fraction = np.count_nonzero(volume.known) / volume.grid.size
+        outputs = [
+            ("occupied", messages.cloud_message(make, header, volume.points, volume.colours)),
+            ("floor", messages.floor_message(make, header, volume.grid, floor_grid(volume))),
+            ("volume", self._volume_message(header, volume)),
+            ("tracks", messages.tracks_3d_message(make, header, result.tracks, known_fraction)),
+            *(
+                [("zones", messages.zones_message(make, header, result.zones))]
+                if result.zones
+                else []
+            ),
+            *(("zone_events", messages.zone_event_message(make, header, e)) for e in result.events),
+        ]
+        for name, message in outputs:
+            self._write(f"{NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")
+
+    def _link(self, camera: Camera, stamp_ns: int) -> Message:
+        make = self._make
+        x, y, z, w = Rotation.from_matrix(camera.pose.R.T).as_quat()
+        return make(
+            "geometry_msgs/msg/TransformStamped",
+            header=make.header(stamp_ns, self._rig.world_frame),
+            child_frame_id=_optical_frame(camera),
+            transform=make(
+                "geometry_msgs/msg/Transform",
+                translation=make.vector(camera.pose.position),
+                rotation=make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w),
+            ),
+        )
+
+    def _write(self, topic: str, stamp_ns: int, message: Message, latched: bool = False) -> None:
+        kind = message.__msgtype__
+        if topic not in self._connections:
+            self._connections[topic] = self._writer.add_connection(
+                topic,
+                kind,
+                typestore=self._store,
+                offered_qos_profiles=[_LATCHED] if latched else [],
+            )
+        self._writer.write(
+            self._connections[topic], stamp_ns, self._store.serialize_cdr(message, kind)
+        )
+
+
+def _optical_frame(camera: Camera) -> str:
+    return f"{camera.name}_optical_frame"

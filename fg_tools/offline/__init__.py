@@ -1,0 +1,1 @@
+"""Whole runs: from footage, through the stages, into a folder."""

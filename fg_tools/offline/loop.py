@@ -1,0 +1,121 @@
+"""The loop of a run, which leaves its folder in order however it ends."""
+
+import signal
+import sys
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import ExitStack, closing, contextmanager, nullcontext
+from dataclasses import dataclass
+from typing import Any, Generic, Literal, TypeVar
+
+from tqdm import tqdm
+from tqdm.contrib.logging import logging_redirect_tqdm
+
+from fg_core.errors import InputError
+from fg_tools.threads import behind
+from fg_tools.writers.folder import Folder
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Saves:
+    """The outputs that are written on request."""
+
+    masks: bool = False
+    video: bool = False
+    volumes: bool = False
+    mesh: bool = False
+    bag: Literal["inputs", "results", "all"] | None = None
+
+
+class Recorder(Generic[T]):
+    """Writes the steps of a run into its folder."""
+
+    def open(self, folder: Folder, stack: ExitStack) -> None:
+        """Start the outputs. What is put on `stack` is closed when the run ends."""
+        raise NotImplementedError
+
+    def add(self, step: T) -> None:
+        """Write one step."""
+        raise NotImplementedError
+
+    def summary(self) -> dict[str, Any]:
+        """What summary.json says about the steps so far."""
+        raise NotImplementedError
+
+
+def record(
+    steps: Generator[T, None, None],
+    recorder: Recorder[T],
+    folder: Folder,
+    count: int | None,
+    threads: bool = True,
+) -> dict[str, Any]:
+    """Write all steps, or those before Ctrl-C, and return the summary.
+
+    The folder is opened only when the first step is there, so bad input costs no earlier results.
+    """
+    with closing(steps):
+        first = next(steps, None)
+        if first is None:
+            raise InputError("the input holds no readable frame")
+        summary: dict[str, Any] = {"status": "failed"}
+        started_s = time.perf_counter()
+        with _stop_requests() as stop:
+            folder.open()
+            try:
+                with ExitStack() as stack:
+                    recorder.open(folder, stack)
+                    write = stack.enter_context(
+                        behind(recorder.add) if threads else nullcontext(recorder.add)
+                    )
+                    bar = stack.enter_context(_progress_bar(count))
+                    write(first)
+                    for step in steps:
+                        write(step)
+                        bar.update()
+                        if stop.is_set():
+                            break
+                    else:
+                        bar.total = bar.n  # Videos often claim a frame or two more than they have.
+                summary["status"] = "interrupted" if stop.is_set() else "complete"
+            finally:
+                summary |= {
+                    **recorder.summary(),
+                    "elapsed_s": round(time.perf_counter() - started_s, 3),
+                }
+                folder.summarise(summary)
+    return summary
+
+
+@contextmanager
+def _progress_bar(count: int | None) -> Iterator[Any]:
+    interval_s = 0.2 if sys.stderr.isatty() else 30
+    bar = tqdm(total=count, initial=1, unit=" frames", mininterval=interval_s, maxinterval=60)
+    with bar, logging_redirect_tqdm():
+        yield bar
+
+
+@contextmanager
+def _stop_requests() -> Iterator[threading.Event]:
+    """The first Ctrl-C or SIGTERM asks to stop after this frame; the second acts as usual."""
+    stop = threading.Event()
+    in_main = threading.current_thread() is threading.main_thread()
+    usual = {n: signal.getsignal(n) for n in (signal.SIGINT, signal.SIGTERM) if in_main}
+
+    def restore() -> None:
+        for number, handler in usual.items():
+            signal.signal(number, handler)
+
+    def request(*_: object) -> None:
+        stop.set()
+        restore()
+
+    for number in usual:
+        signal.signal(number, request)
+    try:
+        yield stop
+    finally:
+        restore()

@@ -1,0 +1,36 @@
+"""One instant of a run, as writers and pictures take it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from fg_core.arrays import Image
+from fg_core.tracks import Track3D
+from fg_core.volume import CameraReport, Volume
+from fg_core.zone import ZoneEvent, ZoneState
+from fg_tools.sources.footage import Shots
+
+
+class Outcome(Protocol):
+    """What the pipeline and the ROS nodes both give for a set."""
+
+    @property
+    def volume(self) -> Volume: ...
+    @property
+    def tracks(self) -> Sequence[Track3D]: ...
+    @property
+    def zones(self) -> Sequence[ZoneState]: ...
+    @property
+    def events(self) -> Sequence[ZoneEvent]: ...
+    @property
+    def masks(self) -> Sequence[Image | None]: ...
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A set of frames, and what came of it."""
+
+    frame: int
+    shots: Shots
+    result: Outcome
+    reports: Sequence[CameraReport] = ()

@@ -1,0 +1,1 @@
+"""Pictures of cameras, volumes and tracks."""
