@@ -60,6 +60,15 @@ def load_rig(
     )
 
 
+def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Any:
+    """A rig file's data with the overrides written into it, and checked."""
+    for_settings, data = _route(overrides, data)
+    validate(Settings, {}, for_settings)
+    data = overridden(data, {f"settings.{key}": value for key, value in for_settings.items()})
+    validate(RigFile, data)
+    return data
+
+
 def _route(overrides: Mapping[str, Any], data: Any) -> tuple[dict[str, Any], Any]:
     """The overrides that are settings, and the file's data with the others applied."""
     for_settings = {}

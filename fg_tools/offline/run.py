@@ -164,7 +164,8 @@ class RunRecorder(Recorder[Step]):
 
     def _write_overview(self) -> None:
         if self._best:
-            caption = f"{self._caption(self._best)}   |   whole run: {self._frames:,} frames, {len(self._ids)} track(s)"
+            whole = f"whole run: {self._frames:,} frames, {len(self._ids)} track(s)"
+            caption = f"{self._caption(self._best)}   |   {whole}"
             picture = Overview(self._rig, OVERVIEW_WIDTH).draw(
                 self._best, self._trails.paths(), caption
             )

@@ -105,13 +105,13 @@ def outline(picture: Image, mask: Image, colour: Colour = OUTLINE) -> None:
 
 
 def tiled(tiles: Sequence[Image], columns: int) -> Image:
-    """Pictures of one size in rows, with gaps."""
-    height, width = tiles[0].shape[:2]
+    """Pictures in rows, with gaps."""
+    height, width = np.max([tile.shape[:2] for tile in tiles], axis=0)
     rows = math.ceil(len(tiles) / columns)
     sheet = blank(columns * (width + GAP) - GAP, rows * (height + GAP) - GAP, PAPER)
     for index, tile in enumerate(tiles):
         y, x = np.multiply(divmod(index, columns), (height + GAP, width + GAP))
-        sheet[y : y + height, x : x + width] = tile
+        sheet[y : y + tile.shape[0], x : x + tile.shape[1]] = tile
     return sheet
 
 

@@ -1,0 +1,1 @@
+"""Help with setting up a site: drafting a rig file, and checking one."""
