@@ -65,11 +65,11 @@ def read_calibration(path: Path) -> list[Record]:
 
 
 def choose(records: list[Record], name: str, topic: str | None, wanted: str | None) -> Record:
-    """The camera called `wanted`, or else the only one, or the one with this name or topic."""
+    """The camera called `wanted`, or else the only one, or the one with this topic or name."""
     if wanted is None and len(records) == 1:
         return records[0]
     # cam7 is the camera that a file with bare numbers calls 7.
-    for key in [wanted] if wanted else [name, topic, re.sub(r"^\D+", "", name)]:
+    for key in [wanted] if wanted else [topic, name, re.sub(r"^\D+", "", name)]:
         for record in records:
             if key and _plain(key) in map(_plain, [*record.names, record.topic or ""]):
                 return record

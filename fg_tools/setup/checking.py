@@ -32,7 +32,7 @@ SHEET_WIDTH = 1600
 
 @dataclass
 class Findings:
-    """A problem makes results wrong. A note is something that could not be checked, or looks odd."""
+    """A problem makes results wrong. A note is what could not be checked, or looks odd."""
 
     known_fraction: float = 0.0
     cameras: dict[str, dict[str, Any]] = field(default_factory=dict)

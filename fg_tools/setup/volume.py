@@ -21,7 +21,7 @@ def guess_volume(cameras: list[Camera]) -> dict[str, Any]:
         fractions = np.indices((_SAMPLES,) * 3).reshape(3, -1).T / (_SAMPLES - 1)
         points = target + (2 * fractions - 1) * reach
         floor_in_sight = (
-            reach > 1.5 and 0 <= positions[:, 2].min() and abs(target[2]) < ROOM_HEIGHT_M
+            reach > 1.5 and positions[:, 2].min() >= 0 and abs(target[2]) < ROOM_HEIGHT_M
         )
         if floor_in_sight:
             points[:, 2] = fractions[:, 2] * ROOM_HEIGHT_M

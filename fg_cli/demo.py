@@ -1,0 +1,86 @@
+"""`fg3d demo`."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import click
+
+from fg_cli.options import positive, rig_outputs, set_option
+
+_SCORES = {"mask_f": "Mask F", "voxel_f": "Voxel F", "idf1": "Track IDF1", "mota": "Track MOTA"}
+
+
+@click.command("demo")
+@click.option("--ros", is_flag=True, help="Run it through the ROS nodes, over DDS on this machine.")
+@click.option("--seed", default=0, help="Chooses the people, their walks and the noise.")
+@click.option("--people", default=3, show_default=True, help="How many walk about.")
+@click.option(
+    "--duration", "duration_s", type=positive, default=20.0, metavar="SECONDS", help="[default: 20]"
+)
+@rig_outputs
+@click.option(
+    "--save-room", is_flag=True, help="Write the room as videos with a rig file, in room/."
+)
+@set_option
+def command(
+    ros: bool,
+    out: Path | None,
+    overwrite: bool,
+    threads: bool,
+    save_bag: Any,
+    save_room: bool,
+    overrides: dict[str, Any],
+    seed: int,
+    people: int,
+    duration_s: float,
+    **saves: bool,
+) -> None:
+    """Run the built-in simulated room, and score the result against its truth.
+
+    Five cameras watch people walk, meet and stand still, with a table, shadows, a projector and a
+    light switch. Writes what `fg3d run` writes.
+    """
+    from fg_tools.pipeline import Pipeline
+
+    from fg_cli.progress import begin, end
+    from fg_core.rig import load_rig
+    from fg_tools.offline.demo import CELL, DemoRecorder, played_steps, room_footage
+    from fg_tools.offline.loop import Saves, record
+    from fg_tools.offline.run import pipeline_steps
+    from fg_tools.simulator import Room
+    from fg_tools.sources.sets import open_footage
+    from fg_tools.writers.folder import Folder
+
+    options = {"seed": seed, "people": people, "duration_s": duration_s}
+    for key in {"volume.voxel_size", "fps"} & set(overrides):
+        options[key.removeprefix("volume.")] = overrides.pop(key)
+    room, folder = Room(**options), Folder(out, "demo", overwrite)
+    rig = replace(room.rig(overrides), zones=(CELL,))
+    begin()
+    with ExitStack() as stack:
+        if ros:
+            from fg_ros.demo import play
+
+            click.echo("Rendering the room's videos...", err=True)
+            rig_path = room.write(stack.enter_context(TemporaryDirectory()), truth=False)
+            overrides["zones"] = [CELL.model_dump(mode="json")]
+            footage = replace(open_footage(load_rig(rig_path, overrides), threads=threads), rig=rig)
+            steps = played_steps(play(rig_path, overrides), footage)
+        else:
+            pipeline = Pipeline(rig)
+            for index, stage in enumerate(pipeline.stages):
+                stage.train(room.backgrounds(index))
+            footage = room_footage(room, rig, threads)
+            steps = pipeline_steps(pipeline, footage)
+        recorder = DemoRecorder(footage, Saves(bag=save_bag, **saves), Room(**options))
+        summary = record(steps, recorder, folder, len(room), threads)
+    if save_room and summary["status"] == "complete":
+        click.echo(f"The room's rig file is {room.write(folder.claim('room'), truth=False)}")
+        folder.summarise(summary)
+    for key, name in _SCORES.items():
+        if key in summary["scores"]:
+            click.echo(f"{name:11} {summary['scores'][key]:.3f}")
+    end(summary, folder.path)

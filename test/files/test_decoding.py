@@ -1,0 +1,113 @@
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+import pytest
+
+from fg_core.decoding import ENCODINGS, ImageDecoder
+from fg_core.errors import InputError
+
+ROWS, COLUMNS = np.mgrid[:12, :16]
+BGR = np.dstack([40 + COLUMNS, 120 + ROWS, 230 - COLUMNS]).astype(np.uint8)
+
+
+def mosaic(order):
+    channels = np.array(["bgr".index(letter) for letter in order]).reshape(2, 2)
+    return BGR[ROWS, COLUMNS, channels[ROWS % 2, COLUMNS % 2]]
+
+
+def encoded(encoding):
+    """Rows of pixels in an encoding, built from the ROS definitions and BT.601."""
+    name = encoding.removesuffix("8").removesuffix("16")
+    name = {"1": "mono", "3": "bgr", "4": "bgra"}[name[-1]] if "uc" in name else name
+    blue, green, red = np.moveaxis(BGR / 255, -1, 0)
+    y = 16 + 65.481 * red + 128.553 * green + 24.966 * blue
+    u = (128 - 37.797 * red - 74.203 * green + 112 * blue)[:, ::2]
+    v = (128 + 112 * red - 93.786 * green - 18.214 * blue)[:, ::2]
+    if name in ("yuv422", "uyvy"):
+        pixels = np.dstack([u, y[:, ::2], v, y[:, 1::2]])
+    elif name in ("yuv422_yuy2", "yuyv"):
+        pixels = np.dstack([y[:, ::2], u, y[:, 1::2], v])
+    elif name in ("nv12", "nv21"):
+        pixels = np.vstack([y, np.dstack([u, v] if name == "nv12" else [v, u])[::2].reshape(6, 16)])
+    elif name.startswith("bayer"):
+        pixels = mosaic(name[6:])
+    else:
+        planes = dict(zip("bgr", np.moveaxis(BGR, -1, 0), strict=True)) | {"a": 0 * ROWS + 255}
+        pixels = BGR[..., 2] if name == "mono" else np.dstack([planes[letter] for letter in name])
+    return np.round(pixels).reshape(len(pixels), -1).astype(np.uint16)
+
+
+def message(encoding, rows, padding=0, big=False):
+    rows = np.pad(
+        np.ascontiguousarray(rows).view(np.uint8), [(0, 0), (0, padding)], constant_values=7
+    )
+    return SimpleNamespace(
+        encoding=encoding,
+        width=16,
+        height=12,
+        step=rows.shape[1],
+        is_bigendian=big,
+        data=rows.tobytes(),
+    )
+
+
+@pytest.mark.parametrize("encoding", ENCODINGS)
+@pytest.mark.parametrize(("padding", "big"), [(0, False), (5, True)])
+def test_every_encoding_gives_the_picture(encoding, padding, big):
+    rows = encoded(encoding)
+    rows = (
+        (rows << 8).astype(">u2" if big else "<u2") if "16" in encoding else rows.astype(np.uint8)
+    )
+    image = ImageDecoder().decode(
+        message(encoding.upper() if "uc" in encoding else encoding, rows, padding, big)
+    )
+    assert image.dtype == np.uint8 and image.flags.c_contiguous
+    expected = BGR[..., 2] if encoding.startswith("mono") or encoding.endswith("c1") else BGR
+    np.testing.assert_allclose(
+        image, expected, atol=0 if encoding[:3] in ("rgb", "bgr", "mon") else 3
+    )
+
+
+@pytest.mark.parametrize("bits", [10, 12, 14, 16])
+def test_sixteen_bit_pixels_keep_their_brightness_whatever_the_sensors_depth(bits):
+    decoder, rows = ImageDecoder(), encoded("mono16") << (bits - 8)
+    np.testing.assert_array_equal(decoder.decode(message("mono16", rows)), BGR[..., 2])
+    np.testing.assert_array_equal(decoder.decode(message("mono16", rows >> 4)), BGR[..., 2] >> 4)
+
+
+@pytest.mark.parametrize(
+    ("description", "payload"),
+    [
+        ("png", BGR),
+        ("jpeg", BGR),
+        ("rgb8; png compressed bgr8", BGR),
+        ("rgb8; png compressed rgb8", BGR[..., ::-1]),
+        ("bgra8; png compressed bgra8", np.dstack([BGR, BGR[..., 0]])),
+        ("rgb16; png compressed bgr16", BGR.astype(np.uint16) * 257),
+        ("bayer_grbg8; png compressed ", mosaic("grbg")),
+    ],
+)
+def test_a_compressed_images_format_describes_the_original_then_the_payload(description, payload):
+    data = cv2.imencode(".jpg" if "jpeg" in description else ".png", payload)[1]
+    image = ImageDecoder().decode(SimpleNamespace(format=description, data=data))
+    np.testing.assert_allclose(image, BGR, atol=4)
+
+
+@pytest.mark.parametrize(
+    ("changes", "problem"),
+    [
+        ({"data": b"short"}, "does not fit"),
+        ({"step": 3}, "does not fit"),
+        ({"width": 0}, "does not fit"),
+        ({"encoding": "32FC1"}, "'32FC1' is not supported"),
+        ({"encoding": "nv21", "width": 15, "height": 4}, "cannot have a size"),
+        ({"format": "jpeg"}, "damaged"),
+        ({"format": "jpeg", "data": b""}, "damaged"),
+        ({"format": "16UC1; compressedDepth png"}, "not supported"),
+    ],
+)
+def test_a_broken_frame_is_named(changes, problem):
+    broken = SimpleNamespace(**vars(message("bgr8", BGR.reshape(12, -1))) | changes)
+    with pytest.raises(InputError, match=problem):
+        ImageDecoder().decode(broken)
