@@ -11,6 +11,7 @@ from fg_core.errors import InputError
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm"}
 _DIGITS = re.compile(r"([0-9]+)")
+_NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 
 log = logging.getLogger(__name__)
 
@@ -76,7 +77,7 @@ def _without_strays(folder: Path, paths: list[Path]) -> list[Path]:
     """The numbered series that fills a folder, without the odd preview or copy beside it."""
     series = defaultdict(list)
     for path in sorted(paths):
-        series[_DIGITS.sub("*", path.stem.lower())].append(path)
+        series[_NUMBER.sub("*", path.stem.lower())].append(path)
     frames, *others = sorted(series.values(), key=len, reverse=True) or [[]]
     twins = [stem for stem, count in Counter(p.stem for p in frames).items() if count > 1]
     if twins:
@@ -84,7 +85,7 @@ def _without_strays(folder: Path, paths: list[Path]) -> list[Path]:
     elif len(frames) < 2:
         return paths
     if others and len(others[0]) > max(1, len(frames) // 4):
-        example = _DIGITS.sub("*", frames[0].name)
+        example = _NUMBER.sub("*", frames[0].name)
         raise InputError(
             f"{folder} holds several series of images, such as {frames[0].name} and "
             f"{others[0][0].name}: choose one with a glob, as in '{folder / example}'"

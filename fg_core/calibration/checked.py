@@ -32,8 +32,8 @@ def numbers(value: Any, key: str, *shape: int) -> Array:
         ) from None
     if value is None:
         raise InputError(f"{key} is missing")
-    if not np.isfinite(array).all():
-        raise InputError(f"{key} holds a value that is not a finite number")
+    if not (np.abs(array) < 1e12).all():
+        raise InputError(f"{key} holds a value that is huge, or not a number")
     if shape and array.size != np.prod(shape):
         raise InputError(f"{key} should hold {'×'.join(map(str, shape))} numbers, not {array.size}")
     return array.reshape(shape or -1)

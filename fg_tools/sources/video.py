@@ -22,7 +22,9 @@ class Video:
     def __init__(self, path: Path, fps: float | None, grey: bool) -> None:
         self._path, self._grey = path, grey
         self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-        if not self._capture.grab():
+        # FFmpeg would render a text file as a terminal session.
+        is_text = self._capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")
+        if is_text or not self._capture.grab():
             raise InputError(f"{path} is not a video that OpenCV can read, or has no frames")
         stated = stated_fps(self._capture)
         self.fps = fps or stated or DEFAULT_FPS
