@@ -21,6 +21,10 @@ class Intrinsics:
     model: LensModel
     D: Array
 
+    def fits(self, width: int, height: int) -> bool:
+        """Could an image of this size be the whole calibrated view, resampled?"""
+        return abs(width * self.height / (height * self.width) - 1) <= 0.01 + 1 / min(width, height)
+
     def resized(self, width: int, height: int) -> "Intrinsics":
         """The same lens, for its whole image resampled to another size."""
         sx, sy = width / self.width, height / self.height

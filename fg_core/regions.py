@@ -30,5 +30,5 @@ class PriorBox(Box):
 class Priors(Section):
     """Where shape is likely (thesis §6.1). The prior is 0 within the margin of the four sides."""
 
-    wall_margin_m: float = Field(0.0, ge=0)
+    wall_margin_m: float = Field(default=0.0, ge=0)
     boxes: tuple[PriorBox, ...] = ()

@@ -1,5 +1,7 @@
 """Settings of the fusion stage."""
 
+from typing import Literal
+
 from fg_core.settings.base import Section, setting
 
 
@@ -7,3 +9,43 @@ class FusionSettings(Section):
     """Voxel classification, SfIS and feedback."""
 
     min_views: int = setting(2, "Space that fewer live cameras see is unknown.", ge=1, le=32)
+    rule: Literal["bayes", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = (
+        setting(
+            "bayes",
+            "How views decide a voxel. `bayes`: the outlier model's shape probability, relative to "
+            "full agreement. `sfs`: the plain hull. The most probable class by `product` (6.3), "
+            "`outlier` (6.7), `outlier_sum` (6.9) or `sum` (6.11). `threshold`: §6.6.",
+        )
+    )
+    tolerated_misses: int = setting(0, "P, for `sfs` with C − P views.", ge=0, le=31)
+    outlier_rate: float = setting(0.2, "e, in the outlier model.", live=True, ge=0, lt=1)
+    threshold: float = setting(
+        0.6, "For `threshold`: the least C-th root of the shape probability.", live=True, gt=0, lt=1
+    )
+    projection_test: Literal["single", "complete", "sampled", "incomplete"] = setting(
+        "single", "Which pixels of a voxel's splat decide a view's vote (§7.2)."
+    )
+    samples: int = setting(20, "R, the points in a voxel for the `sampled` test.", ge=1, le=255)
+    recovery: Literal["adaptive", "sfis", "none"] = setting(
+        "adaptive",
+        "How shape that some views miss is won back. `adaptive` weighs each view and learns what "
+        "furniture hides; `sfis` is the unbiased hull of §7.3.",
+    )
+    error_rates: Literal["learned", "model"] = setting(
+        "learned", "Take error rates from disagreement between cameras, or from their models (7.4)."
+    )
+    miss_rate: float | None = setting(None, "A fixed miss rate for all cameras.", gt=0, lt=1)
+    false_alarm_rate: float | None = setting(None, "A fixed false-alarm rate.", gt=0, lt=1)
+    shape_prior: float | None = setting(
+        None, "The prior probability of shape; by default, the measured occupancy.", gt=0, lt=1
+    )
+    remove_ghosts: bool = setting(True, "Remove volumes where cones merely cross.", live=True)
+    remove_phantoms: bool = setting(
+        True, "Remove the hulls of flat patches, such as shadows and slides.", live=True
+    )
+    distrust: bool = setting(True, "Take the vote from a camera that disagrees.", live=True)
+    feedback: Literal["verdict", "thesis", "none"] = setting(
+        "verdict",
+        "What cameras get back. `verdict` protects shape and has the rest learned; `thesis` is the "
+        "projected posterior of §7.5, for `camera.feedback_rule: thesis`.",
+    )

@@ -1,0 +1,108 @@
+"""The whole loop in one process: the same stages that the ROS nodes wrap."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from fg_core.arrays import Image
+from fg_core.errors import InputError
+from fg_core.evidence import Evidence
+from fg_core.rig import Rig, load_rig
+from fg_core.tracks import Track3D
+from fg_core.validation import within
+from fg_core.volume import CameraReport, Volume
+from fg_core.zone import ZoneEvent, ZoneState
+from fg_planar import MaskStage, Seen, View
+from fg_tools.cameras import open_stage
+from fg_tracking import VolumeTracker, Zones
+from fg_volumetric import Fused, Fusion
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """One instant. Lists of cameras are in the rig's order, with None for one that is absent."""
+
+    time_s: float
+    volume: Volume
+    reports: tuple[CameraReport, ...]
+    tracks: list[Track3D]
+    zones: list[ZoneState]
+    events: list[ZoneEvent]
+    _seen: list[Seen | None] = field(repr=False)
+    _fused: Fused = field(repr=False)
+
+    @property
+    def evidence(self) -> list[Evidence | None]:
+        """What each camera told fusion."""
+        return [seen and seen.evidence for seen in self._seen]
+
+    @property
+    def feedback(self) -> list[Image | None]:
+        """What fusion told each camera that voted."""
+        return self._fused.feedback
+
+    @cached_property
+    def views(self) -> list[View | None]:
+        """Each camera's final mask and blobs."""
+        return [
+            seen and View(seen, back) for seen, back in zip(self._seen, self.feedback, strict=True)
+        ]
+
+    @property
+    def masks(self) -> list[Image | None]:
+        """0/255 at input size: each camera's own evidence together with the volume."""
+        return [view and view.mask for view in self.views]
+
+
+class Pipeline:
+    """Images in; a volume, tracks and zones out."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig = rig
+        self._lenses = [camera.calibrated().intrinsics for camera in rig.cameras]
+        self.zones = Zones(rig.zones, rig.grid)
+        self.stages = [open_stage(camera) for camera in rig.cameras]
+        self.fusion = Fusion(rig)
+        self.tracker = VolumeTracker(rig.settings.tracking)
+
+    @classmethod
+    def from_file(cls, path: str | Path, overrides: Mapping[str, Any] | None = None) -> Self:
+        """Read a rig file and train on each camera's background. `overrides` are as for `--set`."""
+        return cls(load_rig(path, overrides, footage=False))
+
+    def step(self, images: Sequence[Image | None], time_s: float) -> Result:
+        """Process one set: an image, or a mask, for each camera in the rig's order, or None."""
+        self._check(images, time_s)
+        seen = [self._classify(index, image, time_s) for index, image in enumerate(images)]
+        fused = self.fusion.step([view and view.evidence for view in seen], time_s)
+        for index, (stage, view) in enumerate(zip(self.stages, seen, strict=True)):
+            if view and not isinstance(stage, MaskStage):
+                stage.finish(view, fused.feedback[index])
+        tracks = self.tracker.update(fused.volume, time_s)
+        zones, events = self.zones.update(fused.volume, tracks)
+        return Result(time_s, fused.volume, fused.reports, tracks, zones, events, seen, fused)
+
+    def _check(self, images: Sequence[Image | None], time_s: float) -> None:
+        if not math.isfinite(time_s):
+            raise InputError(f"time_s must be a number of seconds, not {time_s}")
+        if len(images) != len(self.stages):
+            raise InputError(
+                f"got {len(images)} images for {len(self.stages)} cameras; pass None for one that "
+                "is missing"
+            )
+        for camera, lens, image in zip(self.rig.cameras, self._lenses, images, strict=True):
+            size = getattr(image, "shape", ())[1::-1]
+            if len(size) == 2 and min(size) and not lens.fits(*size):
+                raise InputError(
+                    f"{camera.name}'s image is {size[0]}×{size[1]}, but it is calibrated for "
+                    f"{lens.width}×{lens.height}. Was it cropped or turned?"
+                )
+
+    def _classify(self, index: int, image: Image | None, time_s: float) -> Seen | None:
+        if image is None:
+            return None
+        with within(self.rig.cameras[index].name):
+            return self.stages[index].classify(image, time_s)

@@ -1,0 +1,102 @@
+"""From silhouettes to voxels: the hull, and the thesis's ways to go past it."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.settings import FusionSettings
+from fg_volumetric import rules, sfis
+from fg_volumetric.blocks import LANES, Blocks
+from fg_volumetric.culling import Lookout, batches, cull
+from fg_volumetric.prior import Prior
+from fg_volumetric.projection_tests import ProjectionTest, Rates
+from fg_volumetric.view import View
+
+
+class Carver:
+    """The voting views of one instant."""
+
+    def __init__(
+        self,
+        layout: Blocks,
+        settings: FusionSettings,
+        prior: Prior,
+        views: Sequence[View],
+        rates: Sequence[Rates],
+    ) -> None:
+        self.layout, self.settings, self.prior = layout, settings, prior
+        self.views, self.rates = views, rates
+        self.rule = rules.Rule.of(settings)
+        self.shape_prior = settings.shape_prior or prior.overall
+        self._tests = [ProjectionTest(settings, r, len(views), self.shape_prior) for r in rates]
+
+    def hull(self, lookouts: Sequence[Lookout] | None = None) -> Array:
+        """The codes of the voxels that are shape; with `lookouts`, only where one has a hit."""
+        most = rules.most_misses(
+            self.rule, len(self.views), max(self.shape_prior, self.prior.highest)
+        )
+        limits = [(views, misses) for views, misses in enumerate(most.tolist()) if misses >= 0]
+        if not limits:
+            return np.empty(0, np.int32)
+        min_hits = 1 if lookouts else min(views - misses for views, misses in limits)
+        lookouts = lookouts or [Lookout(v.sight, v.integral, v.integral) for v in self.views]
+        found = []
+        for blocks in batches(cull(self.layout, lookouts, min_hits, int(most.max()))[0]):
+            values, _ = self.test(blocks, [view.probability for view in self.views])
+            codes = np.empty(len(blocks) * LANES, np.int32)
+            count = rules.classify(
+                self.rule,
+                most,
+                values,
+                self.visible(blocks),
+                blocks,
+                *self.prior.at(blocks),
+                self.shape_prior,
+                codes,
+            )
+            found.append(codes[:count].copy())
+        return np.concatenate(found)
+
+    def unbiased_hull(self) -> Array:
+        """The codes of the voxels that SfIS adds to the hull that is drawn in the views."""
+        projections = [view.covered | view.flat for view in self.views]
+        # With several pixels to a test, a view can be inconsistent on any block with foreground.
+        single = self.settings.projection_test == "single"
+        lookouts = [
+            Lookout(v.sight, v.integral, cv2.integral(v.mean & ~drawn) if single else v.integral)
+            for v, drawn in zip(self.views, projections, strict=True)
+        ]
+        found = []
+        for blocks in batches(cull(self.layout, lookouts, 1, len(self.views))[0]):
+            values, pixels = self.test(blocks, [view.probability for view in self.views])
+            rates = np.empty((*values.shape, 2))
+            for test, counts, out in zip(self._tests, pixels, rates, strict=True):
+                test.rates(counts, out)
+            codes = np.empty(len(blocks) * LANES, np.int32)
+            count = sfis.unbiased_hull(
+                values,
+                self.test(blocks, projections)[0],
+                rates,
+                self.visible(blocks),
+                blocks,
+                *self.prior.at(blocks),
+                self.shape_prior,
+                self.settings.min_views,
+                codes,
+            )
+            found.append(codes[:count].copy())
+        return np.concatenate(found)
+
+    def test(self, blocks: Array, images: Sequence[Image]) -> tuple[Array, list[Array | None]]:
+        """(views, blocks, 64) votes on one image for each view, and the pixels behind each vote."""
+        values = np.zeros((len(self.views), len(blocks), LANES), np.uint8)
+        return values, [
+            test.apply(view.sight, blocks, image, out)
+            for test, view, image, out in zip(self._tests, self.views, images, values, strict=True)
+        ]
+
+    def visible(self, blocks: Array) -> Array:
+        """(views, blocks) which voxels each view sees."""
+        return np.array([view.sight.visible[blocks] for view in self.views])

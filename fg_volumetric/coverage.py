@@ -1,0 +1,55 @@
+"""Which space is known: seen by enough of the cameras that vote."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.camera import Camera
+from fg_core.grid import Grid
+from fg_core.regions import Box
+from fg_volumetric.blocks import Blocks
+from fg_volumetric.sight import Sight
+
+
+class Coverage:
+    """Keeps `known` up to date, and the same object while nothing changes."""
+
+    def __init__(self, layout: Blocks) -> None:
+        self._layout = layout
+        self._inputs: list[object] = []
+        self._set(np.zeros(layout.count, np.uint64))
+
+    def update(
+        self, sights: Sequence[Sight], allowed: Array, min_views: int, blocks: Array
+    ) -> None:
+        """`blocks` are those whose visibility has changed. Nothing is reconstructed where the prior
+        is 0, so that space is unknown too."""
+        inputs = [*sights, allowed, min_views]
+        if list(map(id, inputs)) != list(map(id, self._inputs)):
+            self._inputs, blocks = inputs, np.arange(self._layout.count)
+        if not len(blocks):
+            return
+        at_least = [allowed[blocks], *np.zeros((min_views, len(blocks)), np.uint64)]
+        for sight in sights:
+            visible = sight.visible[blocks]
+            for views in range(min_views, 0, -1):
+                at_least[views] |= at_least[views - 1] & visible
+        if not np.array_equal(at_least[-1], self._words[blocks]):
+            self._words[blocks] = at_least[-1]
+            self._set(self._words)
+
+    def _set(self, words: Array) -> None:
+        self._words = words
+        self.known = self._layout.unpack(words)
+        self.count = int(np.count_nonzero(self.known))
+        self.known.flags.writeable = False
+
+
+def count_views(grid: Grid, cameras: Sequence[Camera], occluders: Sequence[Box] = ()) -> Array:
+    """uint8, of the grid's shape: how many of the cameras see each voxel."""
+    layout, counts = Blocks(grid), np.zeros(grid.shape, np.uint8)
+    for camera in cameras:
+        size = camera.intrinsics.width, camera.intrinsics.height
+        counts += layout.unpack(Sight(camera, layout, size, None, occluders).in_view)
+    return counts

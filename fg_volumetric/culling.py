@@ -1,0 +1,95 @@
+"""Finding the few blocks that are worth a look, so that work follows what is occupied."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_volumetric.blocks import Blocks
+from fg_volumetric.sight import UNSEEN, WHOLLY, Sight
+
+BLOCKS_AT_ONCE = 4096
+
+
+class Lookout(NamedTuple):
+    """Integral images over one camera's cells."""
+
+    sight: Sight
+    allowed: Array
+    """A block that the camera sees wholly, and that touches none of these cells, is a miss."""
+    wanted: Array
+    """A block that touches one of these cells is a hit."""
+
+
+def cull(
+    layout: Blocks, lookouts: Sequence[Lookout], min_hits: int, max_misses: int
+) -> tuple[Array, Array]:
+    """The blocks with enough hits and few enough misses, and the groups that hold them."""
+    groups = np.arange(len(layout.members), dtype=np.int32)
+    levels = [(look.sight.group_boxes, look.sight.group_extent) for look in lookouts]
+    groups = _sift(groups, levels, lookouts, min_hits, max_misses)
+    levels = [(look.sight.boxes, look.sight.extent) for look in lookouts]
+    return _sift(layout.members[groups].ravel(), levels, lookouts, min_hits, max_misses), groups
+
+
+def batches(blocks: Array) -> Iterator[Array]:
+    """At least one batch, each small enough that a full room takes no more memory than a sparse."""
+    for start in range(0, max(len(blocks), 1), BLOCKS_AT_ONCE):
+        yield blocks[start : start + BLOCKS_AT_ONCE]
+
+
+def touching(boxes: Array, integral: Array) -> Array:
+    """The numbers of the boxes that hold a marked cell."""
+    items = np.arange(len(boxes), dtype=np.int32)
+    extent, tally = np.full(len(boxes), WHOLLY, np.uint8), np.zeros((len(boxes), 2), np.int8)
+    return items[: _tally(items, tally, len(items), boxes, extent, integral, integral, 1, 0)]
+
+
+def _sift(
+    items: Array,
+    levels: Sequence[tuple[Array, Array]],
+    lookouts: Sequence[Lookout],
+    min_hits: int,
+    max_misses: int,
+) -> Array:
+    tally = np.zeros((len(items), 2), np.int8)
+    count, still_to_ask = len(items), len(lookouts)
+    for (boxes, extent), (_, allowed, wanted) in zip(levels, lookouts, strict=True):
+        still_to_ask -= 1
+        hits_by_now = min_hits - still_to_ask
+        count = _tally(items, tally, count, boxes, extent, allowed, wanted, hits_by_now, max_misses)
+    return items[:count]
+
+
+@inline
+def _holds(integral: Array, boxes: Array, item: int) -> bool:
+    x0, y0, x1, y1 = boxes[item, 0], boxes[item, 1], boxes[item, 2] + 1, boxes[item, 3] + 1
+    return integral[y1, x1] - integral[y0, x1] != integral[y1, x0] - integral[y0, x0]
+
+
+@kernel
+def _tally(
+    items: Array,
+    tally: Array,
+    count: int,
+    boxes: Array,
+    extent: Array,
+    allowed: Array,
+    wanted: Array,
+    min_hits: int,
+    max_misses: int,
+) -> int:
+    """Add one camera's hits and misses, and move the items that are still in to the front."""
+    kept = 0
+    for n in range(count):
+        item, hits, misses = items[n], tally[n, 0] + 0, tally[n, 1] + 0
+        if extent[item] != UNSEEN:
+            if _holds(allowed, boxes, item):
+                hits += _holds(wanted, boxes, item)
+            else:
+                misses += extent[item] == WHOLLY
+        items[kept], tally[kept, 0], tally[kept, 1] = item, hits, misses
+        kept += hits >= min_hits and misses <= max_misses
+    return kept

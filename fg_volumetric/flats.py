@@ -1,0 +1,167 @@
+"""Telling patches on a surface from bodies.
+
+A shadow or a slide agrees in every view, so agreement alone must not protect it. Its hull is a
+pyramid on the surface, and from every camera each voxel of that pyramid lies in front of the patch
+itself. A body has voxels that stand out against something else.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.grid import Grid
+from fg_core.jit import inline, kernel
+from fg_volumetric.shape import EMPTY, FLAT, Shape
+from fg_volumetric.view import View
+
+BODY_DEPTH_M = 0.25
+"""Between a body and a patch on the wall behind it, this much is kept as body."""
+_PROBES = 48
+_BEARINGS = np.linspace(0, np.pi, 24, endpoint=False)
+_NORMALS = np.array([(0, 0, 1), *((math.cos(a), math.sin(a), 0) for a in _BEARINGS)], np.float64)
+
+
+def floor_layer(grid: Grid) -> int:
+    """The first layer of voxels above z = 0; negative if the grid starts higher up."""
+    return round(-grid.origin[2] / grid.voxel_size)
+
+
+def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[View]) -> Array:
+    """Mark as FLAT, and return the codes of, proposed voxels over the floor's or a side's patch."""
+    grid = shape.layout.grid
+    reach = round(BODY_DEPTH_M / grid.voxel_size)
+    faces = [(2, floor_layer(grid), 1, grid.shape[2])]
+    for axis in range(2):
+        faces += [(axis, 0, 1, reach), (axis, grid.shape[axis] - 1, -1, reach)]
+    flat = np.empty(len(codes), np.bool_)
+    bases = _bases(indices, np.array(faces), flat)
+    if not len(bases):
+        return codes[:0]
+    seen_by, eyes = _seen_by(views, codes[bases]), _eyes(grid, views)
+    _mark(shape.slots, len(shape.codes), indices, bases, seen_by, eyes, np.array(faces), flat)
+    return codes[flat]
+
+
+def flatness(shape: Shape, voxels: Array, views: Sequence[View]) -> float:
+    """How much of these voxels' silhouettes the best upright or level plane explains, 0 to 1.
+
+    One or two views can be explained by a plane whatever the shape, so they give 0.
+    """
+    probes = voxels[:: max(1, len(voxels) // _PROBES)]
+    seen_by = _seen_by(views, shape.codes[probes])
+    if np.median(seen_by.sum(axis=0)) < 3:
+        return 0.0
+    eyes = _eyes(shape.layout.grid, views)
+    return _best_plane(shape.slots, shape.indices[probes] + 0.5, seen_by, eyes, _NORMALS)
+
+
+def _eyes(grid: Grid, views: Sequence[View]) -> Array:
+    return (np.array([view.sight.eye for view in views]) - grid.origin) / grid.voxel_size
+
+
+def _seen_by(views: Sequence[View], codes: Array) -> Array:
+    blocks = codes >> 6
+    words = np.array([view.sight.visible[blocks] for view in views])
+    return words >> (codes & 63).astype(np.uint64) & np.uint64(1) != 0
+
+
+@kernel
+def _bases(indices: Array, faces: Array, flags: Array) -> Array:
+    """The numbers of the voxels that lie in a face's layer."""
+    flags[:] = False
+    for face in range(len(faces)):
+        axis, layer = faces[face, 0], faces[face, 1]
+        for n in range(len(indices)):
+            flags[n] |= indices[n, axis] == layer
+    return np.flatnonzero(flags)
+
+
+@inline
+def _occupied(slots: Array, x: float, y: float, z: float) -> bool:
+    nx, ny, nz = slots.shape
+    return 0 <= x < nx and 0 <= y < ny and 0 <= z < nz and slots[int(x), int(y), int(z)] != EMPTY
+
+
+@kernel
+def _over_patch(
+    slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int
+) -> bool:
+    """Do most rays through the voxel go on to meet shape in the face's layer?"""
+    views = explained = 0
+    for view in range(len(eyes)):
+        if not seen_by[view]:
+            continue
+        views += 1
+        beyond = (layer - voxel[axis]) / (voxel[axis] + 0.5 - eyes[view, axis])
+        if beyond < 0:
+            continue
+        x = voxel[0] + 0.5 + beyond * (voxel[0] + 0.5 - eyes[view, 0])
+        y = voxel[1] + 0.5 + beyond * (voxel[1] + 0.5 - eyes[view, 1])
+        z = voxel[2] + 0.5 + beyond * (voxel[2] + 0.5 - eyes[view, 2])
+        # The top of a pyramid projects to the very edge of the patch, so look one voxel around.
+        for turn, by in ((1, 0), (1, 1), (1, -1), (2, 1), (2, -1)):
+            along = (axis + turn) % 3
+            if _occupied(
+                slots, x + by * (along == 0), y + by * (along == 1), z + by * (along == 2)
+            ):
+                explained += 1
+                break
+    return 4 * explained >= 3 * views
+
+
+@kernel
+def _mark(
+    slots: Array,
+    accepted: int,
+    indices: Array,
+    bases: Array,
+    seen_by: Array,
+    eyes: Array,
+    faces: Array,
+    flat: Array,
+) -> None:
+    """Walk each row that stands on a face from its far end, and mark what no body holds."""
+    voxel = np.empty(3, np.int64)
+    for face in range(len(faces)):
+        axis, layer, step, reach = faces[face, 0], faces[face, 1], faces[face, 2], faces[face, 3]
+        for n, base in enumerate(bases):
+            if indices[base, axis] != layer:
+                continue
+            voxel[0], voxel[1], voxel[2] = indices[base, 0], indices[base, 1], indices[base, 2]
+            while _occupied(slots, voxel[0], voxel[1], voxel[2]):
+                voxel[axis] += step
+            held = 0
+            while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
+                voxel[axis] -= step
+                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer):
+                    held = reach
+                elif held:
+                    held -= 1
+                elif slots[voxel[0], voxel[1], voxel[2]] > accepted:
+                    slots[voxel[0], voxel[1], voxel[2]] = FLAT
+    for n in range(len(indices)):
+        flat[n] = slots[indices[n, 0], indices[n, 1], indices[n, 2]] == FLAT
+
+
+@kernel
+def _best_plane(slots: Array, points: Array, seen_by: Array, eyes: Array, normals: Array) -> float:
+    best = 0
+    for plane in range(len(normals)):
+        a, b, c = normals[plane, 0], normals[plane, 1], normals[plane, 2]
+        low, high = np.inf, -np.inf
+        for n in range(len(points)):
+            height = a * points[n, 0] + b * points[n, 1] + c * points[n, 2]
+            low, high = min(low, height), max(high, height)
+        for step in range(17):
+            offset, explained = low + (high - low) * step / 16, 0
+            for view in range(len(eyes)):
+                ex, ey, ez = eyes[view, 0], eyes[view, 1], eyes[view, 2]
+                for n in range(len(points)):
+                    x, y, z = points[n, 0] - ex, points[n, 1] - ey, points[n, 2] - ez
+                    t = (offset - a * ex - b * ey - c * ez) / (a * x + b * y + c * z)
+                    if seen_by[view, n]:
+                        explained += _occupied(slots, ex + t * x, ey + t * y, ez + t * z)
+            best = max(best, explained)
+    return best / seen_by.sum()

@@ -1,0 +1,121 @@
+"""Ghost volumes: where the cones of real objects cross in empty space.
+
+A ghost explains no pixel that real objects do not already explain. It often touches one, so
+components are first cut into parts along the valleys of their height as seen from above.
+"""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.jit import kernel
+from fg_volumetric.projection import DEPTH_STEPS_PER_M
+from fg_volumetric.shape import Shape
+from fg_volumetric.view import FARTHEST, FOREGROUND, NEAREST, VOXEL_BITS, VOXEL_MASK, View
+
+COLUMN_M = 0.06
+OWN_SHARE = 0.25
+"""A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
+MIN_VOXELS = 4
+
+
+def find_parts(shape: Shape) -> tuple[Array, int]:
+    """Each voxel's part, and the number of parts."""
+    grid = shape.layout.grid
+    shift = max(0, round(np.log2(COLUMN_M / grid.voxel_size)))
+    heights = np.zeros([(n >> shift) + 3 for n in grid.shape[:2]], np.float32)
+    _pile(shape.indices, shift, heights)
+    basins = np.empty(len(shape.indices), np.int32)
+    _climb(shape.indices, shift, cv2.GaussianBlur(heights, (7, 7), 1.5), basins)
+    return shape.label(basins)
+
+
+def real_voxels(shape: Shape, views: Sequence[View], was_occupied: Array) -> Array:
+    """Bool for each voxel: it is no ghost. `was_occupied` has a flag for each block."""
+    parts, count = find_parts(shape)
+    sizes = np.bincount(parts, minlength=count)
+    cells = np.empty((sum(cv2.countNonZero(view.covered) for view in views), 3), np.float32)
+    filled = 0
+    for view in views:
+        cell_voxels = (1 << view.sight.shift) / view.sight.focal_px / shape.layout.grid.voxel_size
+        filled += _list_cells(
+            view.covered, view.mean, view.ends, parts, cell_voxels, cells[filled:]
+        )
+    familiar = np.bincount(parts[::4], was_occupied[shape.codes[::4] >> 6], count) * 4 / sizes
+    real = sizes >= MIN_VOXELS
+    _weed(cells[:filled], OWN_SHARE * sizes ** (2 / 3), familiar, real)
+    return real[parts]
+
+
+@kernel
+def _pile(indices: Array, shift: int, heights: Array) -> None:
+    for n in range(len(indices)):
+        heights[(indices[n, 0] >> shift) + 1, (indices[n, 1] >> shift) + 1] += 1
+
+
+@kernel
+def _climb(indices: Array, shift: int, heights: Array, basins: Array) -> None:
+    """Give each voxel the peak that steepest ascent from its column reaches."""
+    nx, ny = heights.shape
+    peaks = np.full((nx, ny), -1, np.int32)
+    for n in range(len(indices)):
+        column = (indices[n, 0] >> shift) + 1, (indices[n, 1] >> shift) + 1
+        x, y = column
+        while peaks[x, y] < 0:
+            top = x, y
+            for i in range(max(x - 1, 0), min(x + 2, nx)):
+                for j in range(max(y - 1, 0), min(y + 2, ny)):
+                    if heights[i, j] > heights[top]:
+                        top = i, j
+            if top == (x, y):
+                peaks[x, y] = x * ny + y
+            x, y = top
+        basins[n] = peaks[column] = peaks[x, y]
+
+
+@kernel
+def _list_cells(
+    covered: Image, mean: Image, ends: Array, parts: Array, cell_at_1m: float, cells: Array
+) -> int:
+    """List foreground cells as nearest part, farthest part and area in voxel faces."""
+    count = 0
+    for y in range(covered.shape[0]):
+        for x in range(covered.shape[1]):
+            if covered[y, x] and mean[y, x] >= FOREGROUND:
+                near = ends[y, x, NEAREST]
+                cells[count, 0] = parts[near & VOXEL_MASK]
+                cells[count, 1] = parts[ends[y, x, FARTHEST] & VOXEL_MASK]
+                cells[count, 2] = (cell_at_1m * (near >> VOXEL_BITS) / DEPTH_STEPS_PER_M) ** 2
+                count += 1
+    return count
+
+
+@kernel
+def _weed(cells: Array, needed: Array, familiar: Array, real: Array) -> None:
+    """Remove the least supported part, hand its cells to the parts that shared them, and repeat."""
+    own = np.zeros(len(real))
+    # Each part's shared cells, as linked lists over the two ends of every cell.
+    first, following = np.full(len(real), -1, np.int32), np.empty(2 * len(cells), np.int32)
+    for cell in range(len(cells)):
+        near, far = int(cells[cell, 0]), int(cells[cell, 1])
+        if near == far or not real[near] or not real[far]:
+            own[near if real[near] else far] += cells[cell, 2]
+        else:
+            following[2 * cell], first[near] = first[near], 2 * cell
+            following[2 * cell + 1], first[far] = first[far], 2 * cell + 1
+    while True:
+        worst, lowest = -1, np.inf
+        for part in range(len(real)):
+            # Where either of two parts could be the ghost, it is the newcomer.
+            support = own[part] / needed[part] + familiar[part]
+            if real[part] and own[part] < needed[part] and support < lowest:
+                worst, lowest = part, support
+        if worst < 0:
+            return
+        real[worst] = False
+        end = first[worst]
+        while end >= 0:
+            own[int(cells[end >> 1, 1 - (end & 1)])] += cells[end >> 1, 2]
+            end = following[end]

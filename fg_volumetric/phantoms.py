@@ -1,0 +1,133 @@
+"""Phantoms: patches on surfaces other than the floor and the sides, such as a slide on a screen.
+
+Their hull floats, is explained by one plane, and has never moved.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_volumetric.blocks import Blocks
+from fg_volumetric.flats import flatness, floor_layer
+from fg_volumetric.shape import Shape
+from fg_volumetric.view import View
+
+MOVED_M = 0.4
+STEP_M = 0.1
+FASTEST_M_PER_S = 4.0
+STILL_S = 1.0
+"""A component is examined each time that it has stayed put this long."""
+OFF_FLOOR_M = 0.3
+FLAT_SHARE = 0.85
+
+
+@dataclass
+class _History:
+    centre: Array
+    anchor: Array
+    """Where it last stopped."""
+    travel: Array
+    """The sum of its steps, without the jumps that come from merging or a change of slide."""
+    size: int
+    still_s: float = 0.0
+    moved: bool = False
+    phantom: bool = False
+
+
+class Phantoms:
+    """Remembers which components have moved, and examines those that have stopped."""
+
+    def __init__(self, layout: Blocks) -> None:
+        self._grid = layout.grid
+        self.owner = np.zeros(layout.count, np.int32)
+        """For each block, 1 + the component that it held in the last step, or 0."""
+        self._held = np.empty(0, np.int32)
+        self._histories: list[_History] = []
+
+    def update(
+        self, shape: Shape, labels: Array, count: int, views: Sequence[View], elapsed_s: float
+    ) -> Array:
+        """Bool for each component: it is a phantom. Voxels of label −1 are left out."""
+        sums, heirs = np.zeros((count, 4)), np.zeros((count, 2), np.int32)
+        self._held = _inherit(
+            shape.codes, shape.indices, labels, self._held, self.owner, sums, heirs
+        )
+        centres = sums[:, :3] / sums[:, 3:] * self._grid.voxel_size
+        self._histories = [
+            self._follow(heir, centre, int(size), elapsed_s)
+            for heir, centre, size in zip(heirs[:, 0].tolist(), centres, sums[:, 3], strict=True)
+        ]
+        for label, history in enumerate(self._histories):
+            if history.moved:
+                history.phantom = False
+            elif history.still_s >= STILL_S:
+                history.still_s = 0.0
+                history.phantom = self._is_patch(shape, np.flatnonzero(labels == label), views)
+        return np.array([history.phantom for history in self._histories], bool)
+
+    def _follow(self, heir: int, centre: Array, size: int, elapsed_s: float) -> _History:
+        if not heir:
+            return _History(centre, centre, np.zeros(3), size)
+        before = self._histories[heir - 1]
+        now = replace(before, centre=centre, size=size, still_s=before.still_s + elapsed_s)
+        step = centre - before.centre
+        alike = 0.7 < size / before.size < 1.4
+        if alike and step @ step <= (FASTEST_M_PER_S * elapsed_s) ** 2:
+            now.travel = before.travel + step
+            now.moved |= bool(now.travel @ now.travel > MOVED_M**2)
+        drift = centre - now.anchor
+        if drift @ drift > STEP_M**2:
+            # What has grown or walks on may be a person who has joined it.
+            now.anchor, now.still_s = centre, 0.0
+            now.phantom &= size < before.size
+        now.phantom &= size < 1.4 * before.size
+        return now
+
+    def _is_patch(self, shape: Shape, voxels: Array, views: Sequence[View]) -> bool:
+        indices, grid = shape.indices[voxels], self._grid
+        if (indices[:, 2].min() - max(floor_layer(grid), 0)) * grid.voxel_size < OFF_FLOOR_M:
+            return False
+        for axis in range(2):
+            # The tip of a pyramid whose patch lies outside the volume is widest at the side.
+            layers = np.bincount(indices[:, axis], minlength=grid.shape[axis])
+            if max(layers[0], layers[-1]) >= 0.8 * layers.max():
+                return True
+        return flatness(shape, voxels, views) >= FLAT_SHARE
+
+
+@kernel
+def _inherit(
+    codes: Array,
+    indices: Array,
+    labels: Array,
+    held: Array,
+    owner: Array,
+    sums: Array,
+    heirs: Array,
+) -> Array:
+    """Sum each component's voxels, elect the old component that it overlaps most (by Boyer and
+    Moore's majority vote), and hand the blocks over. Returns the blocks now held."""
+    for n in range(len(codes)):
+        label, before = labels[n], owner[codes[n] >> 6]
+        if label < 0:
+            continue
+        sums[label, 0] += indices[n, 0]
+        sums[label, 1] += indices[n, 1]
+        sums[label, 2] += indices[n, 2]
+        sums[label, 3] += 1
+        if before:
+            if not heirs[label, 1]:
+                heirs[label, 0] = before
+            heirs[label, 1] += 1 if heirs[label, 0] == before else -1
+    for block in held:
+        owner[block] = 0
+    blocks, count = np.empty(len(codes), np.int32), 0
+    for n in range(len(codes)):
+        block = codes[n] >> 6
+        if labels[n] >= 0 and not owner[block]:
+            owner[block], blocks[count] = labels[n] + 1, block
+            count += 1
+    return blocks[:count]

@@ -1,0 +1,176 @@
+"""The voxel rules of chapter 6, without listing the 2^C classes.
+
+A class says foreground or background for each of the C views that see a voxel. Its prior is a
+product of per-view priors π = P_S^(1/C). Every rule asks whether the all-foreground class wins.
+"""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_core.settings import FusionSettings
+from fg_volumetric.blocks import LANES
+
+NAMES = ("bayes", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
+BAYES, SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
+
+AGREEMENT = 0.35
+"""`bayes` accepts this share of the shape probability that full agreement gives. One view may then
+be unsure, but none may be sure of background."""
+
+
+class Rule(NamedTuple):
+    """A rule with its parameters."""
+
+    kind: int
+    outlier_rate: float
+    threshold: float
+    tolerated_misses: int
+    min_views: int
+
+    @classmethod
+    def of(cls, settings: FusionSettings) -> "Rule":
+        """The rule that the settings choose."""
+        return cls(
+            NAMES.index(settings.rule),
+            settings.outlier_rate,
+            settings.threshold,
+            settings.tolerated_misses,
+            settings.min_views,
+        )
+
+
+@lru_cache(maxsize=256)
+def most_misses(rule: Rule, cameras: int, shape_prior: float) -> Array:
+    """For each number of views, how many may be sure of background in a voxel that is shape."""
+    most = np.full(cameras + 1, -1, np.int8)
+    for views in range(rule.min_views, cameras + 1):
+        for misses in range(views + 1):
+            posteriors = (np.arange(views) >= misses).astype(np.float64)
+            if is_shape(rule, posteriors, views, shape_prior ** (1 / views)):
+                most[views] = misses
+    return most
+
+
+@kernel
+def shape_probability(posteriors: Array, views: int, view_prior: float, outliers: float) -> float:
+    """(6.7), with the factor P(Γ)^(1−C) of (6.5) that makes the classes sum to 1."""
+    probability = 1.0
+    for view in range(views):
+        probability *= outliers * view_prior + (1 - outliers) * posteriors[view]
+    return probability
+
+
+@kernel
+def _wins_sum(posteriors: Array, views: int, prior: float, constant: float, gain: float) -> bool:
+    """Does shape have the highest P(Γ) (constant + gain Σ P(Γ[i] | I) / P(Γ[i]))?
+
+    Of the classes with k background views, the best gives them to the k lowest posteriors.
+    """
+    ratios = 0.0
+    for view in range(views):
+        ratios += posteriors[view] / prior
+    shape, weight, used = constant + gain * ratios, 1.0, 0
+    for _ in range(views):
+        lowest = -1
+        for view in range(views):
+            if not used >> view & 1 and (lowest < 0 or posteriors[view] < posteriors[lowest]):
+                lowest = view
+        used |= 1 << lowest
+        ratios += (1 - posteriors[lowest]) / (1 - prior) - posteriors[lowest] / prior
+        weight *= (1 - prior) / prior
+        if weight * (constant + gain * ratios) >= shape:
+            return False
+    return True
+
+
+@kernel
+def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bool:
+    """Classify one voxel from the foreground posteriors of the first `views` views."""
+    e = rule.outlier_rate
+    if rule.kind == BAYES:
+        unanimous = (e * view_prior + 1 - e) ** views
+        return shape_probability(posteriors, views, view_prior, e) > AGREEMENT * unanimous
+    if rule.kind == THRESHOLD:
+        return shape_probability(posteriors, views, view_prior, e) > rule.threshold**views
+    if rule.kind == OUTLIER_SUM:
+        return _wins_sum(posteriors, views, view_prior, e, 1 - e)
+    if rule.kind == SUM:
+        return _wins_sum(posteriors, views, view_prior, 1.0 - views, 1.0)
+    # The other rules factorise, so each view picks its own class.
+    e = e if rule.kind == OUTLIER else 0.0
+    misses = 0
+    for view in range(views):
+        misses += e * view_prior + (1 - e) * posteriors[view] <= 0.5
+    tolerated = rule.tolerated_misses if rule.kind == SFS else 0
+    return misses <= tolerated and views - misses >= rule.min_views
+
+
+@kernel
+def classify(
+    rule: Rule,
+    most: Array,
+    values: Array,
+    visible: Array,
+    blocks: Array,
+    allowed: Array,
+    priors: Array,
+    shape_prior: float,
+    codes: Array,
+) -> int:
+    """Write the codes of the voxels that are shape, and return their number.
+
+    `values` is (views, blocks, 64) and `visible` (views, blocks). `allowed` and `priors` are as in
+    `Prior.at`.
+    """
+    cameras = len(values)
+    view_priors = np.empty(cameras + 1)
+    for views in range(1, cameras + 1):
+        view_priors[views] = shape_prior ** (1 / views)
+    posteriors = np.empty(cameras)
+    seen, zeros = np.empty(LANES, np.int8), np.empty(LANES, np.int8)
+    count = 0
+    for n in range(len(blocks)):
+        seen[:], zeros[:] = 0, 0
+        for camera in range(cameras):
+            word = np.int64(visible[camera, n])
+            for lane in range(LANES if word else 0):
+                sees = np.int8(word >> lane & 1)
+                seen[lane] += sees
+                zeros[lane] += sees & (values[camera, n, lane] == 0)
+        for lane in range(LANES):
+            if zeros[lane] > most[seen[lane]] or not np.int64(allowed[n]) >> lane & 1:
+                continue
+            views = 0
+            for camera in range(cameras):
+                posteriors[views] = values[camera, n, lane] / 255
+                views += np.int64(visible[camera, n]) >> lane & 1
+            own = len(priors) and priors[n, lane] >= 0
+            view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
+            codes[count] = blocks[n] << 6 | lane
+            count += is_shape(rule, posteriors, views, view_prior)
+    return count
+
+
+@kernel
+def root_posteriors(
+    rule: Rule, values: Array, visible: Array, priors: Array, shape_prior: float, roots: Array
+) -> None:
+    """Fill `roots` (blocks, 64) with 255 × the C-th root of the shape probability (6.12)."""
+    posteriors = np.empty(len(values))
+    for n in range(values.shape[1]):
+        for lane in range(LANES):
+            views = 0
+            for camera in range(len(values)):
+                posteriors[views] = values[camera, n, lane] / 255
+                views += np.int64(visible[camera, n]) >> lane & 1
+            prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else shape_prior
+            roots[n, lane] = 0
+            if views >= rule.min_views and prior > 0:
+                shape = shape_probability(
+                    posteriors, views, prior ** (1 / views), rule.outlier_rate
+                )
+                roots[n, lane] = round(255 * shape ** (1 / views))

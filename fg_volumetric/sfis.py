@@ -1,0 +1,112 @@
+"""The thresholds of Shape from Inconsistent Silhouette (§7.3, §7.4), and the unbiased hull.
+
+Of the C views of a voxel outside the hull, O see foreground that the hull explains, J see
+foreground that it does not, and the rest see background. The voxel is shape if J ≥ T*(O).
+"""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_volumetric.blocks import LANES
+from fg_volumetric.view import FOREGROUND
+
+
+@kernel
+def count_distribution(rates: Array, views: int, mass: Array) -> None:
+    """P(exactly i of the views err), for unequal rates, without listing subsets."""
+    mass[0] = 1.0
+    for view in range(views):
+        mass[view + 1] = 0.0
+        for i in range(view + 1, 0, -1):
+            mass[i] = mass[i] * (1 - rates[view]) + mass[i - 1] * rates[view]
+        mass[0] *= 1 - rates[view]
+
+
+@kernel
+def voxel_error(
+    misses: Array, false_alarms: Array, unoccluded: int, prior: float, threshold: int
+) -> float:
+    """(7.19) and (7.21), from the two count distributions. `unoccluded` is C − O."""
+    error = 0.0
+    for i in range(1, unoccluded):
+        if i > unoccluded - threshold:
+            error += prior * misses[i]
+        if i >= threshold:
+            error += (1 - prior) * false_alarms[i]
+    return error
+
+
+@kernel
+def exhaustive_threshold(misses: Array, false_alarms: Array, unoccluded: int, prior: float) -> int:
+    """Algorithm 5, with T = C − O ("never") among the choices."""
+    best, least = 1, np.inf
+    for threshold in range(1, unoccluded + 1):
+        error = voxel_error(misses, false_alarms, unoccluded, prior, threshold)
+        if error <= least:
+            best, least = threshold, error
+    return best
+
+
+@kernel
+def bisected_threshold(misses: Array, false_alarms: Array, unoccluded: int, prior: float) -> int:
+    """Algorithm 7, for errors that are convex in T (7.33). It ends on the better of two ends."""
+    left, right = 1, unoccluded
+    while left <= right:
+        middle = (left + right) // 2
+        slope = 0.0  # (7.35)
+        for step in range(max(middle - 1, 1), min(middle + 1, unoccluded)):
+            slope += prior * misses[unoccluded - step] - (1 - prior) * false_alarms[step]
+        if slope > 0:
+            right = middle - 1
+        else:
+            left = middle + 1
+    left, right = min(left, unoccluded), max(right, 1)
+    at_left = voxel_error(misses, false_alarms, unoccluded, prior, left)
+    return left if at_left <= voxel_error(misses, false_alarms, unoccluded, prior, right) else right
+
+
+@kernel
+def unbiased_hull(
+    values: Array,
+    explained: Array,
+    rates: Array,
+    visible: Array,
+    blocks: Array,
+    allowed: Array,
+    priors: Array,
+    shape_prior: float,
+    min_views: int,
+    codes: Array,
+) -> int:
+    """Algorithms 4 and 6. `values` and `explained` (views, blocks, 64) are the tests on silhouettes
+    and on the hull's projection, and `rates` (..., 2) their miss and false-alarm rates."""
+    cameras = len(values)
+    miss, false_alarm = np.empty(cameras), np.empty(cameras)
+    misses, false_alarms = np.empty(cameras + 1), np.empty(cameras + 1)
+    count = 0
+    for n in range(len(blocks)):
+        for lane in range(LANES):
+            views = occluded = inconsistent = 0
+            equal = True
+            for camera in range(cameras):
+                if np.int64(visible[camera, n]) >> lane & 1:
+                    miss[views] = rates[camera, n, lane, 0]
+                    false_alarm[views] = rates[camera, n, lane, 1]
+                    equal &= miss[views] == miss[0] and false_alarm[views] == false_alarm[0]
+                    views += 1
+                    if values[camera, n, lane] >= FOREGROUND:
+                        occluded += explained[camera, n, lane] >= FOREGROUND
+                        inconsistent += explained[camera, n, lane] < FOREGROUND
+            if not inconsistent or views < min_views or not np.int64(allowed[n]) >> lane & 1:
+                continue
+            prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else shape_prior
+            count_distribution(miss, views, misses)
+            count_distribution(false_alarm, views, false_alarms)
+            if equal and views < 1 / max(miss[0], false_alarm[0]) - 1:
+                threshold = bisected_threshold(misses, false_alarms, views - occluded, prior)
+            else:
+                threshold = exhaustive_threshold(misses, false_alarms, views - occluded, prior)
+            codes[count] = blocks[n] << 6 | lane
+            count += inconsistent >= threshold
+    return count

@@ -1,0 +1,148 @@
+"""What one camera sees of the grid.
+
+Apart from sampling, fusion works on *cells*: squares of pixels about as large as a voxel appears.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.camera import Camera
+from fg_core.jit import kernel
+from fg_core.regions import Box
+from fg_volumetric import projection
+from fg_volumetric.blocks import CENTRES, SIDE, Blocks
+from fg_volumetric.occluders import hide_behind
+
+UNSEEN, PARTLY, WHOLLY = 0, 1, 2
+
+
+class Sight:
+    """The geometry of one camera at one image size."""
+
+    def __init__(
+        self,
+        camera: Camera,
+        blocks: Blocks,
+        size: tuple[int, int],
+        ignored: Image | None = None,
+        occluders: Sequence[Box] = (),
+        *,
+        pixel_cells: bool = False,
+    ) -> None:
+        self.blocks, self.size, self.ignored = blocks, size, ignored
+        self.eye = camera.pose.position
+        lens = camera.intrinsics.resized(*size)
+        self.focal_px = float(lens.K[0, 0] + lens.K[1, 1]) / 2
+
+        points = camera.pose.to_camera(blocks.corners())
+        # A fisheye sees points beside it, whose z is no use as a depth.
+        depth = np.maximum(points[:, 2], 0.2 * np.linalg.norm(points, axis=1))[:, None]
+        lattice = np.hstack([(lens.project(points) + 0.5) * depth, depth]).astype(np.float32)
+        self._geometry = (lattice, blocks.corner_steps)
+
+        self._bounds = np.full((blocks.count, 4), -1, np.float32)
+        projection.bound_blocks(*self._geometry, blocks.inside, self._bounds)
+        u0, v0, u1, v1 = self._bounds.T
+        near = np.flatnonzero((u1 >= 0) & (v1 >= 0) & (u0 < size[0]) & (v0 < size[1]))
+        near = near.astype(np.int32)
+
+        self.in_view = np.zeros(blocks.count, np.uint64)
+        """A bit for each voxel in the field of view, on a pixel in use, behind no declared box."""
+        limit = np.full(size[::-1], np.inf, np.float32)
+        if ignored is not None:
+            limit[ignored != 0] = 0
+        self.in_view[near] = self._nearer(near, 0, limit) & blocks.inside[near]
+        hide_behind(occluders, self.eye, blocks, self.in_view)
+
+        voxel_px = float(np.median((u1 - u0)[near])) / SIDE if len(near) else 1.0
+        cell_px = max(voxel_px / 1.5, size[0] / 200, 1)
+        self.shift = 0 if pixel_cells else min(4, round(np.log2(cell_px)))
+        self.cells = (-(-size[1] >> self.shift), -(-size[0] >> self.shift))
+        """Rows and columns of cells, each 2^shift pixels wide."""
+
+        # A splat (7.5) reaches past its voxel, and so past its block.
+        reach = np.maximum(u1 - u0, v1 - v0)[:, None] * (0.2 if pixel_cells else 0.0)
+        edges = (self._bounds + reach * np.array([-1, -1, 1, 1])) / (1 << self.shift)
+        self.boxes = np.clip(edges, 0, np.tile(self.cells[::-1], 2) - 1).astype(np.uint16)
+        """(blocks, 4) the cells x0, y0, x1, y1 that each block may touch."""
+        self.group_boxes = np.zeros((len(blocks.members), 4), np.uint16)
+        _bound_groups(self.boxes, self.in_view, blocks.members, self.group_boxes)
+
+        self.visible = self.in_view.copy()
+        """`in_view`, without what lies behind furniture that has been discovered."""
+        self.extent = np.zeros(blocks.count, np.uint8)
+        self.group_extent = np.zeros(len(blocks.members), np.uint8)
+        self._summarise(np.arange(len(blocks.members), dtype=np.int32))
+
+    def hide(self, blocks: Array, groups: Array, limit: Array) -> None:
+        """In these blocks, which lie in these groups, see only as deep as each cell's `limit`."""
+        self.visible[blocks] = self._nearer(blocks, self.shift, limit) & self.in_view[blocks]
+        self._summarise(groups)
+
+    def sample(self, blocks: Array, image: Image, out: Array, weights: Array = CENTRES) -> None:
+        """Fill `out` (blocks, 64) with the values of an image of pixels, or of cells."""
+        shift = self.shift if image.shape == self.cells else 0
+        projection.sample(*self._geometry, weights, blocks, self.visible, image, shift, out)
+
+    def count_in_splats(self, blocks: Array, image: Image) -> tuple[Array, Array]:
+        """(blocks, 64) foreground pixels, and all pixels, in each voxel's splat (7.5)."""
+        set_pixels, pixels = np.zeros((2, len(blocks), SIDE**3), np.int32)
+        radius = self.focal_px * np.sqrt(3) / 2 * self.blocks.grid.voxel_size
+        projection.count_in_splats(
+            *self._geometry, CENTRES, blocks, self.visible, image, radius, set_pixels, pixels
+        )
+        return set_pixels, pixels
+
+    def locate(self, codes: Array) -> Array:
+        """(N, 7) where voxels fall; see `projection.locate`."""
+        spots = np.empty((len(codes), 7), np.int32)
+        projection.locate(
+            *self._geometry,
+            CENTRES,
+            self._bounds,
+            self.in_view,
+            codes,
+            self.shift,
+            self.cells,
+            spots,
+        )
+        return spots
+
+    def _nearer(self, blocks: Array, shift: int, limit: Array) -> Array:
+        words = np.empty(len(blocks), np.uint64)
+        projection.mark_nearer(*self._geometry, CENTRES, blocks, self.size, shift, limit, words)
+        return words
+
+    def _summarise(self, groups: Array) -> None:
+        layout = self.blocks
+        _extents(
+            self.visible, layout.inside, layout.members, groups, self.extent, self.group_extent
+        )
+
+
+@kernel
+def _bound_groups(boxes: Array, in_view: Array, members: Array, out: Array) -> None:
+    for group in range(len(members)):
+        first = True
+        for block in members[group]:
+            if in_view[block]:
+                for low in range(2):
+                    a, b = boxes[block, low], boxes[block, low + 2]
+                    out[group, low] = a if first else min(a, out[group, low])
+                    out[group, low + 2] = max(b, out[group, low + 2])
+                first = False
+
+
+@kernel
+def _extents(
+    visible: Array, inside: Array, members: Array, groups: Array, extent: Array, group_extent: Array
+) -> None:
+    for group in groups:
+        some, every = False, True
+        for block in members[group]:
+            whole = visible[block] == inside[block]
+            extent[block] = (WHOLLY if whole else PARTLY) if visible[block] else UNSEEN
+            some, every = some or visible[block] != 0, every and whole
+        group_extent[group] = (WHOLLY if every else PARTLY) if some else UNSEEN

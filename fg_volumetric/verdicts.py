@@ -1,0 +1,228 @@
+"""What fusion tells a camera about each cell, and what it learns about that camera's view."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT
+from fg_core.jit import inline, kernel
+from fg_volumetric.colours import cell_colours
+from fg_volumetric.culling import touching
+from fg_volumetric.flats import floor_layer
+from fg_volumetric.projection import DEPTH_STEPS_PER_M
+from fg_volumetric.sight import Sight
+from fg_volumetric.view import FARTHEST, FOREGROUND, NEAREST, VOXEL_BITS, VOXEL_MASK, View
+
+REAL, GHOST, PHANTOM = 0, 1, 2
+"""What a drawn voxel has turned out to be."""
+OUTSIDE, THROUGH, ONTO_FLOOR = 0, 1, 2
+"""How a cell's ray passes the volume."""
+
+INSIDE, RIM, BESIDE = 224, 144, 129
+"""Feedback within the projected volume, on its outline, and on foreground next to it."""
+STRAY_S = 0.8
+"""Foreground without support is learned once it has stayed this long."""
+MOST_CREDIT_S = 4.0
+"""A cell that has been protected is spared for as long again, up to this."""
+REACH_CELLS = 4
+SAME_COLOUR = 24
+DISCOVERY_S = 0.1
+"""A cell is taken to show furniture once it has hidden shape for this long."""
+_SQUARE = np.ones((3, 3), np.uint8)
+_REACH = np.ones((2 * REACH_CELLS + 1,) * 2, np.uint8)
+
+
+class Tally(NamedTuple):
+    """Counts of cells in one step."""
+
+    inside: int
+    missed: int
+    """Inside the projected volume, yet background."""
+    foreground: int
+    stray: int
+    """Foreground, but away from the projected volume."""
+
+
+class Judge:
+    """The memory of one camera's cells."""
+
+    def __init__(self, sight: Sight) -> None:
+        self.sight = sight
+        self._scope = _scope(sight)
+        self._credit_s = np.zeros(sight.cells, np.float32)
+        self._hiding_s = np.zeros(sight.cells, np.float32)
+        self._hiding_depth = np.full(sight.cells, np.inf, np.float32)
+        self._limit = self._hiding_depth.copy()
+
+    def judge(
+        self, view: View, kinds: Array, colours: Array | None, elapsed_s: float, *, patient: bool
+    ) -> tuple[Image, Tally]:
+        """Feedback for each cell. While `patient`, what was protected is not given up."""
+        shape = view.covered
+        if kinds.any():
+            shape = np.zeros_like(shape)
+            _keep_real(view.covered, view.ends, kinds, shape, view.flat)
+        core = cv2.erode(shape, _SQUARE)
+        excused = np.zeros_like(shape) if view.excused is None else view.excused
+        if colours is None:
+            colours = np.empty((0, 3), np.uint8)
+        feedback = np.full(self.sight.cells, NO_OPINION, np.uint8)
+        inside, missed = _judge_shape(
+            view.mean, shape, core, excused, view.ends, cell_colours(view), colours, elapsed_s,
+            self._credit_s, self._hiding_s, self._hiding_depth, feedback,
+        )  # fmt: skip
+        foreground, stray = _judge_rest(
+            view.mean, shape, cv2.dilate(shape, _REACH), view.flat, self._scope, elapsed_s, patient,
+            self._credit_s, feedback,
+        )  # fmt: skip
+        return feedback, Tally(inside, missed, foreground, stray)
+
+    def apply_discoveries(self) -> Array:
+        """Have the camera abstain behind the furniture found so far. Returns the blocks touched."""
+        limit = np.where(self._hiding_s >= DISCOVERY_S, self._hiding_depth, np.float32(np.inf))
+        changed = limit != self._limit
+        if not changed.any():
+            return np.empty(0, np.int32)
+        self._limit, sight = limit, self.sight
+        integral = cv2.integral(changed.view(np.uint8))
+        groups = touching(sight.group_boxes, integral)
+        blocks = sight.blocks.members[groups].ravel()
+        blocks = blocks[touching(sight.boxes[blocks], integral)]
+        blocks = blocks[sight.in_view[blocks] != 0]
+        sight.hide(blocks, groups, limit)
+        return blocks
+
+    def forget_furniture(self) -> None:
+        """Start discovery afresh."""
+        self._hiding_s[:], self._hiding_depth[:] = 0, np.inf
+
+
+def _scope(sight: Sight) -> Image:
+    scope = np.full(sight.cells, OUTSIDE, np.uint8)
+    seen = sight.in_view != 0
+    _fill(sight.boxes[seen], THROUGH, scope)
+    floor = np.zeros_like(scope)
+    height = floor_layer(sight.blocks.grid) - sight.blocks.first_voxel[:, 2]
+    _fill(sight.boxes[seen & (height >= 0) & (height < 4)], 1, floor)
+    scope[cv2.erode(floor, _REACH) != 0] = ONTO_FLOOR
+    return scope
+
+
+@kernel
+def _fill(boxes: Array, value: int, cells: Image) -> None:
+    for n in range(len(boxes)):
+        for y in range(boxes[n, 1], boxes[n, 3] + 1):
+            for x in range(boxes[n, 0], boxes[n, 2] + 1):
+                cells[y, x] = value
+
+
+@kernel
+def _keep_real(covered: Image, ends: Array, kinds: Array, shape: Image, flat: Image) -> None:
+    for y in range(covered.shape[0]):
+        for x in range(covered.shape[1]):
+            if covered[y, x]:
+                near = kinds[ends[y, x, NEAREST] & VOXEL_MASK]
+                far = kinds[ends[y, x, FARTHEST] & VOXEL_MASK]
+                if min(near, far) != REAL and max(near, far) == PHANTOM:
+                    flat[y, x] = 255
+                else:
+                    shape[y, x] = 255
+
+
+@inline
+def _alike(image: Image, y: float, x: float, colours: Array, voxel: int) -> bool:
+    row, column = int(y * image.shape[0]), int(x * image.shape[1])
+    most = 0
+    for channel in range(3):
+        most = max(
+            most, abs(np.int64(image[row, column, channel]) - np.int64(colours[voxel, channel]))
+        )
+    return most <= SAME_COLOUR
+
+
+@kernel
+def _judge_shape(
+    mean: Image,
+    shape: Image,
+    core: Image,
+    excused: Image,
+    ends: Array,
+    image: Image,
+    colours: Array,
+    elapsed_s: float,
+    credit_s: Array,
+    hiding_s: Array,
+    hiding_depth: Array,
+    feedback: Image,
+) -> tuple[int, int]:
+    """Judge the cells that the volume covers.
+
+    Where a camera misses shape, it is camouflaged if it shows the colour that the other cameras see
+    on that shape. Otherwise something stands in front of it.
+    """
+    rows, columns = mean.shape
+    inside = missed = 0
+    for y in range(rows):
+        for x in range(columns):
+            if not shape[y, x]:
+                continue
+            nearest = ends[y, x, NEAREST]
+            depth = np.float32((nearest >> VOXEL_BITS) / DEPTH_STEPS_PER_M)
+            feedback[y, x] = INSIDE if core[y, x] else RIM
+            inside += core[y, x] != 0
+            if mean[y, x] >= FOREGROUND:
+                credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, MOST_CREDIT_S)
+                if mean[y, x] >= 250 and core[y, x]:
+                    feedback[y, x] = PROTECT
+                if depth >= hiding_depth[y, x]:
+                    hiding_s[y, x], hiding_depth[y, x] = 0, np.inf
+            elif core[y, x]:
+                missed += 1
+                if len(image) and _alike(
+                    image, (y + 0.5) / rows, (x + 0.5) / columns, colours, nearest & VOXEL_MASK
+                ):
+                    feedback[y, x] = PROTECT
+                elif excused[y, x] and not mean[y, x]:
+                    hiding_s[y, x] += elapsed_s
+                    hiding_depth[y, x] = min(hiding_depth[y, x], depth)
+    return inside, missed
+
+
+@kernel
+def _judge_rest(
+    mean: Image,
+    shape: Image,
+    near: Image,
+    flat: Image,
+    scope: Image,
+    elapsed_s: float,
+    patient: bool,
+    credit_s: Array,
+    feedback: Image,
+) -> tuple[int, int]:
+    """Judge foreground that the volume does not cover."""
+    foreground = stray = 0
+    for y in range(mean.shape[0]):
+        for x in range(mean.shape[1]):
+            if not mean[y, x]:
+                credit_s[y, x] = 0
+                continue
+            if scope[y, x] == OUTSIDE:
+                continue
+            foreground += mean[y, x] >= FOREGROUND
+            if shape[y, x]:
+                continue
+            if flat[y, x]:
+                feedback[y, x] = LEARN
+            elif near[y, x] or (patient and credit_s[y, x] > STRAY_S):
+                feedback[y, x] = BESIDE
+            else:
+                stray += mean[y, x] >= FOREGROUND
+                credit_s[y, x] -= elapsed_s
+                # Whatever hides the floor stands in the volume, where the others would see it.
+                # In front of a wall it may be outside, so it has until it stops moving.
+                if credit_s[y, x] < (0 if scope[y, x] == ONTO_FLOOR else -STRAY_S):
+                    feedback[y, x] = LEARN
+    return foreground, stray
