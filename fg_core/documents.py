@@ -8,6 +8,7 @@ from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
 from ruamel.yaml.constructor import SafeConstructor
+from ruamel.yaml.representer import SafeRepresenter
 
 from fg_core.errors import InputError
 
@@ -20,6 +21,18 @@ class _Constructor(SafeConstructor):
 
 _Constructor.add_constructor("tag:yaml.org,2002:opencv-matrix", SafeConstructor.construct_yaml_map)
 _Constructor.add_constructor("tag:yaml.org,2002:timestamp", SafeConstructor.construct_yaml_str)
+
+
+class _Representer(SafeRepresenter):
+    def ignore_aliases(self, data: Any) -> bool:
+        return True
+
+    def represent_dict(self, data: Any) -> Any:
+        self.sort_base_mapping_type_on_output = False
+        return self.represent_mapping("tag:yaml.org,2002:map", data, flow_style=False)
+
+
+_Representer.add_representer(dict, _Representer.represent_dict)
 
 
 def read_text(path: Path) -> str:
@@ -52,9 +65,8 @@ def parse_yaml(text: str, origin: object) -> Any:
 
 
 def format_yaml(data: Any) -> str:
-    """Plain data as YAML, in the order given, with innermost lists and mappings on one line."""
+    """Plain data as YAML, in the order given, with each innermost list on one line."""
     yaml, stream = YAML(typ="safe", pure=True), io.StringIO()
-    yaml.default_flow_style, yaml.width = None, 100
-    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.Representer, yaml.default_flow_style, yaml.width = _Representer, None, 4096
     yaml.dump(data, stream)
     return stream.getvalue()

@@ -14,7 +14,6 @@ from fg_core.calibration.conventions import Units, converted, likely_up
 from fg_core.calibration.files import Record, read_calibration
 from fg_core.camera import Camera, Intrinsics, Pose
 from fg_core.errors import InputError
-from fg_core.footage import recorded_size
 from fg_core.rig.schema import MAX_CAMERAS, VERSION, safe_name
 from fg_core.validation import within
 from fg_tools.setup.volume import guess_volume
@@ -62,15 +61,11 @@ def draft_from_files(paths: list[Path], folder: Path) -> Draft:
     for name, each in found.items():
         entry: dict[str, Any] = {"name": name, **_inputs(name, each, len(found) == 1, folder)}
         with within(each.lens_file):
-            lens, size = _lens(each.lens, entry, folder)
-        entry["intrinsics"] = _reference(each.lens, each.lens_file, folder, size)
-        if size:
-            draft.notes.append(
-                f"{name}: width and height are a guess. Give those of the calibrated images."
-            )
+            lens = _lens(each.lens)
+        entry["intrinsics"] = _reference(each.lens, each.lens_file, folder)
         entry["pose"] = "tf" if "topic" in entry else MISSING
         if each.pose and each.pose_file:
-            entry["pose"] = _reference(each.pose, each.pose_file, folder, {})
+            entry["pose"] = _reference(each.pose, each.pose_file, folder)
             with within(each.pose_file):
                 poses.append(make_pose(each.pose.rotation, each.pose.translation))
         entries.append(entry)
@@ -147,13 +142,10 @@ def _inputs(name: str, found: _Found, alone: bool, folder: Path) -> dict[str, st
     }
 
 
-def _lens(record: Record, entry: dict[str, Any], folder: Path) -> tuple[Intrinsics, dict[str, int]]:
-    """The intrinsics, and the size to state if it had to be guessed."""
-    videos = [entry[key] for key in ("source", "background") if entry.get(key, MISSING) != MISSING]
-    size = record.size or (recorded_size(folder / videos[0]) if videos else None)
-    width, height = (2 * numbers(record.K, "K", 3, 3)[:2, 2] + 1).round().astype(int).tolist()
-    lens = make_intrinsics(size or (width, height), record.K, record.model, record.D)
-    return lens, {} if size else {"width": width, "height": height}
+def _lens(record: Record) -> Intrinsics:
+    """Good enough to guess a volume with, even if the file holds no image size."""
+    about = (2 * numbers(record.K, "K", 3, 3)[:2, 2] + 1).round()
+    return make_intrinsics(record.size or about, record.K, record.model, record.D)
 
 
 def _in_our_world(poses: list[Pose], draft: Draft) -> list[Pose]:
@@ -166,13 +158,18 @@ def _in_our_world(poses: list[Pose], draft: Draft) -> list[Pose]:
     draft.notes.append(
         f"The poses look as if they are in {units}, with {up} up. If not, change `calibration`."
     )
+    if min(np.linalg.norm(pose.t) for pose in poses) < 0.15 * max(
+        np.linalg.norm(pose.t) for pose in poses
+    ):
+        draft.notes.append(
+            "The origin is at a camera. Tracking needs poses in a world with a level floor."
+        )
     return [converted(pose, units, up) for pose in poses]
 
 
-def _reference(record: Record, path: Path, folder: Path, size: dict[str, int]) -> Any:
-    several = len(read_calibration(path)) > 1
-    extra = ({"camera": record.names[0]} if several else {}) | size
-    return {"file": _relative(path, folder), **extra} if extra else _relative(path, folder)
+def _reference(record: Record, path: Path, folder: Path) -> Any:
+    name = _relative(path, folder)
+    return {"file": name, "camera": record.names[0]} if len(read_calibration(path)) > 1 else name
 
 
 def _relative(path: Path, folder: Path) -> str:
