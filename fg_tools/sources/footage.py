@@ -13,7 +13,6 @@ from fg_core.sync import FrameSet
 
 T = TypeVar("T")
 
-MAX_ASPECT_ERROR = 0.02
 
 log = logging.getLogger(__name__)
 
@@ -73,7 +72,7 @@ def fitting(rig: Rig, sets: Generator[Shots, None, None]) -> Generator[Shots, No
                 if shot is None or (lens := camera.intrinsics) is None:
                     continue
                 height, width = shot.image.shape[:2]
-                if abs(width * lens.height / (height * lens.width) - 1) <= MAX_ASPECT_ERROR:
+                if lens.fits(width, height):
                     started.add(index)
                     continue
                 problem = (

@@ -242,7 +242,8 @@ def test_the_demo_scores_itself_and_leaves_a_room_that_runs():
 
 
 def test_help_imports_nothing_heavy():
-    script = "import sys, fg_cli.main as m; m.cli(['run', '--help'], standalone_mode=False); print(*sys.modules)"
+    script = "import sys, fg_cli.main as m; m.cli(['run', '-h'], standalone_mode=False)"
+    script += "; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).split()
     assert "--save-masks" in modules and not {"numpy", "cv2", "pydantic", "numba"} & set(modules)
 
