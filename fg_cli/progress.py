@@ -7,6 +7,8 @@ import click
 import cv2
 from numba.core import event
 
+from fg_tools.offline.tally import counted
+
 
 class _CompileNotice(event.Listener):
     """numba raises this event only for what is not in its cache."""
@@ -31,9 +33,8 @@ def begin() -> None:
 
 def end(summary: dict[str, Any], folder: Path, live: bool = False) -> None:
     """Say what a run found. Ctrl-C is the normal end of a live run, and a failure of any other."""
-    click.echo(
-        f"{summary['frames']:,} frames, {summary['tracks']} track(s). Results are in {folder}"
-    )
+    found = f"{counted(summary['frames'], 'frame')}, {counted(summary['tracks'], 'track')}"
+    click.echo(f"{found}. Results are in {folder}")
     click.echo(f"Start with {folder / 'overview.png'}")
     if summary["status"] == "interrupted" and not live:
         click.echo("Interrupted: the results stop at that frame.", err=True)

@@ -41,16 +41,16 @@ def command(
     folder.protect([rig_path, bag, *rig.files()])
     footage = open_footage(rig, bag, threads)
 
-    from fg_tools.pipeline import Pipeline
-
     from fg_cli.progress import begin, end
-    from fg_tools.offline.loop import Saves, record
+    from fg_tools.offline.loop import Saves, expected_frames, record
     from fg_tools.offline.run import RunRecorder, pipeline_steps
+    from fg_tools.pipeline import Pipeline
 
     begin()
     steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s)
+    count = expected_frames(footage.count, footage.fps, duration_s)
     recorder = RunRecorder(footage, Saves(bag=save_bag, **saves))
-    summary = record(steps, recorder, folder, footage.count, threads)
+    summary = record(steps, recorder, folder, count, threads)
     for name, counts in summary["cameras"].items():
         if share := counts.get("distrusted", 0) / summary["frames"]:
             log.warning(

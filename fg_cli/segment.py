@@ -51,14 +51,14 @@ def command(
     folder.protect([spec, background, roi])
     source = open_source(spec, fps)
 
-    from fg_tools.cameras import open_stage
-
     from fg_cli.progress import begin, end
-    from fg_tools.offline.loop import Saves, record
+    from fg_tools.cameras import open_stage
+    from fg_tools.offline.loop import Saves, expected_frames, record
     from fg_tools.offline.segment import SegmentRecorder, segment_steps
 
     begin()
     camera = RigCamera("camera", settings.camera, None, None, spec, background=background, roi=roi)
     steps = segment_steps(source, open_stage(camera), settings, duration_s, threads)
+    count = expected_frames(source.count, source.fps, duration_s)
     recorder = SegmentRecorder(settings, source.fps, Saves(masks, video))
-    end(record(steps, recorder, folder, source.count, threads), folder.path, source.live)
+    end(record(steps, recorder, folder, count, threads), folder.path, source.live)

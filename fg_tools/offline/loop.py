@@ -1,5 +1,6 @@
 """The loop of a run, which leaves its folder in order however it ends."""
 
+import math
 import signal
 import sys
 import threading
@@ -119,3 +120,11 @@ def _stop_requests() -> Iterator[threading.Event]:
         yield stop
     finally:
         restore()
+
+
+def expected_frames(count: int | None, fps: float, duration_s: float | None) -> int | None:
+    """For the progress bar."""
+    if duration_s is None:
+        return count
+    wanted = math.ceil(duration_s * fps)
+    return min(count or wanted, wanted)

@@ -12,6 +12,7 @@ from fg_core.documents import format_yaml
 from fg_core.rig import rig_document
 from fg_tools.offline.loop import Recorder, Saves
 from fg_tools.offline.step import Step
+from fg_tools.offline.tally import Tally
 from fg_tools.pictures.overview import Overview
 from fg_tools.pictures.trails import Trails
 from fg_tools.pipeline import Pipeline
@@ -42,11 +43,10 @@ class RunRecorder(Recorder[Step]):
     def __init__(self, footage: Footage, saves: Saves) -> None:
         self._rig, self._fps, self._saves = footage.rig, footage.fps, saves
         self._trails = Trails(self._rig.grid.voxel_size)
-        self._best: Step | None = None
-        self._frames = self._events = self._most_tracks = 0
+        self._tally: Tally[Step] = Tally()
+        self._events = 0
         self._start_s = self._end_s = self._known_sum = 0.0
         self._known: tuple[Any, float] = (None, 0.0)
-        self._ids: set[int] = set()
         self._used: Counter[str] = Counter()
         self._states: Counter[tuple[str, str]] = Counter()
 
@@ -108,12 +108,10 @@ class RunRecorder(Recorder[Step]):
 
     def summary(self) -> dict[str, Any]:
         return {
-            "frames": self._frames,
+            **self._tally.summary(),
             "duration_s": round(self._end_s - self._start_s, 3),
-            "tracks": len(self._ids),
-            "most_tracks_at_once": self._most_tracks,
             "zone_events": self._events,
-            "known_fraction": round(self._known_sum / max(self._frames, 1), 4),
+            "known_fraction": round(self._known_sum / max(self._tally.frames, 1), 4),
             "cameras": {
                 camera.name: {"frames": self._used[camera.name]}
                 | {state: n for (name, state), n in self._states.items() if name == camera.name}
@@ -123,20 +121,16 @@ class RunRecorder(Recorder[Step]):
 
     def _count(self, step: Step) -> None:
         result, self._end_s = step.result, step.shots.time_s
-        if self._best is None:
+        if not self._tally.frames:
             self._start_s = self._end_s
-        if self._best is None or _interest(step) >= _interest(self._best):
-            self._best = step
+        self._tally.add(step, result.tracks, len(result.volume.indices) > 0)
         if result.volume.known is not self._known[0]:
             self._known = (
                 result.volume.known,
                 np.count_nonzero(result.volume.known) / self._rig.grid.size,
             )
         self._known_sum += self._known[1]
-        self._frames += 1
         self._events += len(result.events)
-        self._most_tracks = max(self._most_tracks, len(result.tracks))
-        self._ids.update(track.id for track in result.tracks)
         self._used.update(c.name for c in compress(self._rig.cameras, step.shots.fresh))
         self._states.update((report.name, report.state) for report in step.reports)
         self._trails.add(self._end_s, {track.id: track.position for track in result.tracks})
@@ -163,23 +157,10 @@ class RunRecorder(Recorder[Step]):
         self._video.add(self._video_view.draw(step, paths, self._caption(step)))
 
     def _write_overview(self) -> None:
-        if self._best:
-            whole = f"whole run: {self._frames:,} frames, {len(self._ids)} track(s)"
-            caption = f"{self._caption(self._best)}   |   {whole}"
-            picture = Overview(self._rig, OVERVIEW_WIDTH).draw(
-                self._best, self._trails.paths(), caption
-            )
+        if step := self._tally.typical:
+            caption = f"{self._caption(step)}   |   whole run: {self._tally}"
+            picture = Overview(self._rig, OVERVIEW_WIDTH).draw(step, self._trails.paths(), caption)
             write_png(self._path / "overview.png", picture)
 
     def _caption(self, step: Step) -> str:
         return f"frame {step.frame}, {step.shots.time_s - self._start_s:.2f} s"
-
-
-def _interest(step: Step) -> tuple[int, bool, int]:
-    """The overview shows the last instant with the most tracks in plain view."""
-    voting = sum(report.state == "voting" for report in step.reports)
-    return (
-        sum(not t.coasting for t in step.result.tracks),
-        len(step.result.volume.indices) > 0,
-        voting,
-    )

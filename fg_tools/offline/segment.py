@@ -10,6 +10,7 @@ from fg_core.settings import Settings
 from fg_core.tracks import Track2D
 from fg_planar import CameraStage, View
 from fg_tools.offline.loop import Recorder, Saves
+from fg_tools.offline.tally import Tally
 from fg_tools.pictures.single import annotated, single_overview
 from fg_tools.pictures.trails import Trails
 from fg_tools.sources import Source
@@ -50,9 +51,7 @@ class SegmentRecorder(Recorder[Segmented]):
     def __init__(self, settings: Settings, fps: float, saves: Saves) -> None:
         self._settings, self._fps, self._saves = settings, fps, saves
         self._trails = Trails(spacing=4)
-        self._best: Segmented | None = None
-        self._frames = self._most_tracks = 0
-        self._ids: set[int] = set()
+        self._tally: Tally[Segmented] = Tally()
 
     def open(self, folder: Folder, stack: ExitStack) -> None:
         self._path = folder.path
@@ -73,11 +72,7 @@ class SegmentRecorder(Recorder[Segmented]):
 
     def add(self, step: Segmented) -> None:
         frame, image, view, tracks = step
-        self._frames += 1
-        self._most_tracks = max(self._most_tracks, len(tracks))
-        self._ids.update(track.id for track in tracks)
-        if self._best is None or _interest(step) >= _interest(self._best):
-            self._best = step
+        self._tally.add(step, tracks, len(view.blobs) > 0)
         feet = {t.id: (t.box[0] + t.box[2] / 2, t.box[1] + t.box[3]) for t in tracks}
         self._trails.add(view.time_s, feet)
         self._table.add(mot_row(frame, track) for track in tracks)
@@ -90,24 +85,13 @@ class SegmentRecorder(Recorder[Segmented]):
             )
 
     def summary(self) -> dict[str, Any]:
-        return {
-            "frames": self._frames,
-            "tracks": len(self._ids),
-            "most_tracks_at_once": self._most_tracks,
-        }
+        return self._tally.summary()
 
     def _write_overview(self) -> None:
-        if self._best:
-            frame, image, view, tracks = self._best
-            caption = (
-                f"frame {frame}   |   whole run: {self._frames:,} frames, {len(self._ids)} track(s)"
-            )
+        if self._tally.typical:
+            frame, image, view, tracks = self._tally.typical
+            caption = f"frame {frame}   |   whole run: {self._tally}"
             write_png(
                 self._path / "overview.png",
                 single_overview(image, view.mask, tracks, self._trails.paths(), caption),
             )
-
-
-def _interest(step: Segmented) -> tuple[int, bool]:
-    """The overview shows the last frame with the most tracks in plain view."""
-    return sum(not track.coasting for track in step.tracks), len(step.view.blobs) > 0

@@ -105,7 +105,7 @@ class Overview:
             drawing.tag(
                 panel,
                 f"{track.id}: {track.height:.2f} m",
-                top - (32, 10),
+                top - (32, 8 + 0.25 * track.extent[1] * project.pixels_per_m),
                 track_colour(track.id),
                 PAPER,
             )

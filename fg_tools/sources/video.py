@@ -35,11 +35,13 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         capture, period_s = self._capture, 1 / self.fps
         start_ms = capture.get(cv2.CAP_PROP_POS_MSEC)
+        # AVI has no presentation times: its stamps wander by the frames that a decoder holds back.
+        slack = 3.5 if self._path.suffix.lower() == ".avi" else 0
         ticks, more = -1.0, True
         try:
             while more:
                 stamp = (capture.get(cv2.CAP_PROP_POS_MSEC) - start_ms) / 1000 * self.fps
-                ticks = stamp if self._stamped and stamp > max(ticks, 0) else ticks + 1
+                ticks = stamp if self._stamped and stamp > max(ticks, 0) + slack else ticks + 1
                 if abs(ticks - round(ticks)) * period_s <= 0.001:  # Containers round to 1 ms.
                     ticks = round(ticks)
                 decoded, image = capture.retrieve()

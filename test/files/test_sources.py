@@ -209,3 +209,9 @@ def test_a_device_that_is_unplugged_is_opened_again(monkeypatch):
     monkeypatch.setattr(stream, "RETRY_S", 0)
     frames = read_frames("3")
     assert [next(frames)[1][0, 0, 0] for _ in range(3)] == [1, 2, 3]
+
+
+def test_real_avi_files_with_reordered_frames_stay_in_step(data):
+    footage = open_footage(load_rig(data / "multi/chair/rig.yaml"))
+    numbers = [[shot.number for shot in shots.items] for shots in footage.until(1)]
+    assert numbers == [[n] * 4 for n in range(50)]
