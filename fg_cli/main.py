@@ -14,9 +14,11 @@ COMMANDS = {
     "demo": ("fg_cli.demo", "Run the built-in simulated room, and score it."),
     "run": ("fg_cli.run", "Turn a rig's recordings, or a bag, into volumes and tracks."),
     "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
+    "live": ("fg_cli.live", "Run a rig as ROS 2 nodes."),
     "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
     "score": ("fg_cli.score", "Score masks or tracks against truth."),
+    "ros-setup": ("fg_cli.ros_setup", "Compile the ROS messages, after installing the ros extra."),
 }
 
 

@@ -17,3 +17,6 @@ uint16[] runs
 int32[] labels
 # Mean blue, green and red of each run; empty for ready-made silhouettes.
 uint8[] colours
+
+# The camera has no usable background now, so an empty list says nothing.
+bool blind

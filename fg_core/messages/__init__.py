@@ -16,12 +16,20 @@ from fg_core.messages.packing import unpack
 from fg_core.messages.tracks import (
     read_tracks_2d,
     read_tracks_3d,
+    read_zone_event,
+    read_zones,
     tracks_2d_message,
     tracks_3d_message,
     zone_event_message,
     zones_message,
 )
-from fg_core.messages.volume import VolumeReader, VolumeWriter, cloud_message, floor_message
+from fg_core.messages.volume import (
+    VolumeReader,
+    VolumeWriter,
+    cloud_message,
+    floor_message,
+    read_prior,
+)
 
 __all__ = [
     "EvidenceReader",
@@ -37,8 +45,11 @@ __all__ = [
     "floor_message",
     "image_message",
     "read_blobs",
+    "read_prior",
     "read_tracks_2d",
     "read_tracks_3d",
+    "read_zone_event",
+    "read_zones",
     "stamp_ns",
     "time_s",
     "tracks_2d_message",

@@ -95,6 +95,7 @@ def blobs_message(make: Factory, header: Message, blobs: Blobs) -> Message:
         runs=make.sequence(blobs.runs, np.uint16),
         labels=make.sequence(blobs.labels, np.int32),
         colours=make.sequence(blobs.colours, np.uint8),
+        blind=bool(blobs.blind),
     )
 
 
@@ -111,4 +112,5 @@ def read_blobs(message: Message) -> Blobs:
         colours=np.array(message.colours, np.uint8).reshape(-1, 3)
         if len(message.colours)
         else None,
+        blind=message.blind,
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from fg_core.messages.factory import Factory, Message, xyz
+from fg_core.messages.factory import Factory, Message, time_s, xyz
 from fg_core.tracks import Track2D, Track3D
 from fg_core.zone import ZoneEvent, ZoneState
 
@@ -82,6 +82,17 @@ def zones_message(make: Factory, header: Message, zones: Iterable[ZoneState]) ->
 def zone_event_message(make: Factory, header: Message, event: ZoneEvent) -> Message:
     fields = {"zone": event.zone, "track_id": int(event.track_id), "kind": event.kind}
     return make("fg3d/msg/ZoneEvent", header=header, **fields)
+
+
+def read_zones(message: Message) -> list[ZoneState]:
+    return [
+        ZoneState(z.name, z.status, z.occupied_m3, z.seen_fraction, tuple(map(int, z.track_ids)))
+        for z in message.zones
+    ]
+
+
+def read_zone_event(message: Message) -> ZoneEvent:
+    return ZoneEvent(time_s(message), message.zone, message.track_id, message.kind)
 
 
 def _history(track: Message) -> dict[str, Message]:

@@ -62,6 +62,15 @@ class VolumeReader:
         )
 
 
+def read_prior(message: Message, grid: Grid) -> Array | None:
+    """A prior of the grid's shape; None if the message takes the last one back."""
+    if not len(message.probability):
+        return None
+    if tuple(message.shape) != grid.shape or len(message.probability) != grid.size:
+        raise InputError(f"a prior needs the shape {list(grid.shape)} and {grid.size} values")
+    return np.array(message.probability, np.float32).reshape(grid.shape)
+
+
 def cloud_message(make: Factory, header: Message, points: Array, colours: Array | None) -> Message:
     """A PointCloud2 of float32 x, y, z and rgb, from (N, 3) metres and (N, 3) BGR."""
     rows = np.empty((len(points), 4), "<f4")

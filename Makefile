@@ -1,0 +1,46 @@
+# ROS=jazzy gives a second environment, with Jazzy's wheels, NumPy 1.26 and OpenCV 4.6.
+ROS ?= kilted
+PYTHON ?= python3
+VENV ?= $(if $(filter kilted,$(ROS)),.venv,.venv-$(ROS))
+
+# The environment brings its own ROS, which a sourced one must not shadow.
+unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH RMW_IMPLEMENTATION
+
+.PHONY: setup demo test lint bench lock clean
+
+setup: $(VENV)/.messages
+
+demo: setup
+	$(VENV)/bin/fg3d demo --ros $(ARGS)
+
+test: setup
+	$(VENV)/bin/python -m pytest $(ARGS)
+
+lint: setup
+	$(VENV)/bin/ruff check .
+	$(VENV)/bin/ruff format --check .
+	$(VENV)/bin/mypy
+
+bench: setup
+	$(VENV)/bin/python -m benchmarks $(ARGS)
+
+$(VENV)/.packages: requirements/$(ROS).txt pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("fg3d needs Python 3.11 or later: try make PYTHON=python3.11")'
+	$(PYTHON) -m venv $(VENV)
+	$(VENV)/bin/python -m pip install --quiet --no-deps --requirement $<
+	$(VENV)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	@touch $@
+
+$(VENV)/.messages: $(VENV)/.packages CMakeLists.txt package.xml $(wildcard msg/* srv/*)
+	$(VENV)/bin/fg3d ros-setup
+	@touch $@
+
+# Pins every package again, after a change to pyproject.toml. Needs uv.
+LOCK = uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+	--custom-compile-command "make lock" pyproject.toml --extra dev
+lock:
+	$(LOCK) --extra ros --output-file requirements/kilted.txt
+	$(LOCK) --extra ros-jazzy --constraint requirements/jazzy.in --output-file requirements/jazzy.txt
+
+clean:
+	rm -rf .venv .venv-* build dist *.egg-info

@@ -1,0 +1,198 @@
+"""A site for tests and benchmarks: `fg3d live`, with cameras and listeners in this process."""
+
+import os
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
+
+import cv2
+import numpy as np
+import psutil
+import rclpy
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from fg_core import messages
+from fg_core.arrays import Array, Image
+from fg_core.documents import format_yaml
+from fg_core.messages import Message
+from fg_core.rig import rig_document
+from fg_ros import graph
+from fg_ros.images import IMAGE
+from fg_ros.interfaces import interface, make
+from fg_ros.process import new_executor
+from fg_tools.simulator import Room
+
+CLOUD = "sensor_msgs/msg/PointCloud2"
+LIVE = (sys.executable, "-m", "fg_cli", "live")
+
+
+def rig_with_topics(room: Room, folder: Path) -> dict[str, Any]:
+    """The room's rig file as data, with cameras on /<name>/image_raw. Writes their backgrounds."""
+    rig, cameras = room.rig(), []
+    for index, camera in enumerate(rig.cameras):
+        (empty := folder / camera.name).mkdir(exist_ok=True)
+        for number, image in zip(range(12), room.backgrounds(index), strict=False):
+            cv2.imwrite(str(empty / f"{number}.bmp"), image)
+        cameras.append(replace(camera, topic=f"/{camera.name}/image_raw", background=camera.name))
+    document = rig_document(replace(rig, cameras=tuple(cameras)))
+    return {**document, "settings": {}}
+
+
+def write_rig(document: dict[str, Any], folder: Path) -> Path:
+    (folder / "rig.yaml").write_text(format_yaml(document), encoding="utf-8")
+    return folder / "rig.yaml"
+
+
+def cloud_points(cloud: Message) -> Array:
+    """(N, 3) metres."""
+    return np.frombuffer(cloud.data, "<f4").reshape(-1, 4)[:, :3]
+
+
+def holds_everybody(points: Array, positions: Iterable[Array], voxel_size: float) -> bool:
+    """Whether 15 litres or more are occupied within 0.4 m of each person's axis."""
+    return all(
+        np.count_nonzero(np.hypot(*(points[:, :2] - at[:2]).T) < 0.4) * voxel_size**3 >= 0.015
+        for at in positions
+    )
+
+
+def qos(reliable: bool = True, depth: int = 10, latched: bool = False) -> QoSProfile:
+    return QoSProfile(
+        depth=depth,
+        reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+        durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
+    )
+
+
+class Site:
+    """A node on this machine alone, in a domain of its own, which spins on a thread."""
+
+    def __init__(self, environment: dict[str, str] | None = None) -> None:
+        self._before = dict(os.environ)
+        os.environ.update(graph.environment() | (environment or graph.private_environment()))
+        self._context = rclpy.Context()
+        self._context.init(args=[])
+        self.node = rclpy.create_node("site", context=self._context)
+        self.heard: dict[str, list[Any]] = defaultdict(list)
+        self._publishers: dict[str, Any] = {}
+        self._started: list[subprocess.Popen[bytes]] = []
+        self._executor = new_executor(self._context)
+        self._executor.add_node(self.node)
+        self._stop = threading.Event()
+        self._thread = threading.Thread(target=self._spin, daemon=True)
+        self._thread.start()
+
+    def _spin(self) -> None:
+        while not self._stop.is_set():
+            self._executor.spin_once(timeout_sec=0.2)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for process in self._started:
+            self.stop(process)
+        self._stop.set()
+        self._thread.join()
+        self._executor.shutdown()
+        self.node.destroy_node()
+        self._context.shutdown()
+        os.environ.clear()
+        os.environ.update(self._before)
+
+    def start(self, *command: Any, **options: Any) -> "subprocess.Popen[bytes]":
+        """Run a command in this site's domain, until the site ends."""
+        self._started.append(subprocess.Popen(list(map(str, command)), **options))
+        return self._started[-1]
+
+    @staticmethod
+    def stop(process: "subprocess.Popen[bytes]") -> int:
+        """Ctrl-C it, and return its exit code."""
+        process.send_signal(signal.SIGINT)
+        try:
+            return process.wait(60)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            raise
+
+    def node_processes(self) -> dict[str, psutil.Process]:
+        """By role, or by name for cameras."""
+        found = {}
+        for process in (p for p in self._started if p.poll() is None):
+            for child in psutil.Process(process.pid).children(recursive=True):
+                try:
+                    words = child.cmdline()
+                except psutil.Error:
+                    continue
+                if "fg_ros" in words:
+                    role, name = words[words.index("fg_ros") + 1 :][:2]
+                    found[name if role == "camera" else role] = child
+        return found
+
+    def publisher(self, topic: str, kind: str = IMAGE, **options: Any) -> Any:
+        """Made on first use, with `options` as for `qos`."""
+        if topic not in self._publishers:
+            self._publishers[topic] = self.node.create_publisher(
+                interface(kind), topic, qos(**options)
+            )
+        return self._publishers[topic]
+
+    def drop_publisher(self, topic: str) -> None:
+        self.node.destroy_publisher(self._publishers.pop(topic))
+
+    def send(self, camera: str, image: Image, stamp_ns: int) -> None:
+        message = messages.image_message(make, make.header(stamp_ns, camera), image)
+        self.publisher(f"/{camera}/image_raw").publish(message)
+
+    def listen(
+        self, topic: str, kind: str, keep: Callable[[Any], Any] = lambda m: m, **options: Any
+    ) -> list[Any]:
+        """A list that grows by `keep(message)` for each message."""
+        if topic not in self.heard:
+            heard = self.heard[topic]
+            self.node.create_subscription(
+                interface(kind), topic, lambda m: heard.append(keep(m)), qos(**options)
+            )
+        return self.heard[topic]
+
+    def wait(
+        self, condition: Callable[[], Any], limit_s: float = 120, step_s: float = 0.005
+    ) -> Any:
+        """The first true value of `condition`."""
+        deadline_s = time.monotonic() + limit_s
+        while not (value := condition()):
+            if time.monotonic() > deadline_s:
+                raise TimeoutError(f"still waiting after {limit_s} s")
+            time.sleep(step_s)
+        return value
+
+    def wait_for_graph(self, cameras: Sequence[str], namespace: str = "/fg3d") -> None:
+        """Until the nodes are up and hear our cameras, which may mean compiling first."""
+        node = self.node
+
+        def is_up() -> bool:
+            if not all(process.poll() in (None, 0) for process in self._started[-1:]):
+                raise RuntimeError("the graph has ended")
+            return bool(node.count_publishers(f"{namespace}/tracks")) and all(
+                node.count_subscribers(f"{namespace}/{name}/evidence")
+                and node.count_publishers(f"{namespace}/{name}/evidence")
+                and self.publisher(f"/{name}/image_raw").get_subscription_count()
+                for name in cameras
+            )
+
+        self.wait(is_up, 900, 0.05)
+        time.sleep(1)
+
+    def call(self, service: str, kind: str, **fields: Any) -> Any:
+        client = self.node.create_client(interface(kind), service)
+        self.wait(client.service_is_ready)
+        future = client.call_async(interface(kind).Request(**fields))
+        self.wait(future.done)
+        return future.result()

@@ -1,0 +1,28 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<!-- Fast DDS's own shared-memory segment is smaller than one image, so best-effort images are lost
+     and reliable ones are slow. fg3d applies this profile to its nodes unless you have set one.
+     Give it to camera drivers and `ros2 bag play` too: see docs/nodes.md. -->
+<profiles xmlns="http://www.eprosima.com/XMLSchemas/fastRTPS_Profiles">
+  <transport_descriptors>
+    <transport_descriptor>
+      <transport_id>fg3d_shared_memory</transport_id>
+      <type>SHM</type>
+      <segment_size>67108864</segment_size>
+      <port_queue_capacity>4096</port_queue_capacity>
+    </transport_descriptor>
+    <transport_descriptor>
+      <transport_id>fg3d_udp</transport_id>
+      <type>UDPv4</type>
+      <maxInitialPeersRange>64</maxInitialPeersRange>
+    </transport_descriptor>
+  </transport_descriptors>
+  <participant profile_name="fg3d" is_default_profile="true">
+    <rtps>
+      <userTransports>
+        <transport_id>fg3d_shared_memory</transport_id>
+        <transport_id>fg3d_udp</transport_id>
+      </userTransports>
+      <useBuiltinTransports>false</useBuiltinTransports>
+    </rtps>
+  </participant>
+</profiles>

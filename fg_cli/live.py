@@ -1,0 +1,72 @@
+"""`fg3d live`."""
+
+import json
+import signal
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fg_cli.options import set_option
+from fg_ros.names import DEFAULT_NAMESPACE
+
+
+@click.command()
+@click.argument("rig", type=click.Path(path_type=Path), required=False)
+@click.option("--demo", is_flag=True, help="Play the simulated room, in place of RIG.")
+@click.option("--namespace", default=DEFAULT_NAMESPACE, show_default=True, help="Of all topics.")
+@click.option("--host", help="Start only the cameras with this `host`, for fusion elsewhere.")
+@click.option(
+    "--use-sim-time", is_flag=True, help="Follow /clock, as from `ros2 bag play --clock`."
+)
+@click.option(
+    "--params-file",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A ROS parameter file. It overrides the rig and --set.",
+)
+@click.option("--once", is_flag=True, help="Stop when the recordings end, instead of looping.")
+@click.option("--describe", "as_json", is_flag=True, help="Print the processes as JSON, and end.")
+@set_option
+def command(
+    rig: Path | None, demo: bool, as_json: bool, overrides: dict[str, Any], **options: Any
+) -> None:
+    """Run RIG as ROS 2 nodes, until Ctrl-C. A node that dies is started again.
+
+    Cameras with a `topic` are subscribed to. Those with files, devices or streams are played.
+    """
+    from fg_ros.graph import describe
+    from fg_ros.supervisor import NodeRefusedError, Supervisor
+
+    if demo == (rig is not None):
+        raise click.UsageError("give a rig file, or --demo")
+    if rig is None:
+        from fg_ros.demo_room import demo_rig
+
+        rig = demo_rig(lambda line: click.echo(line, err=True))
+    graph = describe(rig, overrides, **options)
+    if as_json:
+        processes = [asdict(process) for process in graph.processes]
+        described = {"processes": processes, "environment": graph.environment}
+        cameras = [camera.name for camera in graph.rig.cameras]
+        click.echo(
+            json.dumps(described | {"world_frame": graph.rig.world_frame, "cameras": cameras})
+        )
+        return
+
+    names = ", ".join(process.name for process in graph.processes)
+    click.echo(f"Starting {names} under {options['namespace']}. Ctrl-C stops them.", err=True)
+    if not options["host"]:
+        for host in sorted({camera.host for camera in graph.rig.cameras if camera.host}):
+            click.echo(f"On {host}, run the same with --host {host}.", err=True)
+    signals: list[int] = []
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda received, _: signals.append(received))
+    try:
+        with Supervisor(graph) as supervisor:
+            while not signals and supervisor.poll():
+                time.sleep(0.1)
+    except NodeRefusedError:
+        sys.exit(1)

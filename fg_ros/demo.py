@@ -1,0 +1,48 @@
+"""Playing a rig's recordings once through the real nodes, and collecting what they publish."""
+
+import os
+from collections.abc import Generator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from fg_core.arrays import Image
+from fg_core.tracks import Track3D
+from fg_core.volume import Volume
+from fg_core.zone import ZoneEvent, ZoneState
+from fg_ros.graph import describe, private_environment
+from fg_ros.supervisor import Supervisor
+
+# A set is sent when the last has been answered, so no node need ever give up waiting.
+LOCK_STEP = {"sync.max_wait_s": 2, "sync.feedback_wait_s": 60, "sync.stale_s": 3600}
+
+
+@dataclass(frozen=True, eq=False)
+class Played:
+    """What the nodes published for one set. Times count from the recording's start."""
+
+    time_s: float
+    volume: Volume
+    tracks: list[Track3D]
+    zones: list[ZoneState]
+    events: list[ZoneEvent]
+    masks: list[Image | None]
+
+
+def play(
+    rig_path: Path, overrides: Mapping[str, Any] | None = None
+) -> Generator[Played, None, None]:
+    """Each set's results. The graph stays on this machine, in a domain of its own."""
+    graph = describe(rig_path, {**LOCK_STEP, **(overrides or {})})
+    graph = replace(
+        graph,
+        processes=[each for each in graph.processes if each.name != "player"],
+        # Waiting for the reader of these results is no fault of the cameras.
+        ros_arguments=[*graph.ros_arguments, "--log-level", "error"],
+    )
+    os.environ.update(graph.environment | private_environment())
+    from fg_ros.lock_step import play_in_lock_step
+
+    with Supervisor(graph) as supervisor:
+        for fields in play_in_lock_step(graph.rig, supervisor):
+            yield Played(**fields)

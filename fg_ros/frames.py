@@ -1,0 +1,97 @@
+"""TF, through tf2_ros: camera poses in, and the frames of cameras and tracks out."""
+
+from collections.abc import Iterable
+from importlib.util import find_spec
+from typing import Any
+
+import cv2
+import numpy as np
+from rclpy.node import Node
+from rclpy.time import Time
+
+from fg_core.camera import Pose
+from fg_core.errors import InputError
+from fg_core.messages import Message
+from fg_core.tracks import Track3D
+from fg_ros.interfaces import make
+from fg_ros.names import own_frame
+
+HAVE_TF = find_spec("tf2_ros") is not None
+if HAVE_TF:
+    import tf2_ros
+
+
+class PoseListener:
+    """Looks up camera frames without ever blocking."""
+
+    def __init__(self, node: Node, world_frame: str) -> None:
+        tracks = own_frame(node.get_namespace(), "track_")
+
+        class Buffer(tf2_ros.Buffer):
+            # A buffer never forgets a frame, and over weeks there is no end of tracks.
+            def set_transform(self, transform: Message, authority: str) -> None:
+                if not transform.child_frame_id.startswith(tracks):
+                    super().set_transform(transform, authority)
+
+        self._world_frame, self._buffer = world_frame, Buffer(node=node)
+        self._listener = tf2_ros.TransformListener(self._buffer, node)
+
+    def transform(self, frame: str) -> Message:
+        """The newest Transform of `frame` in the world, or `InputError`."""
+        try:
+            found = self._buffer.lookup_transform(self._world_frame, frame.lstrip("/"), Time())
+        except tf2_ros.TransformException:
+            raise InputError(
+                f"TF has no transform from {self._world_frame!r} to {frame!r}; publish one, or "
+                "set `world_frame` or the camera's `frame` in the rig"
+            ) from None
+        return found.transform
+
+
+def broadcast_cameras(node: Node, header: Message, poses: dict[str, Pose]) -> Any:
+    """Publish static frames by name. Keep the result for as long as they are to last."""
+    if not (HAVE_TF and poses):
+        return None
+    broadcaster = tf2_ros.StaticTransformBroadcaster(node)
+    broadcaster.sendTransform(
+        [
+            _stamped(header, name, pose.position, _quaternion(pose.R.T))
+            for name, pose in poses.items()
+        ]
+    )
+    return broadcaster
+
+
+class TrackFrames:
+    """A frame for each track, where tf2_ros is installed."""
+
+    def __init__(self, node: Node) -> None:
+        self._prefix = own_frame(node.get_namespace(), "track_")
+        self._broadcaster = tf2_ros.TransformBroadcaster(node) if HAVE_TF else None
+
+    def publish(self, header: Message, tracks: list[Track3D]) -> None:
+        if tracks and self._broadcaster and self._broadcaster.pub_tf.get_subscription_count():
+            self._broadcaster.sendTransform(
+                [
+                    _stamped(header, f"{self._prefix}{t.id}", t.position, (0, 0, 0, 1))
+                    for t in tracks
+                ]
+            )
+
+
+def _quaternion(rotation: Any) -> list[float]:
+    turn = cv2.Rodrigues(np.array(rotation, float))[0].ravel()
+    angle = np.linalg.norm(turn)
+    return [*(turn * np.sinc(angle / (2 * np.pi)) / 2), np.cos(angle / 2)]
+
+
+def _stamped(header: Message, frame: str, at: Iterable[float], xyzw: Iterable[float]) -> Message:
+    x, y, z, w = map(float, xyzw)
+    rotation = make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
+    transform = make("geometry_msgs/msg/Transform", translation=make.vector(at), rotation=rotation)
+    return make(
+        "geometry_msgs/msg/TransformStamped",
+        header=header,
+        child_frame_id=frame,
+        transform=transform,
+    )

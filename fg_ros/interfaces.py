@@ -1,0 +1,61 @@
+"""rclpy's message classes, and publishers that cost nothing while nobody listens."""
+
+import array
+import importlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile
+
+from fg_core.arrays import Array
+from fg_core.messages import Factory, Message
+
+INPUT_DEPTH = 5
+"""Under overload, older messages than these are dropped, which bounds latency and memory."""
+OUTPUT_DEPTH = 10
+
+
+@cache
+def interface(name: str) -> Any:
+    """The class of a message or service, by a name such as `sensor_msgs/msg/Image`."""
+    package, kind, class_name = name.split("/")
+    return getattr(importlib.import_module(f"{package}.{kind}"), class_name)
+
+
+def _sequence(flat: Array) -> "array.array[Any]":
+    # rclpy copies anything but an array.array element by element.
+    sequence = array.array(flat.dtype.char)
+    sequence.frombytes(flat.view("B").data)
+    return sequence
+
+
+make = Factory(interface, _sequence)
+
+
+class Output:
+    """A reliable publisher, which subscribers of either reliability can read."""
+
+    def __init__(
+        self,
+        node: Node,
+        type_name: str,
+        topic: str,
+        depth: int = OUTPUT_DEPTH,
+        latched: bool = False,
+    ) -> None:
+        durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
+        qos = QoSProfile(depth=depth, durability=durability)
+        self._publisher = node.create_publisher(interface(type_name), topic, qos)
+        self.publish = self._publisher.publish
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anybody subscribes."""
+        return bool(self._publisher.get_subscription_count())
+
+    def offer(self, build: Callable[[], Message]) -> None:
+        """Build a message and publish it, if anybody subscribes."""
+        if self.wanted:
+            self.publish(build())

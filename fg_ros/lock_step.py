@@ -1,0 +1,115 @@
+"""A player that sends each set when the one before has been answered, however slow the machine."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import rclpy
+from rclpy.signals import SignalHandlerOptions
+
+from fg_core import messages
+from fg_core.errors import InputError
+from fg_core.messages import Message
+from fg_core.rig import Rig
+from fg_core.sync import SECOND
+from fg_ros.images import IMAGE, ImageReader
+from fg_ros.interfaces import OUTPUT_DEPTH, interface
+from fg_ros.names import DEFAULT_NAMESPACE
+from fg_ros.player import PlayerNode
+from fg_ros.process import new_executor
+from fg_ros.supervisor import Supervisor
+
+_START_S, _ANSWER_S, _SETTLE_S = 1800.0, 60.0, 1.0
+_ROOM_TOPICS = {"volume": "Volume", "tracks": "Tracks3D", "zones": "ZoneStates"}
+
+
+def play_in_lock_step(rig: Rig, supervisor: Supervisor) -> Iterator[dict[str, Any]]:
+    """For each set, the fields of a `Played`."""
+    arguments = ["--ros-args", "-r", f"__ns:={DEFAULT_NAMESPACE}"]
+    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
+    session = _Session(rig, supervisor)
+    try:
+        yield from session.play()
+    finally:
+        session.close()
+        rclpy.shutdown()
+
+
+class _Session:
+    def __init__(self, rig: Rig, supervisor: Supervisor) -> None:
+        self._rig, self._supervisor = rig, supervisor
+        self._player = player = PlayerNode(rig, rig.cameras)
+        self._stamp_ns: int | None = None
+        self._answers: dict[str, Message] = {}
+        self._events: list[Message] = []
+        kinds = {topic: f"fg3d/msg/{name}" for topic, name in _ROOM_TOPICS.items()}
+        kinds |= {f"{camera.name}/mask": IMAGE for camera in rig.cameras}
+        self._subscriptions = [
+            player.create_subscription(
+                interface(kind), topic, partial(self._keep, topic), OUTPUT_DEPTH
+            )
+            for topic, kind in kinds.items()
+        ]
+        event = interface("fg3d/msg/ZoneEvent")
+        player.create_subscription(event, "events", lambda m: self._events.append(m), 1000)
+        self._executor = new_executor()
+        self._executor.add_node(player)
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._player.destroy_node()
+
+    def play(self) -> Iterator[dict[str, Any]]:
+        self._wait(self._is_connected, _START_S)
+        settled_s = time.monotonic() + _SETTLE_S
+        self._wait(lambda: time.monotonic() > settled_s, _ANSWER_S)
+        read_volume, read_image = messages.VolumeReader(), ImageReader()
+        start_ns = time.time_ns()
+        for time_s, frames in self._player.instants():
+            self._stamp_ns, self._answers = start_ns + round(time_s * SECOND), {}
+            for camera, image in frames:
+                self._player.publish(camera, self._stamp_ns, image)
+            self._wait(partial(self._has, len(_ROOM_TOPICS) + len(frames)), _ANSWER_S)
+            answers, events, self._events = self._answers, self._events, []
+            masks = [answers.get(f"{camera.name}/mask") for camera in self._rig.cameras]
+            yield {
+                "time_s": time_s,
+                "volume": replace(read_volume(answers["volume"]), time_s=time_s),
+                "tracks": messages.read_tracks_3d(answers["tracks"]),
+                "zones": messages.read_zones(answers["zones"]),
+                "events": [
+                    replace(
+                        messages.read_zone_event(event),
+                        time_s=(messages.stamp_ns(event) - start_ns) / SECOND,
+                    )
+                    for event in events
+                ],
+                "masks": [mask and read_image(mask) for mask in masks],
+            }
+
+    def _keep(self, topic: str, message: Message) -> None:
+        if messages.stamp_ns(message) == self._stamp_ns:
+            self._answers[topic] = message
+
+    def _has(self, count: int) -> bool:
+        return len(self._answers) == count
+
+    def _is_connected(self) -> bool:
+        return self._player.is_awaited() and all(
+            each.get_publisher_count() for each in self._subscriptions
+        )
+
+    def _wait(self, condition: Callable[[], bool], limit_s: float) -> None:
+        deadline_s = time.monotonic() + limit_s
+        while not condition():
+            self._executor.spin_once(timeout_sec=0.1)
+            self._supervisor.poll()
+            if self._supervisor.restarts:
+                raise InputError("a node died; its last words are above")
+            if time.monotonic() > deadline_s:
+                raise InputError(
+                    f"the nodes did not answer for {limit_s:.0f} s; does a firewall block UDP on "
+                    "the loopback interface?"
+                )

@@ -1,0 +1,88 @@
+"""Subscriptions to topics that others publish, with whatever type and QoS they chose."""
+
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from rclpy.event_handler import SubscriptionEventCallbacks
+from rclpy.node import Node
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+
+from fg_core.messages import Message
+from fg_ros.interfaces import INPUT_DEPTH, interface
+
+_RECHECK_S = 1.0
+
+
+class MatchedSubscription:
+    """Reliable if its publishers are, since large images need that; else best effort.
+
+    `types` are the message types that `callback` takes, the likeliest first. If `latched`, a
+    publisher's stored message is fetched too. Call `refresh` several times a second.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        topic: str,
+        types: Sequence[str],
+        callback: Callable[[Message], None],
+        latched: bool = False,
+    ) -> None:
+        self.topic: str = node.resolve_topic_name(topic)
+        self.lost = 0
+        """Messages that were lost on the way, as far as DDS can tell."""
+        self.foreign_type: str | None = None
+        """The topic's type, if it is none of `types`."""
+        self._node, self._types, self._callback, self._latched = node, types, callback, latched
+        self._checked_s = 0.0
+        self._choice = self._choose() or (types[0], True, False)
+        self._subscription = self._subscribe()
+
+    @property
+    def publishers(self) -> int:
+        """How many publishers it is connected to."""
+        return int(self._subscription.get_publisher_count())
+
+    @property
+    def reliable(self) -> bool:
+        return self._choice[1]
+
+    def refresh(self) -> None:
+        """Subscribe anew if the publishers have changed."""
+        if self.publishers and time.monotonic() - self._checked_s < _RECHECK_S:
+            return
+        self._checked_s = time.monotonic()
+        if (choice := self._choose()) and choice != self._choice:
+            self._node.destroy_subscription(self._subscription)
+            self._choice = choice
+            self._subscription = self._subscribe()
+
+    def _choose(self) -> tuple[str, bool, bool] | None:
+        found = self._node.get_publishers_info_by_topic(self.topic)
+        usable = [each for each in found if each.topic_type in self._types]
+        self.foreign_type = found[0].topic_type if found and not usable else None
+        if not usable:
+            return None
+        offers = [each.qos_profile for each in usable]
+        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
+        stored = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
+        return usable[0].topic_type, reliable, self._latched and stored
+
+    def _subscribe(self) -> Any:
+        type_name, reliable, stored = self._choice
+        qos = QoSProfile(
+            depth=INPUT_DEPTH,
+            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
+            durability=DurabilityPolicy.TRANSIENT_LOCAL if stored else DurabilityPolicy.VOLATILE,
+        )
+        # The default callbacks would warn of a mismatch that `refresh` is about to mend.
+        events = SubscriptionEventCallbacks(
+            message_lost=self._count_lost, use_default_callbacks=False
+        )
+        return self._node.create_subscription(
+            interface(type_name), self.topic, self._callback, qos, event_callbacks=events
+        )
+
+    def _count_lost(self, event: Any) -> None:
+        self.lost += event.total_count_change

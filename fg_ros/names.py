@@ -1,0 +1,23 @@
+"""Names that several nodes must agree on. No ROS is imported."""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from fg_core.rig import RigCamera
+
+DEFAULT_NAMESPACE = "/fg3d"
+
+
+def image_topic(camera: "RigCamera") -> str:
+    """The driver's topic, or the one that the player publishes."""
+    return camera.topic or f"{camera.name}/image_raw"
+
+
+def optical_frame(namespace: str, camera: "RigCamera") -> str:
+    """The TF frame of a camera whose pose the rig file gives."""
+    return camera.frame or own_frame(namespace, camera.name)
+
+
+def own_frame(namespace: str, name: str) -> str:
+    """A TF frame of this graph, apart from those of any other."""
+    return f"{namespace}/{name}".lstrip("/")

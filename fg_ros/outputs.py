@@ -1,0 +1,56 @@
+"""The topics that show a fused volume."""
+
+import math
+
+import numpy as np
+from rclpy.node import Node
+
+from fg_core import messages
+from fg_core.arrays import Array
+from fg_core.grid import Grid
+from fg_core.messages import Message
+from fg_core.volume import Volume
+from fg_ros.interfaces import Output, make
+from fg_volumetric import floor_grid
+
+_CLOUD = "sensor_msgs/msg/PointCloud2"
+_MAX_UNKNOWN_POINTS = 50_000
+
+
+def unknown_volume(grid: Grid) -> Volume:
+    """What there is to say when no camera is heard."""
+    known = np.zeros(grid.shape, bool)
+    known.flags.writeable = False
+    return Volume(0.0, grid, np.zeros((0, 3), np.int16), np.zeros(0, np.int32), None, known)
+
+
+class VolumeOutputs:
+    """`occupied`, `volume`, `floor` and `unknown`, each made only while it has a subscriber."""
+
+    def __init__(self, node: Node) -> None:
+        self._write_volume = messages.VolumeWriter(make)
+        self._occupied = Output(node, _CLOUD, "occupied")
+        self._volume = Output(node, "fg3d/msg/Volume", "volume")
+        self._floor = Output(node, "nav_msgs/msg/OccupancyGrid", "floor", depth=1, latched=True)
+        self._unknown = Output(node, _CLOUD, "unknown", depth=1, latched=True)
+        self._floor_is_blank = False
+        self._shown_known: Array | None = None
+
+    def publish_cloud(self, header: Message, volume: Volume) -> None:
+        self._occupied.offer(
+            lambda: messages.cloud_message(make, header, volume.points, volume.colours)
+        )
+
+    def publish_rest(self, header: Message, volume: Volume) -> None:
+        self._volume.offer(lambda: self._write_volume(header, volume))
+        grid = volume.grid
+        # The last grid is kept for later subscribers, who must not be handed an old scene.
+        if (wanted := self._floor.wanted) or not self._floor_is_blank:
+            cells = floor_grid(volume) if wanted else np.full(grid.shape[1::-1], -1, np.int8)
+            self._floor.publish(messages.floor_message(make, header, grid, cells))
+            self._floor_is_blank = not wanted
+        if volume.known is not self._shown_known and self._unknown.wanted:
+            self._shown_known = volume.known
+            step = math.ceil((grid.size / _MAX_UNKNOWN_POINTS) ** (1 / 3))
+            hidden = np.argwhere(~volume.known[::step, ::step, ::step]) * step
+            self._unknown.publish(messages.cloud_message(make, header, grid.centres(hidden), None))
