@@ -133,19 +133,24 @@ def _watch(
             for index, (shot, view) in enumerate(zip(shots.items, views, strict=True)):
                 if shot and view and (area := cv2.countNonZero(view.mask)) > most[index]:
                     most[index], images[index], masks[index] = area, shot.image, view.mask
-            if len(agreement.instants) >= ENOUGH_INSTANTS:
+            if len(agreement) >= ENOUGH_INSTANTS:
                 break
-    return agreement.verdict() if agreement.instants else None
+    return agreement.verdict() if len(agreement) else None
 
 
 def _report_agreement(verdict: Verdict, findings: Findings) -> None:
-    causes = "its calibration, that it has not moved, and that its footage is its own and in step"
     for name, loss in verdict.losses.items():
         findings.cameras[name]["disagreement"] = round(loss, 3)
         if name in verdict.disagreeing:
+            degrees = verdict.disagreeing[name]
+            advice = (
+                f"It seems to point {degrees:.1f}° away from its calibration: calibrate its pose again"
+                if degrees
+                else "Check its calibration, that its footage is its own and in step, and that "
+                "furniture which hides its view is under `occluders`"
+            )
             findings.problems.append(
-                f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. "
-                f"Check {causes}; declare furniture that hides its view under `occluders`"
+                f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. {advice}"
             )
     if verdict.explained < MIN_EXPLAINED:
         findings.problems.append(

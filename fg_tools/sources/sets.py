@@ -57,7 +57,7 @@ def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[
         for shots in synchronise(merged, Synchroniser(len(sources), rig.settings.sync)):
             for camera, shot in zip(rig.cameras, shots.items, strict=True):
                 if shot:
-                    ends_s[camera.name] = shots.time_s
+                    ends_s[camera.name] = shot.stamp_ns / SECOND
             yield shots
     end_s = max(ends_s.values(), default=0)
     for camera, source in zip(rig.cameras, sources, strict=True):

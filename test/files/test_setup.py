@@ -1,6 +1,7 @@
 """`fg3d init` and `fg3d check`."""
 
 import json
+import re
 from pathlib import Path
 
 import cv2
@@ -36,6 +37,7 @@ def test_a_camera_that_was_turned_is_named(site, tmp_path, wrong):
     site["cameras"][wrong]["pose"] = turned(CAMERAS[wrong].pose, 5)
     (problem,) = problems(save(site, tmp_path / "rig.yaml"), status=1)
     assert problem.startswith(f"cam{wrong + 1} disagrees with the rest")
+    assert float(re.search(r"point ([\d.]+)°", problem)[1]) == pytest.approx(5, abs=1)
 
 
 def test_a_camera_that_sees_nobody_is_named(site, tmp_path):
@@ -55,11 +57,11 @@ def test_a_copied_pose_is_named_with_no_footage(tmp_path):
 @pytest.mark.parametrize("name", ["bunny", "chair", "dino", "four_people"])
 def test_real_rigs_pass_until_a_camera_is_turned(data, name):
     path = data / "multi" / name / "rig.yaml"
-    assert problems(path, "--duration", 2, status=0) == []
+    assert problems(path, "--duration", 1, status=0) == []
     camera = load_rig(path).cameras[2]
-    pose = turned(camera.pose, {"dino": 2, "bunny": 10}.get(name, 5))
+    pose = turned(camera.pose, 0.5 if name == "dino" else 3)
     (problem,) = problems(
-        path, "--duration", 2, "--set", f"cameras.{camera.name}.pose={pose}", status=1
+        path, "--duration", 1, "--set", f"cameras.{camera.name}.pose={pose}", status=1
     )
     assert problem.startswith(f"{camera.name} disagrees")
 
