@@ -23,11 +23,12 @@ class Carver:
         layout: Blocks,
         settings: FusionSettings,
         prior: Prior,
+        known: Array,
         views: Sequence[View],
         rates: Sequence[Rates],
     ) -> None:
         self.layout, self.settings, self.prior = layout, settings, prior
-        self.views, self.rates = views, rates
+        self._known, self.views, self.rates = known, views, rates
         self.rule = rules.Rule.of(settings)
         self.shape_prior = settings.shape_prior or prior.overall
         self._tests = [ProjectionTest(settings, r, len(views), self.shape_prior) for r in rates]
@@ -40,19 +41,21 @@ class Carver:
         limits = [(views, misses) for views, misses in enumerate(most.tolist()) if misses >= 0]
         if not limits:
             return np.empty(0, np.int32)
+        most_misses = max(misses for _, misses in limits)
         min_hits = 1 if lookouts else min(views - misses for views, misses in limits)
         lookouts = lookouts or [Lookout(v.sight, v.integral, v.integral) for v in self.views]
         found = []
-        for blocks in batches(cull(self.layout, lookouts, min_hits, int(most.max()))[0]):
+        for blocks in batches(cull(self.layout, lookouts, min_hits, most_misses)[0]):
             values, _ = self.test(blocks, [view.probability for view in self.views])
             codes = np.empty(len(blocks) * LANES, np.int32)
             count = rules.classify(
                 self.rule,
-                most,
+                most_misses == 0,
+                len(limits) == len(self.views) - self.rule.min_views + 1,
                 values,
                 self.visible(blocks),
                 blocks,
-                *self.prior.at(blocks),
+                *self.priors_at(blocks),
                 self.shape_prior,
                 codes,
             )
@@ -81,9 +84,8 @@ class Carver:
                 rates,
                 self.visible(blocks),
                 blocks,
-                *self.prior.at(blocks),
+                *self.priors_at(blocks),
                 self.shape_prior,
-                self.settings.min_views,
                 codes,
             )
             found.append(codes[:count].copy())
@@ -96,6 +98,10 @@ class Carver:
             test.apply(view.sight, blocks, image, out)
             for test, view, image, out in zip(self._tests, self.views, images, values, strict=True)
         ]
+
+    def priors_at(self, blocks: Array) -> tuple[Array, Array]:
+        """For each block, a bit for every known voxel; and the priors, as `Prior.at` gives them."""
+        return self._known[blocks], self.prior.at(blocks)
 
     def visible(self, blocks: Array) -> Array:
         """(views, blocks) which voxels each view sees."""

@@ -6,8 +6,8 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel, plain
-from fg_volumetric.projection import DEPTH_STEPS_PER_M
-from fg_volumetric.view import DEPTH, FOREGROUND, NEAREST, VOXEL_BITS, View, X, Y
+from fg_volumetric.projection import DEPTH, DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS, U, V
+from fg_volumetric.view import FOREGROUND, View
 
 SURFACE_VOXELS = 3
 """A view sees a voxel's own colour if it lies this near the front of the volume."""
@@ -46,10 +46,12 @@ def _gather(
     for n in range(len(spots)):
         if not spots[n, DEPTH]:
             continue
-        x, y = np.uint32(spots[n, X]), np.uint32(spots[n, Y])
+        x, y = np.uint32(spots[n, U]), np.uint32(spots[n, V])
         if mean[y, x] < FOREGROUND:
             continue
-        behind = np.float32(spots[n, DEPTH] - (ends[y, x, NEAREST] >> VOXEL_BITS))
+        behind = np.float32(
+            spots[n, DEPTH] - (ends[y * np.uint32(mean.shape[1]) + x, NEAREST] >> VOXEL_BITS)
+        )
         weight = (thickness / (thickness + behind)) ** 4
         row, column = np.uint32((np.float32(y) + half) * sy), np.uint32((np.float32(x) + half) * sx)
         for channel in range(3):

@@ -35,12 +35,13 @@ class Coverage:
             visible = sight.visible[blocks]
             for views in range(min_views, 0, -1):
                 at_least[views] |= at_least[views - 1] & visible
-        if not np.array_equal(at_least[-1], self._words[blocks]):
-            self._words[blocks] = at_least[-1]
-            self._set(self._words)
+        if not np.array_equal(at_least[-1], self.words[blocks]):
+            self.words[blocks] = at_least[-1]
+            self._set(self.words)
 
     def _set(self, words: Array) -> None:
-        self._words = words
+        self.words = words
+        """A bit for each known voxel."""
         self.known = self._layout.unpack(words)
         self.count = int(np.count_nonzero(self.known))
         self.known.flags.writeable = False

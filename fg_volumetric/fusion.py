@@ -15,9 +15,10 @@ from fg_core.volume import CameraReport, Volume
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.carving import Carver
 from fg_volumetric.colours import colour_voxels
+from fg_volumetric.components import Parts
 from fg_volumetric.coverage import Coverage
 from fg_volumetric.flats import mark_patches
-from fg_volumetric.ghosts import real_voxels
+from fg_volumetric.ghosts import find_basins, real_parts
 from fg_volumetric.member import Member
 from fg_volumetric.phantoms import Phantoms
 from fg_volumetric.posteriors import project_posteriors
@@ -27,7 +28,7 @@ from fg_volumetric.shape import Shape
 from fg_volumetric.sight import Sight
 from fg_volumetric.trust import DOUBT_S
 from fg_volumetric.verdicts import GHOST, PHANTOM, REAL
-from fg_volumetric.view import View, enlarge, paint
+from fg_volumetric.view import View, enlarge
 
 FIRST_STEP_S, LONGEST_STEP_S = 0.04, 0.5
 DISCOVERY_INTERVAL_S = 0.2
@@ -97,8 +98,8 @@ class Fusion:
         if len(voters) < settings.min_views:
             return self._result(time_s, shape.indices, shape.codes, None, cells)
 
-        rates = [self._members[view.index].rates(settings) for view in voters]
-        carver = Carver(self._layout, settings, self._prior, voters, rates)
+        rates = [self._members[view.index].rates for view in voters]
+        carver = Carver(self._layout, settings, self._prior, self._coverage.words, voters, rates)
         self._add(carver.hull(), views, voters)
         hull_size = len(shape.codes)
         if settings.recovery == "adaptive":
@@ -147,7 +148,7 @@ class Fusion:
         if self.settings.remove_phantoms:
             flat = mark_patches(self._shape, codes, indices, voters)
             for view in views if len(flat) else ():
-                paint(view.sight, flat, np.full(len(flat), 255, np.uint8), view.flat)
+                view.sight.paint(flat, view.flat)
         codes = self._shape.accept(codes, indices)
         for view in views:
             view.draw(codes)
@@ -155,10 +156,11 @@ class Fusion:
     def _sort_out(self, voters: Sequence[View], elapsed_s: float) -> tuple[Array, Array]:
         """Each voxel's kind, and the component of each real one."""
         shape = self._shape
-        groups = np.zeros(len(shape.codes), np.int32)
-        if self.settings.remove_ghosts and len(groups):
-            groups = real_voxels(shape, voters, self._phantoms.owner).astype(np.int32) - 1
-        labels, count = shape.label(groups)
+        parts = Parts(shape, find_basins(shape))
+        real = np.ones(parts.count, bool)
+        if self.settings.remove_ghosts:
+            real = real_parts(shape, parts, voters, self._phantoms.owner)
+        labels, count = parts.join(real)
         kinds = (labels < 0).view(np.uint8) * np.uint8(GHOST)
         phantom = self._phantoms.update(shape, labels, count, voters, elapsed_s)
         if self.settings.remove_phantoms and phantom.any():
@@ -201,4 +203,4 @@ class Fusion:
         cells: Sequence[tuple[Image, Sight] | None],
     ) -> Fused:
         volume = Volume(time_s, self._layout.grid, indices, labels, colours, self._coverage.known)
-        return Fused(volume, tuple(m.report(self.settings) for m in self._members), cells)
+        return Fused(volume, tuple(m.report() for m in self._members), cells)

@@ -4,6 +4,7 @@ A ghost explains no pixel that real objects do not already explain. It often tou
 components are first cut into parts along the valleys of their height as seen from above.
 """
 
+import math
 from collections.abc import Sequence
 
 import cv2
@@ -11,9 +12,10 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
-from fg_volumetric.projection import DEPTH_STEPS_PER_M
+from fg_volumetric.components import Parts
+from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL_BITS, VOXEL_MASK
 from fg_volumetric.shape import Shape
-from fg_volumetric.view import FARTHEST, FOREGROUND, NEAREST, VOXEL_BITS, VOXEL_MASK, View
+from fg_volumetric.view import FOREGROUND, View
 
 COLUMN_M = 0.06
 OWN_SHARE = 0.25
@@ -21,32 +23,41 @@ OWN_SHARE = 0.25
 MIN_VOXELS = 4
 
 
-def find_parts(shape: Shape) -> tuple[Array, int]:
-    """Each voxel's part, and the number of parts."""
+def find_basins(shape: Shape) -> Array:
+    """For each voxel, the peak that its column belongs to."""
     grid = shape.layout.grid
-    shift = max(0, round(np.log2(COLUMN_M / grid.voxel_size)))
+    shift = max(0, round(math.log2(COLUMN_M / grid.voxel_size)))
     heights = np.zeros([(n >> shift) + 3 for n in grid.shape[:2]], np.float32)
     _pile(shape.indices, shift, heights)
     basins = np.empty(len(shape.indices), np.int32)
     _climb(shape.indices, shift, cv2.GaussianBlur(heights, (7, 7), 1.5), basins)
-    return shape.label(basins)
+    return basins
 
 
-def real_voxels(shape: Shape, views: Sequence[View], was_occupied: Array) -> Array:
-    """Bool for each voxel: it is no ghost. `was_occupied` has a flag for each block."""
-    parts, count = find_parts(shape)
-    sizes = np.bincount(parts, minlength=count)
-    cells = np.empty((sum(cv2.countNonZero(view.covered) for view in views), 3), np.float32)
+def real_parts(shape: Shape, parts: Parts, views: Sequence[View], was_occupied: Array) -> Array:
+    """Bool for each part: it is no ghost. `was_occupied` has a flag for each block."""
+    cells = np.empty((sum(len(view.cells) for view in views), 3), np.float32)
     filled = 0
     for view in views:
-        cell_voxels = (1 << view.sight.shift) / view.sight.focal_px / shape.layout.grid.voxel_size
+        cell_at_1m = (1 << view.sight.shift) / view.sight.focal_px / shape.layout.grid.voxel_size
+        mean = view.mean.ravel()
         filled += _list_cells(
-            view.covered, view.mean, view.ends, parts, cell_voxels, cells[filled:]
+            view.cells, mean, view.ends, parts.of_voxel, cell_at_1m, cells[filled:]
         )
-    familiar = np.bincount(parts[::4], was_occupied[shape.codes[::4] >> 6], count) * 4 / sizes
+    sizes, familiar = np.zeros((2, parts.count))
+    _measure(shape.codes, parts.of_voxel, was_occupied, sizes, familiar)
     real = sizes >= MIN_VOXELS
-    _weed(cells[:filled], OWN_SHARE * sizes ** (2 / 3), familiar, real)
-    return real[parts]
+    _weed(cells[:filled], OWN_SHARE * sizes ** (2 / 3), familiar / sizes, real)
+    return real
+
+
+@kernel
+def _measure(
+    codes: Array, parts: Array, was_occupied: Array, sizes: Array, familiar: Array
+) -> None:
+    for n in range(len(codes)):
+        sizes[parts[n]] += 1
+        familiar[parts[n]] += was_occupied[codes[n] >> 6] != 0
 
 
 @kernel
@@ -77,18 +88,16 @@ def _climb(indices: Array, shift: int, heights: Array, basins: Array) -> None:
 
 @kernel
 def _list_cells(
-    covered: Image, mean: Image, ends: Array, parts: Array, cell_at_1m: float, cells: Array
+    covered: Array, mean: Image, ends: Array, parts: Array, cell_at_1m: float, cells: Array
 ) -> int:
     """List foreground cells as nearest part, farthest part and area in voxel faces."""
     count = 0
-    for y in range(covered.shape[0]):
-        for x in range(covered.shape[1]):
-            if covered[y, x] and mean[y, x] >= FOREGROUND:
-                near = ends[y, x, NEAREST]
-                cells[count, 0] = parts[near & VOXEL_MASK]
-                cells[count, 1] = parts[ends[y, x, FARTHEST] & VOXEL_MASK]
-                cells[count, 2] = (cell_at_1m * (near >> VOXEL_BITS) / DEPTH_STEPS_PER_M) ** 2
-                count += 1
+    for cell in covered:
+        near = ends[cell, NEAREST]
+        cells[count, 0] = parts[near & VOXEL_MASK]
+        cells[count, 1] = parts[ends[cell, FARTHEST] & VOXEL_MASK]
+        cells[count, 2] = (cell_at_1m * (near >> VOXEL_BITS) / DEPTH_STEPS_PER_M) ** 2
+        count += mean[cell] >= FOREGROUND
     return count
 
 

@@ -11,6 +11,7 @@ from fg_core.regions import Box
 from fg_core.settings import FusionSettings
 from fg_core.volume import CameraReport, CameraState
 from fg_volumetric.blocks import Blocks
+from fg_volumetric.projection import NO_ENDS
 from fg_volumetric.projection_tests import Rates
 from fg_volumetric.sight import Sight
 from fg_volumetric.trust import Trust
@@ -19,7 +20,7 @@ from fg_volumetric.view import View
 
 SWAMPED_MEAN = 0.85 * 255
 """A view with this mean probability has lost its background, whether or not it says so."""
-LEAST_RATE = 1e-9
+RATE_RANGE = (1e-9, 1 - 1e-9)
 
 
 class Member:
@@ -33,9 +34,11 @@ class Member:
         self.name, self.camera = name, camera
         self._layout, self._occluders = layout, occluders
         self._sight: Sight | None = None
+        self._view: View | None = None
         self.trust = Trust()
         self.state: CameraState = "absent"
-        self._claimed = self.trust.rates
+        self.rates = self.trust.rates
+        """The pixel error rates in use."""
 
     def look(self, index: int, evidence: Evidence | None, settings: FusionSettings) -> View | None:
         """Set `state`, and return the view unless the camera is absent or abstains."""
@@ -49,22 +52,23 @@ class Member:
         self.state = "abstaining"
         if evidence.abstains:
             return None
-        view = View(index, sight, evidence, self._ends)
+        if self._view:
+            self._view.erase()
+        view = self._view = View(index, sight, evidence, self._ends)
         if view.integral[-1, -1] > SWAMPED_MEAN * view.mean.size:
             return None
-        self._claimed = Rates(evidence.miss_rate, evidence.false_alarm_rate)
+        miss, false_alarm = self.trust.rates
+        if settings.error_rates == "model":
+            miss, false_alarm = np.clip(
+                [evidence.miss_rate, evidence.false_alarm_rate], *RATE_RANGE
+            )
+        self.rates = Rates(settings.miss_rate or miss, settings.false_alarm_rate or false_alarm)
         self.state = "distrusted" if self.trust.distrusted and settings.distrust else "voting"
         return view
 
-    def rates(self, settings: FusionSettings) -> Rates:
-        """The pixel error rates in use."""
-        own = self.trust.rates if settings.error_rates == "learned" else self._claimed
-        rates = settings.miss_rate or own.miss, settings.false_alarm_rate or own.false_alarm
-        return Rates(*(min(max(rate, LEAST_RATE), 1 - LEAST_RATE) for rate in rates))
-
-    def report(self, settings: FusionSettings) -> CameraReport:
+    def report(self) -> CameraReport:
         """Fusion's opinion of the camera."""
-        return CameraReport(self.name, self.state, *self.rates(settings), self.trust.disagreement)
+        return CameraReport(self.name, self.state, *self.rates, self.trust.disagreement)
 
     def _sight_for(
         self, camera: Camera, size: tuple[int, int], evidence: Evidence, settings: FusionSettings
@@ -76,7 +80,7 @@ class Member:
         exact = settings.recovery == "sfis" or settings.projection_test != "single"
         sight = Sight(camera, self._layout, size, ignored, self._occluders, pixel_cells=exact)
         self._sight, self.judge = sight, Judge(sight)
-        self._ends = np.empty((*sight.cells, 2), np.int64)
+        self._view, self._ends = None, np.full((sight.cells[0] * sight.cells[1], 2), NO_ENDS)
         return sight
 
 

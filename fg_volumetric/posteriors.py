@@ -7,7 +7,6 @@ from fg_volumetric import rules
 from fg_volumetric.blocks import LANES
 from fg_volumetric.carving import Carver
 from fg_volumetric.culling import Lookout, batches, cull
-from fg_volumetric.view import paint
 
 RECOVERED, REJECTED = round(0.9 * 255), round(0.1 * 255)
 
@@ -25,7 +24,7 @@ def project_posteriors(carver: Carver, recovered: Array, rejected: Array) -> lis
     for blocks in batches(cull(carver.layout, lookouts, 1, len(views))[0]):
         values, _ = carver.test(blocks, [view.probability for view in views])
         roots = np.empty((len(blocks), LANES), np.uint8)
-        allowed, priors = carver.prior.at(blocks)
+        allowed, priors = carver.priors_at(blocks)
         rules.root_posteriors(
             carver.rule, values, carver.visible(blocks), priors, carver.shape_prior, roots
         )
@@ -34,7 +33,7 @@ def project_posteriors(carver: Carver, recovered: Array, rejected: Array) -> lis
         roots = roots[roots > least]
         roots[np.isin(codes, rejected)] = REJECTED
         for view, image in zip(views, images, strict=True):
-            paint(view.sight, codes, roots, image)
+            view.sight.paint(codes, image, roots)
     for view, image in zip(views, images, strict=True):
-        paint(view.sight, recovered, np.full(len(recovered), RECOVERED, np.uint8), image)
+        view.sight.paint(recovered, image, RECOVERED)
     return images

@@ -48,11 +48,9 @@ class Prior:
             raise InputError("the prior grid must hold probabilities from 0 to 1, or NaN for none")
         return outside
 
-    def at(self, blocks: Array) -> tuple[Array, Array]:
-        """Each block's allowed bits, and (blocks, 64) priors: UNSET, or no rows, for `overall`."""
-        return self.allowed[blocks], _NO_PRIORS if self._by_block is None else self._by_block[
-            blocks
-        ]
+    def at(self, blocks: Array) -> Array:
+        """(blocks, 64) priors. UNSET, or no rows at all, stands for the overall prior."""
+        return _NO_PRIORS if self._by_block is None else self._by_block[blocks]
 
     def measure(self, occupancy: float) -> None:
         """Follow the share of known space that is occupied. Two digits keep caches useful."""

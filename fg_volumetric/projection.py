@@ -13,6 +13,11 @@ from fg_volumetric.blocks import LANES, SIDE
 
 U, V, DEPTH = 0, 1, 2
 DEPTH_STEPS_PER_M = 65536.0
+VOXEL_BITS = 32
+VOXEL_MASK = (1 << VOXEL_BITS) - 1
+"""A key is depth << VOXEL_BITS | the voxel's number in the order of drawing."""
+NEAREST, FARTHEST = 0, 1
+NO_ENDS = (np.iinfo(np.int64).max, 0)
 
 
 @inline
@@ -137,43 +142,110 @@ def count_in_splats(
                         set_pixels[n, i] += image[y, x] >= 128
 
 
+@inline
+def _radius(bounds: Array, block: int, axis: int, shift: int) -> float:
+    """Half a voxel's width in cells. Cells are coarse, so there the corners are left off."""
+    share = np.float32((0.7 if shift else 1.0) / (2 * SIDE << shift))
+    return (bounds[block, axis + 2] - bounds[block, axis]) * share
+
+
+@inline
+def _footprints(
+    point: Array, bounds: Array, block: int, shift: int, shape: tuple[int, int], box: Array
+) -> None:
+    """Fill `box` (6, 64) with x0, y0, x1, y1: the cells whose centres each voxel's footprint holds,
+    and always the cell of its own centre, which follows as x, y."""
+    scale, half = np.float32(1 / (1 << shift)), np.float32(0.5)
+    for axis in range(2):
+        size = shape[1 - axis]
+        radius = _radius(bounds, block, axis, shift)
+        reach = max(radius - half, np.float32(0))
+        for i in range(LANES):
+            centre = point[axis, i] * scale
+            box[axis, i] = _clamp(centre - reach, size)
+            box[axis + 2, i] = _clamp(centre + reach, size)
+            box[axis + 4, i] = _clamp(centre, size)
+
+
 @kernel
-def locate(
+def paint(
     lattice: Array,
     steps: Array,
     weights: Array,
     bounds: Array,
     in_view: Array,
-    codes: Array,
     shift: int,
-    shape: tuple[int, int],
-    spots: Array,
+    codes: Array,
+    values: Array,
+    cells: Array,
 ) -> None:
-    """Fill `spots` (N, 7) with each voxel's footprint x0, y0, x1, y1 and centre x, y in cells, and
-    its depth in steps. The depth is 0 if the voxel is out of view."""
-    height, width = shape
-    scale = np.float32(1 / (1 << shift))
-    point = np.empty((3, LANES), np.float32)
-    current, word = -1, 0
-    half_u = half_v = np.float32(0)
+    """Raise each cell to the highest of the `values` of the voxels that cover it (§6.5)."""
+    point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
+    current = -1
     for n in range(len(codes)):
         block, i = codes[n] >> 6, codes[n] & 63
+        if not np.int64(in_view[block]) >> i & 1:
+            continue
+        if block != current:
+            current = block
+            _project(lattice, steps, weights, block, point)
+            _footprints(point, bounds, block, shift, cells.shape, box)
+        for y in range(box[1, i], box[3, i] + 1):
+            for x in range(box[0, i], box[2, i] + 1):
+                cells[y, x] = max(cells[y, x], values[n])
+
+
+@kernel
+def draw(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    bounds: Array,
+    in_view: Array,
+    shift: int,
+    codes: Array,
+    first: int,
+    covered: Array,
+    ends: Array,
+    spots: Array,
+) -> None:
+    """Mark the cells that voxels cover, and keep each cell's nearest and farthest voxel in `ends`.
+
+    `spots` (N, 3) gets each voxel's cell x, y and its depth in steps, which is 0 out of view.
+    """
+    point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
+    marks, keys, width = covered.reshape(-1), ends.reshape(-1), np.uint32(covered.shape[1])
+    current, word, radius = -1, 0, np.float32(0)
+    for n in range(len(codes)):
+        block, i = codes[n] >> 6, np.uint32(codes[n] & 63)
         if block != current:
             current, word = block, np.int64(in_view[block])
             if word:
                 _project(lattice, steps, weights, block, point)
-                half_u = (bounds[block, 2] - bounds[block, 0]) * scale / np.float32(2 * SIDE)
-                half_v = (bounds[block, 3] - bounds[block, 1]) * scale / np.float32(2 * SIDE)
+                _footprints(point, bounds, block, shift, covered.shape, box)
+                radius = max(_radius(bounds, block, U, shift), _radius(bounds, block, V, shift))
         if not word >> i & 1:
-            spots[n, 6] = 0
+            spots[n, 2] = 0
             continue
-        u, v = point[U, i] * scale, point[V, i] * scale
-        x, y = _clamp(u, width), _clamp(v, height)
-        # The cells whose centres the footprint holds, and always that of the voxel's own centre.
-        half = np.float32(0.5)
-        spots[n, 0] = min(x, _clamp(u - half_u + half, width))
-        spots[n, 1] = min(y, _clamp(v - half_v + half, height))
-        spots[n, 2] = max(x, _clamp(u + half_u - half, width))
-        spots[n, 3] = max(y, _clamp(v + half_v - half, height))
-        spots[n, 4], spots[n, 5] = x, y
-        spots[n, 6] = 1 + np.int32(min(point[DEPTH, i] * np.float32(DEPTH_STEPS_PER_M), 2e9))
+        depth = 1 + np.int32(min(point[DEPTH, i] * np.float32(DEPTH_STEPS_PER_M), np.float32(2e9)))
+        spots[n, 0], spots[n, 1], spots[n, 2] = box[4, i], box[5, i], depth
+        key = np.int64(depth) << VOXEL_BITS | first + n
+        x0, x1, top, bottom = box[0, i], box[2, i], box[1, i] * width, box[3, i] * width
+        if radius <= 0.5:
+            _mark(marks, keys, top + x0, key)
+        elif radius <= 1:
+            # At most 2 × 2 cells. Marking some twice is cheaper than loops of varying length.
+            _mark(marks, keys, top + x0, key)
+            _mark(marks, keys, top + x1, key)
+            _mark(marks, keys, bottom + x0, key)
+            _mark(marks, keys, bottom + x1, key)
+        else:
+            for y in range(box[1, i], box[3, i] + 1):
+                for x in range(x0, x1 + 1):
+                    _mark(marks, keys, np.uint64(y * width + x), key)
+
+
+@inline
+def _mark(marks: Array, keys: Array, cell: int, key: int) -> None:
+    near, far = cell + cell, cell + cell + np.uint64(1)
+    marks[cell], keys[near], keys[far] = 255, min(keys[near], key), max(keys[far], key)

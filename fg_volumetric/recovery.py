@@ -15,7 +15,7 @@ from fg_core.jit import kernel
 from fg_volumetric.blocks import LANES
 from fg_volumetric.carving import Carver
 from fg_volumetric.culling import Lookout, batches, cull
-from fg_volumetric.view import FOREGROUND, enlarge, paint
+from fg_volumetric.view import FOREGROUND, enlarge
 
 MIN_WITNESSES = 2
 MIN_SEEDS = 8
@@ -40,8 +40,7 @@ def recover(carver: Carver, was_occupied: Array) -> Array:
         if not len(missed):
             lookouts.append(Lookout(view.sight, view.integral, np.zeros_like(view.integral)))
             continue
-        view.excused = np.zeros_like(view.mean)
-        paint(view.sight, missed, np.full(len(missed), 255, np.uint8), view.excused)
+        view.sight.paint(missed, view.excused)
         view.probability = cv2.max(view.probability, enlarge(view.excused, view.sight))
         excused = cv2.integral(view.excused)
         lookouts.append(Lookout(view.sight, view.integral + excused, excused))
@@ -52,7 +51,11 @@ def _find_seeds(carver: Carver, was_occupied: Array) -> tuple[Array, Array]:
     """The codes of seeds, and for each a bit for every view that misses it."""
     views = carver.views
     # Outlines never match to the pixel, so a witness stands a cell clear of what is explained.
-    witnesses = [view.mean & ~cv2.dilate(view.covered | view.flat, _SQUARE) for view in views]
+    witnesses = [
+        view.mean & FOREGROUND & ~cv2.dilate(view.covered | view.flat, _SQUARE) for view in views
+    ]
+    if sum(cv2.countNonZero(cells) > 0 for cells in witnesses) < MIN_WITNESSES:
+        return np.empty(0, np.int32), np.empty(0, np.int64)
     lookouts = [
         Lookout(view.sight, view.integral, cv2.integral(cells))
         for view, cells in zip(views, witnesses, strict=True)
@@ -67,13 +70,11 @@ def _find_seeds(carver: Carver, was_occupied: Array) -> tuple[Array, Array]:
         unexplained = np.zeros_like(values)
         for view, cells, out in zip(views, witnesses, unexplained, strict=True):
             view.sight.sample(blocks, cells, out)
-        allowed, priors = carver.prior.at(blocks)
+        known, priors = carver.priors_at(blocks)
         overall = np.where(was_occupied[blocks], NEAR_PRIOR, 0).clip(carver.shape_prior)
         found = np.empty((2, len(blocks) * LANES), np.int64)
         visible = carver.visible(blocks)
-        count = _weigh(
-            values, unexplained, visible, weights, blocks, allowed, priors, overall, found
-        )
+        count = _weigh(values, unexplained, visible, weights, blocks, known, priors, overall, found)
         codes.append(found[0, :count].astype(np.int32))
         missed_by.append(found[1, :count].copy())
     return np.concatenate(codes), np.concatenate(missed_by)
@@ -86,7 +87,7 @@ def _weigh(
     visible: Array,
     weights: Array,
     blocks: Array,
-    allowed: Array,
+    known: Array,
     priors: Array,
     overall: Array,
     found: Array,
@@ -100,7 +101,7 @@ def _weigh(
             for lane in range(LANES):
                 witnesses[lane] += min(values[camera, n, lane], unexplained[camera, n, lane]) >> 7
         for lane in range(LANES):
-            if witnesses[lane] < MIN_WITNESSES or not np.int64(allowed[n]) >> lane & 1:
+            if witnesses[lane] < MIN_WITNESSES or not np.int64(known[n]) >> lane & 1:
                 continue
             odds, views, misses, voices, missed_by = 0.0, 0, 0, 0, 0
             for camera in range(len(values)):

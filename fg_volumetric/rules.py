@@ -8,6 +8,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
@@ -112,37 +113,49 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
 @kernel
 def classify(
     rule: Rule,
-    most: Array,
+    one_vetoes: bool,
+    all_suffice: bool,
     values: Array,
     visible: Array,
     blocks: Array,
-    allowed: Array,
+    known: Array,
     priors: Array,
     shape_prior: float,
     codes: Array,
 ) -> int:
-    """Write the codes of the voxels that are shape, and return their number.
+    """Write the codes of the known voxels that are shape, and return their number.
 
-    `values` is (views, blocks, 64) and `visible` (views, blocks). `allowed` and `priors` are as in
-    `Prior.at`.
+    `values` is (views, blocks, 64) and `visible` (views, blocks). The rule itself is spared for
+    voxels with a view at 0 if `one_vetoes`, and with every view at 255 if `all_suffice`.
     """
     cameras = len(values)
     view_priors = np.empty(cameras + 1)
     for views in range(1, cameras + 1):
         view_priors[views] = shape_prior ** (1 / views)
-    posteriors = np.empty(cameras)
-    seen, zeros = np.empty(LANES, np.int8), np.empty(LANES, np.int8)
+    posteriors, lowest = np.empty(cameras), np.empty(LANES, np.uint8)
+    sure = 255 if all_suffice and not len(priors) else 256
     count = 0
     for n in range(len(blocks)):
-        seen[:], zeros[:] = 0, 0
+        lowest[:] = 255
         for camera in range(cameras):
             word = np.int64(visible[camera, n])
-            for lane in range(LANES if word else 0):
-                sees = np.int8(word >> lane & 1)
-                seen[lane] += sees
-                zeros[lane] += sees & (values[camera, n, lane] == 0)
+            if word == -1:
+                for lane in range(LANES):
+                    lowest[lane] = min(lowest[lane], values[camera, n, lane])
+            elif word:
+                for lane in range(LANES):
+                    unseen = np.uint8((word >> lane & 1) - 1)
+                    lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
+        left = 0
         for lane in range(LANES):
-            if zeros[lane] > most[seen[lane]] or not np.int64(allowed[n]) >> lane & 1:
+            left |= np.int64(lowest[lane] >= one_vetoes) << lane
+        left &= np.int64(known[n])
+        while left:
+            lane = trailing_zeros(left)
+            left &= left - 1
+            codes[count] = blocks[n] << 6 | lane
+            if lowest[lane] == sure:
+                count += 1
                 continue
             views = 0
             for camera in range(cameras):
@@ -150,7 +163,6 @@ def classify(
                 views += np.int64(visible[camera, n]) >> lane & 1
             own = len(priors) and priors[n, lane] >= 0
             view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
-            codes[count] = blocks[n] << 6 | lane
             count += is_shape(rule, posteriors, views, view_prior)
     return count
 

@@ -73,10 +73,9 @@ def unbiased_hull(
     rates: Array,
     visible: Array,
     blocks: Array,
-    allowed: Array,
+    known: Array,
     priors: Array,
     shape_prior: float,
-    min_views: int,
     codes: Array,
 ) -> int:
     """Algorithms 4 and 6. `values` and `explained` (views, blocks, 64) are the tests on silhouettes
@@ -98,7 +97,7 @@ def unbiased_hull(
                     if values[camera, n, lane] >= FOREGROUND:
                         occluded += explained[camera, n, lane] >= FOREGROUND
                         inconsistent += explained[camera, n, lane] < FOREGROUND
-            if not inconsistent or views < min_views or not np.int64(allowed[n]) >> lane & 1:
+            if not inconsistent or not np.int64(known[n]) >> lane & 1:
                 continue
             prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else shape_prior
             count_distribution(miss, views, misses)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import inline, kernel
+from fg_core.jit import kernel
 from fg_volumetric.blocks import Blocks
 
 EMPTY, FLAT = 0, -1
@@ -42,11 +42,6 @@ class Shape:
         self.indices = np.concatenate([self.indices, indices[:count]])
         return codes[:count]
 
-    def label(self, groups: Array) -> tuple[Array, int]:
-        """Number the 26-connected sets of voxels of equal group. Group −1 gets label −1."""
-        labels = np.empty(len(self.codes), np.int32)
-        return labels, _label(self.indices, self.slots, groups, labels)
-
 
 @kernel
 def _erase(indices: Array, slots: Array) -> None:
@@ -70,58 +65,3 @@ def _enter(codes: Array, indices: Array, state: int, first: int, slots: Array) -
             count += 1
             slots[x, y, z] = first + count
     return count
-
-
-@inline
-def _root(parent: Array, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
-
-
-@kernel
-def _label(indices: Array, slots: Array, groups: Array, labels: Array) -> int:
-    """Union-find over vertical runs, of which there are far fewer than voxels."""
-    nx, ny, nz = slots.shape
-    runs = np.empty((len(indices), 5), np.int32)
-    count = 0
-    labels[:] = -1
-    for n in range(len(indices)):
-        x, y, z, group = indices[n, 0], indices[n, 1], indices[n, 2] + 0, groups[n]
-        if labels[n] >= 0 or group < 0:
-            continue
-        while z > 0 and slots[x, y, z - 1] > 0 and groups[slots[x, y, z - 1] - 1] == group:
-            z -= 1
-        bottom = z
-        while z < nz and slots[x, y, z] > 0 and groups[slots[x, y, z] - 1] == group:
-            labels[slots[x, y, z] - 1] = count
-            z += 1
-        runs[count, 0], runs[count, 1], runs[count, 4] = x, y, group
-        runs[count, 2], runs[count, 3] = max(bottom - 1, 0), min(z + 1, nz)
-        count += 1
-
-    parent = np.arange(count)
-    for run in range(count):
-        for dx, dy in ((0, 1), (1, -1), (1, 0), (1, 1)):
-            x, y, last = runs[run, 0] + dx, runs[run, 1] + dy, -1
-            if x >= nx or not 0 <= y < ny:
-                continue
-            for z in range(np.uint32(runs[run, 2]), np.uint32(runs[run, 3])):
-                slot = slots[x, y, z]
-                other = labels[np.uint32(slot - 1)] if slot > 0 else -1
-                if other != last and other >= 0 and runs[other, 4] == runs[run, 4]:
-                    a, b = _root(parent, run), _root(parent, other)
-                    parent[max(a, b)] = min(a, b)
-                last = other
-
-    # A root is the lowest run of its set, so it is numbered before the others.
-    number, sets = np.empty(count, np.int32), 0
-    for run in range(count):
-        root = _root(parent, run)
-        number[run] = sets if root == run else number[root]
-        sets += root == run
-    for n in range(len(labels)):
-        if labels[n] >= 0:
-            labels[n] = number[labels[n]]
-    return sets

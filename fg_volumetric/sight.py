@@ -70,6 +70,8 @@ class Sight:
         self.group_boxes = np.zeros((len(blocks.members), 4), np.uint16)
         _bound_groups(self.boxes, self.in_view, blocks.members, self.group_boxes)
 
+        self._footprint = (*self._geometry, CENTRES, self._bounds, self.in_view, self.shift)
+
         self.visible = self.in_view.copy()
         """`in_view`, without what lies behind furniture that has been discovered."""
         self.extent = np.zeros(blocks.count, np.uint8)
@@ -95,19 +97,15 @@ class Sight:
         )
         return set_pixels, pixels
 
-    def locate(self, codes: Array) -> Array:
-        """(N, 7) where voxels fall; see `projection.locate`."""
-        spots = np.empty((len(codes), 7), np.int32)
-        projection.locate(
-            *self._geometry,
-            CENTRES,
-            self._bounds,
-            self.in_view,
-            codes,
-            self.shift,
-            self.cells,
-            spots,
-        )
+    def paint(self, codes: Array, cells: Image, values: Array | int = 255) -> None:
+        """Raise each cell to the highest of the values of the voxels that cover it."""
+        each = np.full(len(codes), values, np.uint8)
+        projection.paint(*self._footprint, codes, each, cells)
+
+    def draw(self, codes: Array, first: int, covered: Image, ends: Array) -> Array:
+        """Draw voxels numbered from `first`, and return their spots; see `projection.draw`."""
+        spots = np.empty((len(codes), 3), np.int32)
+        projection.draw(*self._footprint, codes, first, covered, ends, spots)
         return spots
 
     def _nearer(self, blocks: Array, shift: int, limit: Array) -> Array:

@@ -11,9 +11,9 @@ from fg_core.jit import inline, kernel
 from fg_volumetric.colours import cell_colours
 from fg_volumetric.culling import touching
 from fg_volumetric.flats import floor_layer
-from fg_volumetric.projection import DEPTH_STEPS_PER_M
+from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL_BITS, VOXEL_MASK
 from fg_volumetric.sight import Sight
-from fg_volumetric.view import FARTHEST, FOREGROUND, NEAREST, VOXEL_BITS, VOXEL_MASK, View
+from fg_volumetric.view import FOREGROUND, View
 
 REAL, GHOST, PHANTOM = 0, 1, 2
 """What a drawn voxel has turned out to be."""
@@ -30,7 +30,6 @@ REACH_CELLS = 4
 SAME_COLOUR = 24
 DISCOVERY_S = 0.1
 """A cell is taken to show furniture once it has hidden shape for this long."""
-_SQUARE = np.ones((3, 3), np.uint8)
 _REACH = np.ones((2 * REACH_CELLS + 1,) * 2, np.uint8)
 
 
@@ -60,22 +59,17 @@ class Judge:
         self, view: View, kinds: Array, colours: Array | None, elapsed_s: float, *, patient: bool
     ) -> tuple[Image, Tally]:
         """Feedback for each cell. While `patient`, what was protected is not given up."""
-        shape = view.covered
-        if kinds.any():
-            shape = np.zeros_like(shape)
-            _keep_real(view.covered, view.ends, kinds, shape, view.flat)
-        core = cv2.erode(shape, _SQUARE)
-        excused = np.zeros_like(shape) if view.excused is None else view.excused
         if colours is None:
             colours = np.empty((0, 3), np.uint8)
         feedback = np.full(self.sight.cells, NO_OPINION, np.uint8)
+        _drop_phantoms(view.cells, view.ends, kinds, view.covered.ravel(), view.flat.ravel())
         inside, missed = _judge_shape(
-            view.mean, shape, core, excused, view.ends, cell_colours(view), colours, elapsed_s,
-            self._credit_s, self._hiding_s, self._hiding_depth, feedback,
+            view.cells, view.mean, view.covered, view.excused, view.ends, cell_colours(view),
+            colours, elapsed_s, self._credit_s, self._hiding_s, self._hiding_depth, feedback,
         )  # fmt: skip
         foreground, stray = _judge_rest(
-            view.mean, shape, cv2.dilate(shape, _REACH), view.flat, self._scope, elapsed_s, patient,
-            self._credit_s, feedback,
+            view.mean, view.covered, view.flat, self._scope, elapsed_s, patient, self._credit_s,
+            feedback,
         )  # fmt: skip
         return feedback, Tally(inside, missed, foreground, stray)
 
@@ -119,16 +113,33 @@ def _fill(boxes: Array, value: int, cells: Image) -> None:
 
 
 @kernel
-def _keep_real(covered: Image, ends: Array, kinds: Array, shape: Image, flat: Image) -> None:
-    for y in range(covered.shape[0]):
-        for x in range(covered.shape[1]):
-            if covered[y, x]:
-                near = kinds[ends[y, x, NEAREST] & VOXEL_MASK]
-                far = kinds[ends[y, x, FARTHEST] & VOXEL_MASK]
-                if min(near, far) != REAL and max(near, far) == PHANTOM:
-                    flat[y, x] = 255
-                else:
-                    shape[y, x] = 255
+def _drop_phantoms(cells: Array, ends: Array, kinds: Array, covered: Image, flat: Image) -> None:
+    for cell in cells:
+        near, far = (
+            kinds[ends[cell, NEAREST] & VOXEL_MASK],
+            kinds[ends[cell, FARTHEST] & VOXEL_MASK],
+        )
+        if min(near, far) != REAL and max(near, far) == PHANTOM:
+            covered[cell], flat[cell] = 0, 255
+
+
+@inline
+def _near(shape: Image, y: int, x: int) -> bool:
+    """Is there shape within reach, in one of eight directions?"""
+    rows, columns = shape.shape
+    for step in range(1, REACH_CELLS + 1):
+        above, below = max(y - step, 0), min(y + step, rows - 1)
+        left, right = max(x - step, 0), min(x + step, columns - 1)
+        straight = shape[y, left] | shape[y, right] | shape[above, x] | shape[below, x]
+        if (
+            straight
+            | shape[above, left]
+            | shape[above, right]
+            | shape[below, left]
+            | shape[below, right]
+        ):
+            return True
+    return False
 
 
 @inline
@@ -144,9 +155,9 @@ def _alike(image: Image, y: float, x: float, colours: Array, voxel: int) -> bool
 
 @kernel
 def _judge_shape(
+    cells: Array,
     mean: Image,
     shape: Image,
-    core: Image,
     excused: Image,
     ends: Array,
     image: Image,
@@ -164,29 +175,35 @@ def _judge_shape(
     """
     rows, columns = mean.shape
     inside = missed = 0
-    for y in range(rows):
-        for x in range(columns):
-            if not shape[y, x]:
-                continue
-            nearest = ends[y, x, NEAREST]
-            depth = np.float32((nearest >> VOXEL_BITS) / DEPTH_STEPS_PER_M)
-            feedback[y, x] = INSIDE if core[y, x] else RIM
-            inside += core[y, x] != 0
-            if mean[y, x] >= FOREGROUND:
-                credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, MOST_CREDIT_S)
-                if mean[y, x] >= 250 and core[y, x]:
-                    feedback[y, x] = PROTECT
-                if depth >= hiding_depth[y, x]:
-                    hiding_s[y, x], hiding_depth[y, x] = 0, np.inf
-            elif core[y, x]:
-                missed += 1
-                if len(image) and _alike(
-                    image, (y + 0.5) / rows, (x + 0.5) / columns, colours, nearest & VOXEL_MASK
-                ):
-                    feedback[y, x] = PROTECT
-                elif excused[y, x] and not mean[y, x]:
-                    hiding_s[y, x] += elapsed_s
-                    hiding_depth[y, x] = min(hiding_depth[y, x], depth)
+    for cell in cells:
+        y = np.uint32(cell) // np.uint32(columns)
+        x = np.uint32(cell) - y * np.uint32(columns)
+        if not shape[y, x]:
+            continue
+        above, below = max(np.int64(y) - 1, 0), min(np.int64(y) + 1, rows - 1)
+        left, right = max(np.int64(x) - 1, 0), min(np.int64(x) + 1, columns - 1)
+        core = (
+            shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
+        ) != 0
+        nearest = ends[cell, NEAREST]
+        depth = np.float32((nearest >> VOXEL_BITS) / DEPTH_STEPS_PER_M)
+        feedback[y, x] = INSIDE if core else RIM
+        inside += core
+        if mean[y, x] >= FOREGROUND:
+            credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, MOST_CREDIT_S)
+            if core and mean[y, x] >= 250:
+                feedback[y, x] = PROTECT
+            if depth >= hiding_depth[y, x]:
+                hiding_s[y, x], hiding_depth[y, x] = 0, np.inf
+        elif core:
+            missed += 1
+            if len(image) and _alike(
+                image, (y + 0.5) / rows, (x + 0.5) / columns, colours, nearest & VOXEL_MASK
+            ):
+                feedback[y, x] = PROTECT
+            elif excused[y, x] and not mean[y, x]:
+                hiding_s[y, x] += elapsed_s
+                hiding_depth[y, x] = min(hiding_depth[y, x], depth)
     return inside, missed
 
 
@@ -194,7 +211,6 @@ def _judge_shape(
 def _judge_rest(
     mean: Image,
     shape: Image,
-    near: Image,
     flat: Image,
     scope: Image,
     elapsed_s: float,
@@ -205,18 +221,17 @@ def _judge_rest(
     """Judge foreground that the volume does not cover."""
     foreground = stray = 0
     for y in range(mean.shape[0]):
+        left_over = 0
         for x in range(mean.shape[1]):
-            if not mean[y, x]:
-                credit_s[y, x] = 0
-                continue
-            if scope[y, x] == OUTSIDE:
-                continue
-            foreground += mean[y, x] >= FOREGROUND
-            if shape[y, x]:
+            credit_s[y, x] *= np.float32(mean[y, x] != 0)
+            foreground += (mean[y, x] >= FOREGROUND) & (scope[y, x] != OUTSIDE)
+            left_over |= (mean[y, x] != 0) & (shape[y, x] == 0)
+        for x in range(mean.shape[1] if left_over else 0):
+            if not mean[y, x] or shape[y, x] or scope[y, x] == OUTSIDE:
                 continue
             if flat[y, x]:
                 feedback[y, x] = LEARN
-            elif near[y, x] or (patient and credit_s[y, x] > STRAY_S):
+            elif _near(shape, y, x) or (patient and credit_s[y, x] > STRAY_S):
                 feedback[y, x] = BESIDE
             else:
                 stray += mean[y, x] >= FOREGROUND

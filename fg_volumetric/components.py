@@ -1,0 +1,92 @@
+"""Connected components (26 neighbours), found in parts so that some can be left out afterwards."""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_volumetric.shape import Shape
+
+X, Y, BOTTOM, TOP, GROUP = range(5)
+
+
+class Parts:
+    """The connected sets of voxels of equal group. All voxels of a column have the same group."""
+
+    def __init__(self, shape: Shape, groups: Array) -> None:
+        run_of_voxel = np.full(len(groups), -1, np.int32)
+        runs = _find_runs(shape.indices, shape.slots, groups, run_of_voxel)
+        pairs = _touching(runs, shape.slots, run_of_voxel)
+        alike = runs[pairs[:, 0], GROUP] == runs[pairs[:, 1], GROUP]
+        part_of_run, self.count = _unite(pairs, alike, np.ones(len(runs), bool))
+        self.of_voxel = part_of_run.take(run_of_voxel)
+        self._pairs = part_of_run.take(pairs[~alike])
+
+    def join(self, kept: Array) -> tuple[Array, int]:
+        """Each voxel's component, or −1 if its part is not `kept`; and the number of components."""
+        component, count = _unite(self._pairs, kept[self._pairs].all(axis=1), kept)
+        return component.take(self.of_voxel), count
+
+
+@kernel
+def _find_runs(indices: Array, slots: Array, groups: Array, run_of_voxel: Array) -> Array:
+    """Vertical runs, of which there are far fewer than voxels."""
+    runs, count = np.empty((len(indices), 5), np.int32), 0
+    for n in range(len(indices)):
+        if run_of_voxel[n] >= 0:
+            continue
+        x, y, z = np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.int64(indices[n, 2])
+        while z > 0 and slots[x, y, z - 1] > 0:
+            z -= 1
+        runs[count, X], runs[count, Y], runs[count, BOTTOM], runs[count, GROUP] = x, y, z, groups[n]
+        while z < slots.shape[2] and slots[x, y, z] > 0:
+            run_of_voxel[slots[x, y, z] - 1] = count
+            z += 1
+        runs[count, TOP] = z
+        count += 1
+    return runs[:count]
+
+
+@kernel
+def _touching(runs: Array, slots: Array, run_of_voxel: Array) -> Array:
+    """(P, 2) the runs that touch. Columns with a and b runs have fewer than a + b such pairs."""
+    nx, ny, nz = slots.shape
+    pairs, count = np.empty((8 * len(runs), 2), np.int32), 0
+    for run in range(len(runs)):
+        for dx, dy in ((0, 1), (1, -1), (1, 0), (1, 1)):
+            x, y, z = runs[run, X] + dx, runs[run, Y] + dy, max(runs[run, BOTTOM] - 1, 0)
+            end = min(runs[run, TOP] + 1, nz) if x < nx and 0 <= y < ny else 0
+            while z < end:
+                if slots[x, y, z] > 0:
+                    other = run_of_voxel[slots[x, y, z] - 1]
+                    pairs[count, 0], pairs[count, 1] = run, other
+                    count, z = count + 1, runs[other, TOP]
+                z += 1
+    return pairs[:count]
+
+
+@inline
+def _root(parent: Array, node: int) -> int:
+    while parent[node] != node:
+        parent[node] = parent[parent[node]]
+        node = parent[node]
+    return node
+
+
+@kernel
+def _unite(pairs: Array, joined: Array, kept: Array) -> tuple[Array, int]:
+    """Number the sets of `kept` nodes that the `joined` pairs link. Other nodes get −1."""
+    parent, number = np.empty(len(kept), np.int32), np.empty(len(kept), np.int32)
+    for node in range(len(kept)):
+        parent[node], number[node] = node, -1
+    for pair in range(len(pairs)):
+        if joined[pair]:
+            a, b = _root(parent, pairs[pair, 0]), _root(parent, pairs[pair, 1])
+            parent[max(a, b)] = min(a, b)
+    sets = 0
+    for node in range(len(kept)):
+        if kept[node]:
+            # A root is the lowest node of its set, so it is numbered before the others.
+            root = _root(parent, node)
+            number[node] = sets if root == node else number[root]
+            sets += root == node
+    return number, sets
