@@ -15,6 +15,7 @@ COMMANDS = {
     "run": ("fg_cli.run", "Turn a rig's recordings, or a bag, into volumes and tracks."),
     "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
     "live": ("fg_cli.live", "Run a rig as ROS 2 nodes."),
+    "still": ("fg_cli.still", "Find what was left in one camera's view, and when."),
     "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
     "score": ("fg_cli.score", "Score masks or tracks against truth."),

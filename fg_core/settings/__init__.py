@@ -3,6 +3,7 @@
 from fg_core.settings.base import Section
 from fg_core.settings.camera import CameraSettings
 from fg_core.settings.fusion import FusionSettings
+from fg_core.settings.persistence import PersistenceSettings
 from fg_core.settings.sync import SyncSettings
 from fg_core.settings.tracking import TrackingSettings
 
@@ -15,4 +16,5 @@ class Settings(Section):
     camera: CameraSettings = CameraSettings()
     fusion: FusionSettings = FusionSettings()
     tracking: TrackingSettings = TrackingSettings()
+    persistence: PersistenceSettings = PersistenceSettings()
     sync: SyncSettings = SyncSettings()

@@ -41,7 +41,7 @@ class Tally:
 
 
 class Scorer:
-    """Give it any of a frame's results; read `masks.f`, `voxels.f`, `tracks().idf1` or `summary()`."""
+    """Give it any results of each frame, then read `masks`, `voxels`, `tracks` or `summary`."""
 
     def __init__(self) -> None:
         self.masks = Tally()

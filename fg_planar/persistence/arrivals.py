@@ -1,0 +1,59 @@
+"""Which changes of a view are things that came, and not shadows, specks or things that left."""
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array
+
+_SQUARE = np.ones((3, 3), np.uint8)
+_DARKEST_SHADOW = 0.45
+_SHADOW_TINT = 0.1
+_SHARP = 0.75
+"""The share of a region's contrast that its outline must show for it to be no shadow."""
+_EDGE_GROWTH, _LEAST_EDGE = 1.3, 10.0
+_CLEAR_SHARE = 0.2
+"""Of an outline. A thing before clutter hides as many edges as it brings, so doubt keeps it."""
+
+
+def arrivals(changed: Array, now: Array, before: Array) -> Array:
+    """(h, w) bool: the `changed` pixels that belong to things. `now` and `before` are BGR.
+
+    A thing brings an outline into the image. One that leaves takes its outline away, and a shadow
+    is a darker copy of what was there, with a soft edge.
+    """
+    edge, old_edge = _edges(now), _edges(before)
+    low, high = _extremes((now + 2) / (before + 2))
+    darker = changed & (low > _DARKEST_SHADOW) & (high < 1) & (high - low < _SHADOW_TINT)
+    contrast = _component_means(darker, darker, _extremes(np.abs(now - before))[1])
+    sharpness = _component_means(darker, _outline(changed), edge - old_edge)
+    things = opened(changed & ~(darker & (sharpness < _SHARP * contrast)))
+    came, went = (
+        _component_means(things, _outline(things), after > _EDGE_GROWTH * first + _LEAST_EDGE)
+        for first, after in ((old_edge, edge), (edge, old_edge))
+    )
+    return things & (came > _CLEAR_SHARE) & (went - came < _CLEAR_SHARE)
+
+
+def opened(mask: Array) -> Array:
+    """A bool mask without whatever is thinner than three pixels."""
+    return cv2.morphologyEx(mask.view(np.uint8), cv2.MORPH_OPEN, _SQUARE).view(bool)
+
+
+def _outline(mask: Array) -> Array:
+    return mask & ~cv2.erode(mask.view(np.uint8), _SQUARE).view(bool)
+
+
+def _extremes(image: Array) -> tuple[Array, Array]:
+    blue, green, red = cv2.split(image)
+    return np.minimum(np.minimum(blue, green), red), np.maximum(np.maximum(blue, green), red)
+
+
+def _edges(image: Array) -> Array:
+    return _extremes(cv2.morphologyEx(image, cv2.MORPH_GRADIENT, _SQUARE))[1]
+
+
+def _component_means(mask: Array, where: Array, values: Array) -> Array:
+    """At each pixel of `mask`, the mean of `values` over the `where` pixels of its component."""
+    count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
+    sums, sizes = (np.bincount(labels[where], each, count) for each in (values[where], None))
+    return (sums / np.maximum(sizes, 1))[labels]

@@ -1,0 +1,220 @@
+"""Each pixel's colours as a stack of Gaussian layers, the oldest at the bottom.
+
+`layers` is (DEPTH, H, W), of which the first `counts[y, x]` are in use. A layer that shows again
+tells that those above it have left; one that does not show is merely hidden.
+"""
+
+import math
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+
+DEPTH = 4
+LAYER = np.dtype(
+    [
+        ("blue", "f4"),
+        ("green", "f4"),
+        ("red", "f4"),
+        ("variance", "f4"),
+        ("record", "f8"),  # Equation 5.3, as it stood at `last_s`.
+        ("born_s", "f8"),
+        ("last_s", "f8"),
+        ("run_s", "f4"),  # How long it had shown without a break at `last_s`.
+        ("clipped", "u4"),  # A bit for each channel that was too bright to measure then.
+    ]
+)
+
+Colour = tuple[np.float32, np.float32, np.float32]
+
+_CLIPPED = 250
+_MATCH_VARIANCES = np.float32(3**2)
+_LEAST_VARIANCE, _MOST_VARIANCE = np.float32(4.5**2), np.float32(10**2)
+_COLOUR_MEMORY_S = 10.0
+_PASSING_S = 1.0
+"""A layer that was seen for less than this in all belonged to something that went by."""
+_PROOF_S = 2.0
+"""A passer-by may have the colour of a lower layer, but hardly for this long."""
+
+
+def record_after(seconds: Array | float, time_constant_s: float) -> Array:
+    """The record of a colour that has shown for `seconds` without a break (equation 5.4)."""
+    return -np.expm1(-np.divide(seconds, time_constant_s))
+
+
+def seconds_for(record: Array | float, time_constant_s: float) -> Array:
+    """The inverse of `record_after` (equation 5.5)."""
+    return -time_constant_s * np.log1p(-np.minimum(record, 1 - 1e-15))
+
+
+@kernel
+def _record_at(layer: Array, time_s: float, time_constant_s: float) -> float:
+    hidden_s = time_s - layer["last_s"]
+    return layer["record"] * (math.exp(-hidden_s / time_constant_s) if hidden_s > 0 else 1.0)
+
+
+@kernel
+def _drop(layers: Array, counts: Array, y: int, x: int, k: int) -> None:
+    counts[y, x] -= 1
+    for above in range(k, counts[y, x]):
+        layers[above, y, x] = layers[above + 1, y, x]
+
+
+@kernel
+def _place(
+    layers: Array,
+    counts: Array,
+    y: int,
+    x: int,
+    unlit: Colour,
+    times_s: tuple[float, float, float],
+    time_constant_s: float,
+) -> int:
+    """The layer for a colour that matches none: the one that showed last if it matches in the old
+    light, or else a new one on top, for which the weakest may have to go."""
+    before_s, now_s, step_s = times_s
+    weakest, least = 0, 2.0
+    for k in range(counts[y, x]):
+        layer = layers[k, y, x]
+        if layer["last_s"] == before_s and _matches(layer, unlit, 0):
+            return k
+        record = _record_at(layer, before_s, time_constant_s)
+        if record < least:
+            weakest, least = k, record
+    if counts[y, x] == DEPTH:
+        _drop(layers, counts, y, x, weakest)
+    layer = layers[counts[y, x], y, x]
+    layer["record"], layer["run_s"], layer["variance"] = 0.0, 0.0, _LEAST_VARIANCE
+    layer["born_s"], layer["last_s"] = now_s - step_s / 2, before_s
+    counts[y, x] += 1
+    return counts[y, x] - 1
+
+
+@kernel
+def _tidy(layers: Array, counts: Array, y: int, x: int, shown: int, time_constant_s: float) -> None:
+    """Forget the layers above `shown` that have left, and those below that only went by."""
+    run_s, record = layers[shown, y, x]["run_s"], layers[shown, y, x]["record"]
+    for k in range(counts[y, x] - 1, -1, -1):
+        other = layers[k, y, x]["record"]
+        seen_s = other * time_constant_s
+        left = k > shown and run_s >= min(seen_s, _PROOF_S) and (shown == 0 or record > other)
+        if left or (k < shown and seen_s < _PASSING_S <= run_s):
+            _drop(layers, counts, y, x, k)
+
+
+@kernel
+def _error(layer: Array, colour: Colour, clipped: int) -> Colour:
+    """From the layer to `colour`. A clipped value, on either side, is only a lower bound."""
+    blue, green, red = (
+        colour[0] - layer["blue"],
+        colour[1] - layer["green"],
+        colour[2] - layer["red"],
+    )
+    if clipped | layer["clipped"]:
+        blue *= not (clipped if blue < 0 else layer["clipped"]) & 1
+        green *= not (clipped if green < 0 else layer["clipped"]) & 2
+        red *= not (clipped if red < 0 else layer["clipped"]) & 4
+    return blue, green, red
+
+
+@inline
+def _mean_square(error: Colour) -> np.float32:
+    return (error[0] * error[0] + error[1] * error[1] + error[2] * error[2]) * np.float32(1 / 3)
+
+
+@kernel
+def _matches(layer: Array, colour: Colour, clipped: int) -> bool:
+    return _mean_square(_error(layer, colour, clipped)) < _MATCH_VARIANCES * layer["variance"]
+
+
+@inline
+def _levelled(image: Array, gain: Array, y: int, x: int) -> Colour:
+    return (
+        np.float32(image[y, x, 0]) / gain[y, x, 0],
+        np.float32(image[y, x, 1]) / gain[y, x, 1],
+        np.float32(image[y, x, 2]) / gain[y, x, 2],
+    )
+
+
+@kernel
+def _learn(layer: Array, colour: Colour, clipped: int, rate: np.float32) -> None:
+    error = _error(layer, colour, clipped)
+    if layer["clipped"]:
+        layer["blue"] = max(layer["blue"], colour[0] - error[0])
+        layer["green"] = max(layer["green"], colour[1] - error[1])
+        layer["red"] = max(layer["red"], colour[2] - error[2])
+    layer["blue"] += rate * error[0]
+    layer["green"] += rate * error[1]
+    layer["red"] += rate * error[2]
+    variance = layer["variance"] + rate * (_mean_square(error) - layer["variance"])
+    layer["variance"] = min(max(variance, _LEAST_VARIANCE), _MOST_VARIANCE)
+    layer["clipped"] = clipped
+
+
+@kernel
+def observe(
+    layers: Array,
+    counts: Array,
+    image: Array,
+    gains: tuple[Array, Array],
+    times_s: tuple[float, float, float],
+    time_constant_s: float,
+) -> None:
+    """Take in a BGR image. `gains` and `times_s` hold the light and the time of the previous image
+    and of this one; `times_s` then has how much of the time between them this one stands for."""
+    (old_gain, gain), (before_s, now_s, step_s) = gains, times_s
+    alpha, least_rate = (
+        -math.expm1(-step_s / time_constant_s),
+        np.float32(step_s / _COLOUR_MEMORY_S),
+    )
+    for y in range(counts.shape[0]):
+        for x in range(counts.shape[1]):
+            colour, clipped, count = _levelled(image, gain, y, x), 0, counts[y, x]
+            for channel in range(3):
+                clipped |= (image[y, x, channel] >= _CLIPPED) << channel
+            shown = 0
+            while shown < count and not _matches(layers[shown, y, x], colour, clipped):
+                shown += 1
+            if shown == count:
+                # A screen or a window stays as it is when the lights change.
+                unlit = _levelled(image, old_gain, y, x)
+                shown = _place(layers, counts, y, x, unlit, times_s, time_constant_s)
+                layer = layers[shown, y, x]
+                layer["blue"], layer["green"], layer["red"] = colour
+            layer = layers[shown, y, x]
+            record = _record_at(layer, before_s, time_constant_s)
+            layer["record"] = record = record + alpha * (1 - record)
+            layer["run_s"] = step_s + layer["run_s"] * (layer["last_s"] == before_s)
+            layer["last_s"] = now_s
+            rate = min(max(np.float32(alpha) / np.float32(record), least_rate), np.float32(1))
+            _learn(layer, colour, clipped, rate)
+            if counts[y, x] > 1:
+                _tidy(layers, counts, y, x, shown, time_constant_s)
+
+
+@kernel
+def still_layers(layers: Array, counts: Array, least_record: float) -> Array:
+    """(2, H, W): the latest-seen layer with at least `least_record`, and the strongest below it.
+
+    Where there is none, the bottom layer stands in.
+    """
+    chosen = np.empty((2, *counts.shape), layers.dtype)
+    for y in range(counts.shape[0]):
+        for x in range(counts.shape[1]):
+            top = below = 0
+            for k in range(1, counts[y, x]):
+                layer, best = layers[k, y, x], layers[top, y, x]
+                later = layer["last_s"] > best["last_s"] or best["record"] < least_record
+                if later and layer["record"] >= least_record:
+                    top = k
+            for k in range(1, top):
+                if layers[k, y, x]["record"] > layers[below, y, x]["record"]:
+                    below = k
+            chosen[0, y, x], chosen[1, y, x] = layers[top, y, x], layers[below, y, x]
+    return chosen
+
+
+def colours(layers: Array) -> Array:
+    """(..., 3) float32 BGR means."""
+    return np.stack([layers["blue"], layers["green"], layers["red"]], axis=-1)

@@ -1,0 +1,130 @@
+"""The record that a camera keeps all the time, and the snapshot that is analysed on request."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.errors import InputError
+from fg_core.settings.persistence import PersistenceSettings
+from fg_planar.base import silhouette
+from fg_planar.images import as_frame, fit, same_aspect, scaled
+from fg_planar.persistence import layers
+from fg_planar.persistence.lighting import Lighting
+
+INTERVAL_S = 0.2
+RECORD_PIXELS = 150_000
+TREE_PIXELS = 600_000
+_LEAST_CONTRAST = 10.0
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    """All that `analyse` needs. It shares nothing that the record goes on to change."""
+
+    settings: PersistenceSettings
+    time_s: float
+    watched_s: float
+    """The record's own clock, which starts at 0 and never goes back."""
+    observed_s: float
+    """When, on that clock, `image` was taken in."""
+    size: tuple[int, int]
+    """Height and width of the input."""
+    image: Image
+    """BGR, at the tree's scale."""
+    still: Array
+    """(h, w) at the record's scale: the layer that has stayed, passers-by left out."""
+    beneath: Array
+    """(h, w) the layer that it covers; the same layer if it covers none."""
+    gain: Array
+    """(h, w, 3) turns the layers' colours into those of the present light."""
+    counted: Array
+    """(h, w) bool, the region of interest."""
+
+
+class PersistenceRecord:
+    """What each pixel has shown, and since when. `roi` is white where pixels count."""
+
+    def __init__(
+        self, settings: PersistenceSettings | None = None, roi: Image | None = None
+    ) -> None:
+        self.settings = settings or PersistenceSettings()
+        self._roi = np.full((1, 1), 255, np.uint8) if roi is None else silhouette(roi)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget everything: whatever the next frame shows is old background."""
+        self._image: Image | None = None
+
+    def update(self, image: Image, time_s: float) -> None:
+        """Give it every frame. It looks at five a second, and the others cost nothing."""
+        frame = as_frame(image)
+        if not math.isfinite(time_s):
+            raise InputError(f"a frame's time must be a number of seconds, not {time_s}")
+        if self._image is None or not same_aspect(frame.shape, self._size):
+            self._start(frame, time_s)
+        # Time that goes back, as when a bag loops, stops the clock for one frame.
+        self._clock_s += max(time_s - self._time_s, 0.0)
+        self._time_s, self._size = time_s, frame.shape[:2]
+        if self._clock_s - self._looked_s >= INTERVAL_S - 1e-3:
+            self._look(frame)
+
+    def snapshot(self) -> Snapshot:
+        """The present state, for `analyse` on any thread."""
+        if self._image is None:
+            raise InputError(
+                "there is no record of still objects yet; wait for the camera's images"
+            )
+        least = float(
+            layers.record_after(self.settings.min_age_s - 1e-3, self.settings.old_after_s)
+        )
+        still, beneath = layers.still_layers(self._layers, self._counts, least)
+        times = (self._time_s, self._clock_s, self._observed_s)
+        gain = self._lighting.gain
+        return Snapshot(
+            self.settings, *times, self._size, self._image, still, beneath, gain, self._counted
+        )
+
+    def _start(self, frame: Image, time_s: float) -> None:
+        size = scaled(frame, 0, RECORD_PIXELS)
+        self._tree_shape = (*scaled(frame, 0, TREE_PIXELS), 3)
+        self._image = fit(frame, self._tree_shape)
+        self._layers = np.zeros((layers.DEPTH, *size), layers.LAYER)
+        self._counts = np.zeros(size, np.int8)
+        self._counted = fit(self._roi[..., None], (*size, 1))[..., 0] > 127
+        self._lighting = Lighting(*size)
+        self._time_s: float = time_s
+        self._size: tuple[int, int] = frame.shape[:2]
+        self._clock_s = 0.0
+        self._looked_s = self._observed_s = -INTERVAL_S
+        self._step_s = INTERVAL_S
+
+    def _look(self, frame: Image) -> None:
+        # One frame after an outage does not prove that anything stood still all that time.
+        self._step_s = min(self._clock_s - self._looked_s, 2 * self._step_s)
+        self._looked_s = self._clock_s
+        image = fit(frame, self._tree_shape)
+        small = fit(image, (*self._counts.shape, 3))
+        pitch = max(1, min(self._counts.shape) // 15)
+        lattice = (slice(pitch // 2, None, pitch),) * 2
+        if self._is_blind(small[lattice]):
+            return
+        old_gain = self._lighting.gain
+        self._lighting.fit(small[lattice], self._strongest(lattice), self._counted[lattice])
+        gains = (old_gain, self._lighting.gain)
+        times = (self._observed_s, self._clock_s, self._step_s)
+        layers.observe(self._layers, self._counts, small, gains, times, self.settings.old_after_s)
+        self._image, self._observed_s = image, self._clock_s
+
+    def _is_blind(self, points: Image) -> bool:
+        """Dark, covered or dazzled: the view is flat, and either nearly black or nearly white."""
+        mean, deviation = (float(each.mean()) for each in cv2.meanStdDev(points))
+        return deviation < _LEAST_CONTRAST and not 30 < mean < 235
+
+    def _strongest(self, lattice: tuple[slice, ...]) -> Array:
+        stacks = self._layers[(slice(None), *lattice)]
+        in_use = np.arange(layers.DEPTH)[:, None, None] < self._counts[lattice]
+        strongest = np.argmax(stacks["record"] * in_use, axis=0)
+        return layers.colours(np.take_along_axis(stacks, strongest[None], axis=0)[0])

@@ -1,0 +1,85 @@
+"""The colour partition (thesis 5.7), and the Binary Partition Tree above it (5.8)."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_planar.persistence import merging
+
+LUMA_SHARE = 0.5
+"""γ of equation 5.7."""
+
+
+def colour_partition(image: Image, tolerance: float) -> Array:
+    """(H, W) labels of connected regions whose mean colours differ by more than `tolerance`."""
+    weights = np.sqrt([LUMA_SHARE, (1 - LUMA_SHARE) / 2, (1 - LUMA_SHARE) / 2])
+    features = cv2.cvtColor(image, cv2.COLOR_BGR2YUV).reshape(-1, 3) * weights
+    labels = np.arange(len(features)).reshape(image.shape[:2])
+    # Noise leaves no flat zones to start from, so each pixel joins its likest neighbour, and then
+    # each such speck does.
+    for _ in range(2):
+        means, _ = merging.pool(labels.ravel(), features)
+        links = merging.closest(means, merging.neighbours(labels), tolerance)
+        labels = merging.join(len(means), links)[labels]
+    means, areas = merging.pool(labels.ravel(), features)
+    children = merging.merge(means, areas, merging.neighbours(labels), tolerance)
+    parents = len(means) + np.arange(len(children)).repeat(2)
+    links = np.stack([children.ravel(), parents], axis=1)
+    return merging.join(len(means) + len(children), links)[labels]
+
+
+def cut(labels: Array, sides: Array) -> Array:
+    """`labels` split into connected regions that lie on one side of the (H, W) bool `sides`."""
+    pixels = np.arange(labels.size).reshape(labels.shape)
+    pairs, kinds = merging.neighbours(pixels), (2 * labels + sides).ravel()
+    alike = np.compress(kinds[pairs[:, 0]] == kinds[pairs[:, 1]], pairs, axis=0)
+    return merging.join(labels.size, alike).reshape(labels.shape)
+
+
+@dataclass(frozen=True, eq=False)
+class PartitionTree:
+    """Nodes are numbered from the leaves up, in the order of merging. The last is the root."""
+
+    labels: Array
+    """(H, W) the leaf of each pixel."""
+    children: Array
+    """(L - 1, 2): row m belongs to node L + m."""
+
+    @classmethod
+    def build(cls, labels: Array, persistence: Array) -> "PartitionTree":
+        """Merge the regions of `labels` by the L1 distance of their mean (H, W) `persistence`."""
+        means, areas = merging.pool(labels.ravel(), persistence.reshape(-1, 1).astype(np.float64))
+        return cls(labels, merging.merge(means, areas, merging.neighbours(labels), np.inf))
+
+    @property
+    def leaves(self) -> int:
+        """Their number, L."""
+        return len(self.children) + 1
+
+    @property
+    def root(self) -> int:
+        """The node of the whole image."""
+        return 2 * len(self.children)
+
+    def below(self, node: int) -> list[int]:
+        """A node's two children, or none for a leaf."""
+        return self.children[node - self.leaves].tolist() if node >= self.leaves else []
+
+    def sums(self, values: Array | None = None) -> Array:
+        """For every node, the sum of (H, W) `values` over its pixels; without them, its area."""
+        weights = None if values is None else values.ravel()
+        return merging.sum_up(
+            self.children, np.bincount(self.labels.ravel(), weights).astype(float)
+        )
+
+    def paint(self, nodes: list[int]) -> Array:
+        """(H, W) each pixel's place in `nodes`, from 1, or 0. No node may lie below another."""
+        places, pending = np.zeros(self.leaves, np.int32), list(enumerate(nodes, start=1))
+        while pending:
+            place, node = pending.pop()
+            if node < self.leaves:
+                places[node] = place
+            pending += [(place, child) for child in self.below(node)]
+        return places[self.labels]
