@@ -35,21 +35,27 @@ CELLS_IN_HEIGHT = 30
 _NO_COLOURS = np.empty((0, 3), np.uint8)
 
 
+class Space(NamedTuple):
+    """What the tracker needs to know about where the samples come from."""
+
+    flat: bool
+    """An image, in which one object can be behind another."""
+    coloured: bool
+    low: tuple[float, float, float]
+    high: tuple[float, float, float]
+    """The corners of what is in view. In a volume, the floor is at `low[2]`."""
+    min_scale: float
+    """Smaller objects are expected to move as briskly as one of this size."""
+    min_mass: float
+
+
 class Scene(NamedTuple):
     """One instant's foreground."""
 
     samples: Array
     floor_shape: tuple[int, int]
     """The floor map has an empty border."""
-    low: Array
-    high: Array
-    """(3,) the corners of the space in view."""
-    flat: bool
-    """An image, in which one object can be behind another."""
-    coloured: bool
-    min_mass: float
-    min_scale: float
-    """Smaller objects are expected to move as briskly as one of this size."""
+    space: Space
 
 
 def scene_of_volume(volume: Volume, min_voxels: int) -> Scene:
@@ -59,17 +65,18 @@ def scene_of_volume(volume: Volume, min_voxels: int) -> Scene:
     cell = max(1, round(min(CELL_M / grid.voxel_size, nz / CELLS_IN_HEIGHT)))
     floor_shape = (-(-nx // cell) + 2, -(-ny // cell) + 2)
     colours = _NO_COLOURS if volume.colours is None else plain(volume.colours, np.uint8)
-    samples = _pool(plain(volume.indices, np.int16), colours, grid.shape, cell, floor_shape)
-    return Scene(
-        samples,
-        floor_shape,
-        np.zeros(3),
-        np.array(grid.shape, float),
+    samples = _pool(plain(volume.indices, np.int16), colours, (nx, ny, nz), cell, floor_shape)
+    # A grid often starts a little below the floor, which is then at z = 0.
+    floor = -grid.origin[2] / grid.voxel_size
+    space = Space(
         flat=False,
         coloured=volume.colours is not None,
+        low=(0.0, 0.0, float(floor) if 0 < floor < nz / 3 else 0.0),
+        high=(float(nx), float(ny), float(nz)),
+        min_scale=float(min(nz / 2, 1 / grid.voxel_size)),
         min_mass=float(min_voxels),
-        min_scale=min(nz / 2, 1 / grid.voxel_size),
     )
+    return Scene(samples, floor_shape, space)
 
 
 def scene_of_blobs(blobs: Blobs, min_area: float) -> Scene:
@@ -81,16 +88,16 @@ def scene_of_blobs(blobs: Blobs, min_area: float) -> Scene:
         plain(blobs.boxes, np.int32),
         int(blobs.row_step),
     )
-    return Scene(
-        samples,
-        (length, 3),
-        np.array([0.0, 0.0, -blobs.height]),
-        np.array([blobs.width, 1.0, 0.0]),
+    width, height = float(blobs.width), float(blobs.height)
+    space = Space(
         flat=True,
         coloured=blobs.colours is not None,
-        min_mass=float(min_area * blobs.width * blobs.height),
-        min_scale=blobs.height / 10,
+        low=(0.0, 0.0, -height),
+        high=(width, 1.0, 0.0),
+        min_scale=height / 10,
+        min_mass=min_area * width * height,
     )
+    return Scene(samples, (length, 3), space)
 
 
 @kernel

@@ -116,7 +116,7 @@ def share(
 ) -> tuple[Array, Array]:
     """The track of each sample or -1, and which candidates no track has a part in.
 
-    Sets each track's `seen` and `shared`.
+    Sets each track's `seen`, `partner` and `group_low` and `group_high`.
     """
     centres = np.empty((len(tracks), 3))
     for index in range(len(tracks)):
@@ -124,7 +124,7 @@ def share(
             centres[index, axis] = tracks[index].position[axis]
         if matches[index] >= 0:
             _settle(tracks[index], candidates[matches[index]], centres[index])
-        tracks[index].shared = False
+        tracks[index].partner = -1
     claims = _claims(samples, hills, candidates, tracks, matches, centres)
 
     claimants = np.empty((len(candidates), len(tracks)), np.int32)
@@ -137,8 +137,15 @@ def share(
                 counts[hill] += 1
                 in_colour[hill] &= tracks[index].colour_s > 0
         if counts[hill] > 1:
-            for index in claimants[hill, : counts[hill]]:
-                tracks[index].shared = True
+            for slot in range(counts[hill]):
+                track = tracks[claimants[hill, slot]]
+                for axis in range(3):
+                    low, high = candidates[hill].low[axis], candidates[hill].high[axis]
+                    if track.partner >= 0:
+                        low = min(low, track.group_low[axis])
+                        high = max(high, track.group_high[axis])
+                    track.group_low[axis], track.group_high[axis] = low, high
+                track.partner = claimants[hill, 0 if slot else 1]
     contested = len(counts) > 0 and counts.max() > 1
 
     owners = np.empty(len(samples), np.int32)
@@ -163,7 +170,7 @@ def share(
         for index in range(len(tracks)):
             # The less of a track is found, the more it keeps to its prediction.
             pull = min(sums[index, 2] / tracks[index].mass, 1.0) ** 2
-            if tracks[index].shared and pull > 0:
+            if tracks[index].partner >= 0 and pull > 0:
                 for axis in range(2):
                     found = sums[index, axis] / sums[index, 2]
                     centres[index, axis] += pull * (found - centres[index, axis])

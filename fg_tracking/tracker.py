@@ -8,14 +8,18 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.settings import TrackingSettings
-from fg_tracking import identities, templates
+from fg_tracking import appearance, motion, newcomers
+from fg_tracking.clocks import keep_time
 from fg_tracking.hills import find_hills
 from fg_tracking.matching import ASSIGNMENTS
-from fg_tracking.samples import Scene
+from fg_tracking.samples import Scene, Space
 from fg_tracking.shapes import describe
 from fg_tracking.sharing import share
+from fg_tracking.templates import TRACK
 
 MAX_TRACKS = 1000
+LATE_S = 0.5
+"""A frame that is older than the last by less is late; by more, time has jumped back."""
 
 
 class TemplateTracker:
@@ -23,35 +27,33 @@ class TemplateTracker:
 
     def __init__(self, settings: TrackingSettings | None = None) -> None:
         self.settings = settings or TrackingSettings()
-        self._tracks = np.zeros(0, templates.TRACK)
+        self._tracks = np.zeros(0, TRACK)
         self._time_s: float | None = None
         self._last_id = 0
 
     def _step(self, scene: Scene, time_s: float, blind: Callable[[Array], Array]) -> Array:
         """The tracks to report. `blind` tells for which tracks the cameras have lost their view."""
-        settings, tracks, samples = self.settings, self._tracks, scene.samples
         dt = self._advance(time_s)
-        templates.predict(tracks, dt, scene.flat)
+        settings, tracks, (samples, floor_shape, space) = self.settings, self._tracks, scene
+        motion.predict(tracks, dt, space.flat)
 
-        hills, count = find_hills(samples, scene.floor_shape)
-        candidates = describe(samples, hills, count, scene.flat)
-        matches = ASSIGNMENTS[settings.assignment](
-            templates.costs(tracks, candidates, scene.coloured)
-        )
-        owners, unclaimed = share(samples, hills, candidates, tracks, matches, scene.coloured)
-        shapes = describe(samples, owners, len(tracks), scene.flat)
-        templates.correct(
-            tracks, shapes, dt, scene.flat, scene.coloured, scene.min_scale, scene.low, scene.high
-        )
+        hills, count = find_hills(samples, floor_shape)
+        candidates = describe(samples, hills, count, space.flat)
+        costs = motion.motion_costs(tracks, candidates)
+        appearance.add_feature_costs(costs, tracks, candidates, space.coloured)
+        matches = ASSIGNMENTS[settings.assignment](costs)
+        owners, unclaimed = share(samples, hills, candidates, tracks, matches, space.coloured)
+        shapes = describe(samples, owners, len(tracks), space.flat)
 
-        identities.weigh_newcomers(tracks, shapes, dt)
-        keep = identities.keep_time(
-            tracks, blind(tracks), dt, scene.flat, settings.max_coast_s, settings.memory_s
-        )
+        newcomers.weigh(tracks, shapes, dt, space)
+        motion.correct(tracks, shapes, dt, space)
+        appearance.adapt(tracks, shapes, dt, space)
+        newcomers.rejoin(tracks, dt)
+        keep = keep_time(tracks, blind(tracks), dt, space, settings.max_coast_s, settings.memory_s)
         if not keep.all():
             self._tracks = tracks[keep]
-        self._begin(candidates[unclaimed & (candidates["mass"] >= scene.min_mass)], scene)
-        self._confirm()
+        self._begin(candidates[unclaimed & (candidates["mass"] >= space.min_mass)], space)
+        self._confirm(space)
         tracks = self._tracks
         return tracks[(tracks["id"] > 0) & ~tracks["dormant"]]
 
@@ -59,30 +61,36 @@ class TemplateTracker:
         """The seconds since the last update."""
         if not math.isfinite(time_s):
             raise InputError(f"the time of a frame must be a finite number of seconds: {time_s}")
-        dt = 0.0 if self._time_s is None else time_s - self._time_s
+        dt = 0.0 if self._time_s is None else float(time_s - self._time_s)
+        if -LATE_S < dt < 0:
+            return 0.0
         self._time_s = time_s
-        return float(abs(dt))
+        if dt < 0:
+            # What is still in its place keeps its track; nothing else is shown any longer.
+            self._tracks["velocity"] = self._tracks["trend"] = 0
+            self._tracks["lost_s"] += self.settings.max_coast_s + 1e-6
+        return max(dt, 0.0)
 
-    def _begin(self, shapes: Array, scene: Scene) -> None:
+    def _begin(self, shapes: Array, space: Space) -> None:
         shapes = shapes[: MAX_TRACKS - len(self._tracks)]
         if len(shapes):
-            tracks = np.zeros(len(self._tracks) + len(shapes), templates.TRACK)
+            tracks = np.zeros(len(self._tracks) + len(shapes), TRACK)
             tracks[: -len(shapes)] = self._tracks
-            templates.start(tracks[-len(shapes) :], shapes, scene.min_scale)
+            newcomers.start(tracks, shapes, space.min_scale)
             self._tracks = tracks
 
-    def _confirm(self) -> None:
+    def _confirm(self, space: Space) -> None:
         tracks = self._tracks
         ready = (tracks["id"] == 0) & (tracks["evidence_s"] >= self.settings.confirm_s - 1e-6)
         replaced = []
         for index in np.flatnonzero(ready).tolist():
-            earlier = identities.earlier_self(tracks, index)
+            earlier = newcomers.earlier_self(tracks, index, space.flat)
             if earlier < 0:
                 self._last_id += 1
                 tracks["id"][index] = self._last_id
             else:
-                tracks["id"][index] = tracks["id"][earlier]
-                tracks["age_s"][index] = tracks["age_s"][earlier]
+                for field in ("id", "age_s", "clear_s", "sibling"):
+                    tracks[field][index] = tracks[field][earlier]
                 tracks["id"][earlier] = 0
                 replaced.append(earlier)
         if replaced:

@@ -1,0 +1,178 @@
+import numpy as np
+import pytest
+from tracking_scenes import BLUE, GRID, RED, SEEN, Body, ids, times, volume_of
+
+from fg_core.errors import InputError
+from fg_core.grid import Grid
+from fg_core.settings import TrackingSettings
+from fg_tracking import VolumeTracker
+
+
+def follow(scene, stamps, tracker=None, **options):
+    tracker = tracker or VolumeTracker()
+    return [tracker.update(volume_of(scene(t), t, **options), t) for t in stamps]
+
+
+def id_at(tracks, x, y=2.0):
+    (track,) = [t for t in tracks if np.hypot(t.position[0] - x, t.position[1] - y) < 0.15]
+    return track.id
+
+
+@pytest.mark.parametrize("fps", [5, 25, 60])
+def test_a_walker_is_measured_alike_at_any_rate(fps):
+    stamps = times(2, fps)
+    frames = follow(lambda t: [Body(1 + 1.2 * t, 1 + 0.5 * t)], stamps)
+    (track,), end = frames[-1], stamps[-1]
+    assert track.position == pytest.approx((1 + 1.2 * end, 1 + 0.5 * end, 0.86), abs=0.03)
+    assert track.velocity == pytest.approx((1.2, 0.5, 0), abs=0.08)
+    assert track.extent == pytest.approx((0.44, 0.44, 1.72), abs=0.05)
+    assert track.height == pytest.approx(1.72, abs=0.03)
+    assert (track.id, track.age_s, track.still_s) == (1, pytest.approx(end), 0)
+    assert not frames[0] and all(frames[round(0.6 * fps) :])
+
+
+def test_dropped_frames_cost_no_identity():
+    stamps = [t for t in times(6, 25) if not (1 < t < 1.8 or 3 < t < 3.5)][::2]
+    frames = follow(lambda t: [Body(3 + 1.5 * np.cos(t), 2 + 1.5 * np.sin(t)), Body(3)], stamps)
+    assert ids(frames) == {1, 2}
+    assert not any(track.coasting for tracks in frames for track in tracks)
+
+
+@pytest.mark.parametrize("voxel_size", [0.0005, 0.1])
+def test_the_scale_of_the_grid_does_not_matter(voxel_size):
+    grid = Grid((0.0, 0.0, 0.0), GRID.shape, voxel_size)
+    frames = follow(lambda t: [Body(1 + t), Body(5 - t, 2.6)], times(4), grid=grid)
+    assert ids(frames) == {1, 2}
+    assert frames[-1][0].position[0] / voxel_size == pytest.approx(4.9 / GRID.voxel_size, abs=1)
+
+
+def test_someone_who_stops_is_kept_and_timed():
+    frames = follow(lambda t: [Body(1 + min(t, 2) + max(t - 30, 0))], times(31, 5))
+    assert ids(frames) == {1}
+    assert frames[149][0].still_s == pytest.approx(27.8, abs=0.6)
+    assert frames[-1][0].still_s == 0
+
+
+def test_someone_who_sits_down_is_the_same_and_shorter():
+    frames = follow(lambda t: [Body(2, height=np.interp(t, [1, 2], [1.8, 1.2]))], times(3.5))
+    assert ids(frames) == {1}
+    assert frames[-1][0].height == pytest.approx(1.2, abs=0.04)
+
+
+@pytest.mark.parametrize("assignment", ["optimal", "lowest_first"])
+@pytest.mark.parametrize("coloured", [True, False])
+def test_people_who_walk_pressed_together_stay_two(assignment, coloured):
+    def half_gap(t):
+        return np.interp(t, [0, 1.5, 7, 8.5], [0.9, 0.14, 0.14, 0.9])
+
+    def scene(t):
+        x = 0.6 + 0.5 * t
+        return [Body(x, 2 - half_gap(t), colour=RED), Body(x, 2 + half_gap(t), colour=BLUE)]
+
+    tracker = VolumeTracker(TrackingSettings(assignment=assignment))
+    frames = follow(scene, times(9), tracker, coloured=coloured)
+    assert ids(frames) == {1, 2}
+    for t, tracks in list(zip(times(9), frames, strict=True))[8:]:
+        assert [id_at(tracks, body.x, body.y) for body in scene(t)] == [1, 2]
+
+
+@pytest.mark.parametrize("turn_back", [True, False])
+def test_identities_come_back_after_a_complete_merge(turn_back):
+    def scene(t):
+        away = np.interp(t, [0, 2, 3.5, 5.5], [1.5, 0, 0, 1.5 if turn_back else -1.5])
+        return [Body(3 - away, colour=RED), Body(3 + away, colour=BLUE)]
+
+    frames = follow(scene, times(6))
+    assert ids(frames) == {1, 2}
+    assert [id_at(frames[-1], body.x) for body in scene(6)] == [1, 2]
+
+
+def test_two_who_arrive_as_one_become_two():
+    def scene(t):
+        away = np.interp(t, [2, 3], [0.12, 0.8])
+        return [Body(1 + t / 2, 2 - away), Body(1 + t / 2, 2 + away)]
+
+    frames = follow(scene, times(5))
+    assert ids(frames) == {id_at(frames[-1], body.x, body.y) for body in scene(4.9)} == {1, 2}
+
+
+def test_a_person_in_pieces_is_one_track():
+    frames = follow(lambda t: [Body(1 + t / 2, gap=(0.5, 1.1))], times(3))
+    assert ids(frames) == {1}
+    assert frames[-1][0].height == pytest.approx(1.72, abs=0.03)
+
+
+def test_halves_that_turn_out_to_be_one_body_become_one_track():
+    def scene(t):
+        halves = [Body(1.85, radius=0.11), Body(2.15, radius=0.11)]
+        return halves if t < 1 else [Body(1 + t)]
+
+    assert len(follow(scene, times(4))[-1]) == 1
+
+
+def test_a_ghost_that_flickers_is_never_reported():
+    rng = np.random.default_rng(0)
+
+    def scene(t):
+        ghost = Body(3 + rng.normal(0, 0.1), 3, rng.uniform(0.4, 1.5), rng.uniform(0.06, 0.18))
+        return [Body(2), Body(4), *[ghost] * (t > 1 and t % 2 < 1.2)]
+
+    assert ids(follow(scene, times(12))) == {1, 2}
+
+
+def test_a_quick_small_robot_and_a_parcel_are_tracked_beside_a_person():
+    def scene(t):
+        robot = Body(3 + 1.5 * np.cos(0.7 * t), 2 + 1.5 * np.sin(0.7 * t), 0.25, 0.15)
+        return [Body(3), robot, Body(0.5, 0.5, 0.16, 0.12)]
+
+    frames = follow(scene, times(8, 5))
+    assert ids(frames) == {id_at(frames[-1], body.x, body.y) for body in scene(7.8)} == {1, 2, 3}
+    assert all(len(tracks) == 3 for tracks in frames[10:])
+
+
+def test_a_parcel_keeps_its_track_and_place_while_someone_steps_over_it():
+    frames = follow(lambda t: [Body(0.5 + t / 2), Body(3, 2.1, 0.3, 0.18)], times(9))
+    assert ids(frames) == {1, 2}
+    assert all(id_at(tracks, 3, 2.1) == 2 for tracks in frames[20:40] + frames[60:])
+
+
+def test_a_lost_track_coasts_with_growing_doubt_then_ends_then_gets_its_id_back():
+    frames = follow(lambda t: [] if 2 <= t < 5 else [Body(1 + min(t, 2) / 2)], times(7))
+    coasting = [track for tracks in frames[20:29] for track in tracks]
+    assert [track.coasting for track in coasting] == [True] * 9
+    assert (np.diff([track.covariance[0, 0] for track in coasting]) > 0).all()
+    assert not any(frames[32:50])
+    assert (frames[-1][0].id, frames[-1][0].age_s) == (1, pytest.approx(6.9))
+
+
+def test_someone_else_does_not_inherit_a_lost_id():
+    def scene(t):
+        return [Body(2, colour=RED)] if t < 2 else [Body(2, colour=BLUE)] if t > 4 else []
+
+    assert follow(scene, times(6))[-1][0].id == 2
+
+
+def test_tracks_outlast_blind_cameras():
+    tracker, blind = VolumeTracker(), ~SEEN
+    follow(lambda t: [Body(1 + t)], times(1), tracker)
+    dark = follow(lambda t: [], times(7)[10:], tracker, known=blind)
+    assert all([(t.id, t.coasting) for t in tracks] == [(1, True)] for tracks in dark)
+    after = follow(lambda t: [Body(4, 3)], times(8.5)[70:], tracker)
+    assert [(track.id, track.coasting) for track in after[-1]] == [(1, False)]
+
+
+@pytest.mark.parametrize("jump_s", [-100, 1e6])
+def test_a_jump_in_time_leaves_nothing_stale_and_keeps_who_has_not_moved(jump_s):
+    tracker = VolumeTracker()
+    follow(lambda t: [Body(1), Body(3 + t)], times(2), tracker)
+    after = follow(lambda t: [Body(1)], [jump_s + t for t in times(1)], tracker)
+    assert all([track.id for track in tracks] == [1] for tracks in after)
+    assert after[-1][0].age_s > 0
+
+
+def test_a_repeated_stamp_is_harmless_and_a_missing_one_is_refused():
+    tracker = VolumeTracker()
+    (track,) = follow(lambda t: [Body(1 + t)], sorted(times(1) * 2), tracker)[-1]
+    assert track.velocity[0] == pytest.approx(1, abs=0.1)
+    with pytest.raises(InputError, match="finite"):
+        follow(lambda t: [], [float("nan")], tracker)
