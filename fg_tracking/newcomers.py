@@ -14,8 +14,7 @@ from fg_tracking.templates import FEATURES
 LONGEST_GLIMPSE_S = 0.25
 """One frame is worth no more than this, however long after the last it comes."""
 BESIDE = 0.15
-SIBLING = 0.6
-"""Gaps between boxes, in the established track's scale."""
+"""A gap between boxes, in the larger track's scale."""
 SAME = 12.0
 """The squared distance within which a newcomer is a lost track come back."""
 
@@ -43,13 +42,14 @@ def start(tracks: Array, shapes: Array, min_scale: float) -> None:
 
 
 @kernel
-def _gap(one: Any, other: Any) -> float:
-    """The widest gap between two tracks' boxes on any axis; 0 if they overlap."""
-    gap = 0.0
+def _beside(one: Any, other: Any) -> bool:
+    """Whether two tracks' boxes nearly touch, or one is a little way above the other."""
     for axis in range(3):
         apart = abs(other.position[axis] - one.position[axis])
-        gap = max(gap, apart - (other.extent[axis] + one.extent[axis]) / 2)
-    return gap
+        gap = apart - (other.extent[axis] + one.extent[axis]) / 2
+        if gap > (1.0 if axis == 2 else BESIDE) * max(one.scale, other.scale):
+            return False
+    return True
 
 
 @kernel
@@ -100,7 +100,7 @@ def _solidity(track: Any, shape: Any, space: Space) -> float:
 
 @kernel
 def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
-    """Add to the evidence for each unconfirmed track that was seen, and note its sibling.
+    """Add to the evidence for each unconfirmed track that was seen.
 
     Ghosts and scraps are smaller than the objects that cause them, stay beside them, and change
     size from one frame to the next. Each of those slows confirmation.
@@ -115,25 +115,30 @@ def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
             continue
         size = max(track.extent[0], track.extent[1], track.extent[2])
         rate = min((3 if space.flat else 2) * track.mass / largest, 1.5 * size / track.scale, 1.0)
-        nearest = SIBLING
         for other in tracks:
-            if other.id and other.seen:
-                gap = _gap(track, other) / other.scale
-                if gap < BESIDE and not track.founder:
-                    rate = min(rate, 0.3 * track.mass / other.mass)
-                if gap < nearest:
-                    nearest, track.sibling = gap, other.id
+            if other.id and other.seen and not track.founder and _beside(track, other):
+                rate = min(rate, 0.3 * track.mass / other.mass)
         rate = max(rate, 0.15)
         if not space.flat:
             if not track.founder:
                 # With objects in the room there are cones to cross, unless one has gone missing.
-                rate = 1.0 if earlier_self(tracks, index, False) >= 0 else min(rate, 0.35)
+                rate = 1.0 if earlier_self(tracks, index, space.flat) >= 0 else min(rate, 0.35)
             rate *= _solidity(track, shape, space)
         if not (space.flat or track.founder):
             change = (math.log(shape.mass / track.mass) / 0.4) ** 2
             change += (math.log((shape.high[2] - shape.low[2]) / track.extent[2]) / 0.15) ** 2
             rate *= max(1.2 - change, -1.0) if change > 0.2 else 1.0
         track.evidence_s = max(track.evidence_s + rate * min(dt, LONGEST_GLIMPSE_S), 0.0)
+
+
+@kernel
+def sibling(tracks: Array, index: int) -> int:
+    """The id of the largest track that a newcomer is beside, or 0."""
+    found, largest = 0, 0.0
+    for other in tracks:
+        if other.id and other.seen and other.mass > largest and _beside(tracks[index], other):
+            found, largest = other.id, other.mass
+    return found
 
 
 @kernel
@@ -146,7 +151,7 @@ def rejoin(tracks: Array, dt: float) -> None:
             other = tracks[index]
             if other.id != track.sibling:
                 continue
-            if other.dormant or _gap(track, other) > SIBLING * max(other.scale, track.scale):
+            if other.dormant or not _beside(track, other):
                 track.sibling = 0
             # Two whole bodies that touch stand side by side, and are of a size.
             step = abs(track.position[2] - other.position[2])

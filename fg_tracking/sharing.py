@@ -40,6 +40,17 @@ def _settle(track: Any, shape: Any, centre: Array) -> None:
 
 
 @kernel
+def _two_bodies(one: Any, other: Any) -> bool:
+    """Whether two candidates are upright figures side by side, too stout to be halves of one."""
+    height = min(one.high[2], other.high[2]) - max(one.low[2], other.low[2])
+    span = max(one.high[2], other.high[2]) - min(one.low[2], other.low[2])
+    narrower = min(one.high[0] - one.low[0], other.high[0] - other.low[0])
+    wider = max(one.high[0] - one.low[0], other.high[0] - other.low[0])
+    alike = min(one.mass, other.mass) > 0.4 * max(one.mass, other.mass)
+    return bool(alike and height > 0.7 * span and narrower > 0.22 * height and wider < 0.7 * height)
+
+
+@kernel
 def _claims(
     samples: Array, hills: Array, candidates: Array, tracks: Array, matches: Array, centres: Array
 ) -> Array:
@@ -78,6 +89,8 @@ def _claims(
             index = near[hill, slot]
             track, found = tracks[index], inside[hill, slot]
             own = candidates[matches[index]].mass if matches[index] >= 0 else 0.0
+            if matches[index] >= 0 and _two_bodies(candidates[hill], candidates[matches[index]]):
+                continue
             if found > PIECE * candidates[hill].mass and (holder < 0 or tracks[holder].id == 0):
                 if own + candidates[hill].mass < 1.6 * track.mass or holder < 0:
                     claims[hill, index] = True
@@ -103,6 +116,47 @@ def _log_likelihood(sample: Any, track: Any, centre: Array, coloured: bool) -> f
             gap += (sample.colour[channel] - track.bands[band, channel]) ** 2
         total -= 0.5 * math.log(variance) + 1.0 * math.log(1 + gap / (3 * variance))
     return total
+
+
+@kernel
+def _mark_seen(
+    samples: Array,
+    hills: Array,
+    owners: Array,
+    tracks: Array,
+    matches: Array,
+    centres: Array,
+    claimants: Array,
+    counts: Array,
+) -> None:
+    """A track that has lost its object must not live on by taking half of another's.
+
+    So one with no match is seen only if the matched tracks leave room or mass over for it.
+    """
+    owned, exposed = np.zeros(len(tracks)), np.zeros(len(tracks))
+    for index in range(len(samples)):
+        sample, hill, owner = samples[index], hills[index], owners[index]
+        if owner < 0:
+            continue
+        owned[owner] += sample.mass
+        if matches[owner] < 0:
+            covered = False
+            for slot in range(counts[hill]):
+                other = claimants[hill, slot]
+                if matches[other] >= 0:
+                    covered |= _in_box(sample, centres[other], tracks[other].extent, 0.5)
+            exposed[owner] += 0 if covered else sample.mass
+    for index in range(len(tracks)):
+        tracks[index].seen = owned[index] > (0 if matches[index] >= 0 else 0.1 * tracks[index].mass)
+    for hill in range(len(counts)):
+        spare = 0.0
+        for slot in range(counts[hill]):
+            index = claimants[hill, slot]
+            spare += owned[index] - (tracks[index].mass if matches[index] >= 0 else 0)
+        for slot in range(counts[hill] if counts[hill] > 1 else 0):
+            index = claimants[hill, slot]
+            if matches[index] < 0 and max(spare, exposed[index]) < VISIBLE * tracks[index].mass:
+                tracks[index].seen = False
 
 
 @kernel
@@ -175,19 +229,5 @@ def share(
                     found = sums[index, axis] / sums[index, 2]
                     centres[index, axis] += pull * (found - centres[index, axis])
 
-    # A track that has lost its object must not live on by taking half of another's.
-    for index in range(len(tracks)):
-        track = tracks[index]
-        track.seen = sums[index, 2] > (0 if matches[index] >= 0 else 0.1 * track.mass)
-    for hill in range(len(candidates)):
-        if counts[hill] > 1:
-            largest = 0.0
-            found = 0.0
-            for index in claimants[hill, : counts[hill]]:
-                found += sums[index, 2]
-                if matches[index] >= 0:
-                    largest += tracks[index].mass
-            for index in claimants[hill, : counts[hill]]:
-                if matches[index] < 0 and found - largest < VISIBLE * tracks[index].mass:
-                    tracks[index].seen = False
+    _mark_seen(samples, hills, owners, tracks, matches, centres, claimants, counts)
     return owners, counts == 0

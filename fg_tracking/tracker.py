@@ -87,6 +87,7 @@ class TemplateTracker:
             earlier = newcomers.earlier_self(tracks, index, space.flat)
             if earlier < 0:
                 self._last_id += 1
+                tracks["sibling"][index] = newcomers.sibling(tracks, index)
                 tracks["id"][index] = self._last_id
             else:
                 for field in ("id", "age_s", "clear_s", "sibling"):
