@@ -14,10 +14,11 @@ from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.jit import inline, kernel
 from fg_volumetric.shape import EMPTY, FLAT, Shape
-from fg_volumetric.view import View
+from fg_volumetric.view import FOREGROUND, View
 
 BODY_DEPTH_M = 0.25
 """Between a body and a patch on the wall behind it, this much is kept as body."""
+BEYOND_M = 1.5
 _PROBES = 48
 _BEARINGS = np.linspace(0, np.pi, 24, endpoint=False)
 _NORMALS = np.array([(0, 0, 1), *((math.cos(a), math.sin(a), 0) for a in _BEARINGS)], np.float64)
@@ -57,6 +58,29 @@ def flatness(shape: Shape, voxels: Array, views: Sequence[View]) -> float:
     return _best_plane(shape.slots, shape.indices[probes] + 0.5, seen_by, eyes, _NORMALS)
 
 
+def flatness_beyond(
+    shape: Shape, voxels: Array, views: Sequence[View], axis: int, side: int
+) -> float:
+    """As `flatness`, for planes up to BEYOND_M outside one side (−1 or 1) of the grid."""
+    grid = shape.layout.grid
+    probes = voxels[:: max(1, len(voxels) // _PROBES)]
+    source, probe = _seen_by(views, shape.codes[probes]).nonzero()
+    eyes = np.array([view.sight.eye for view in views])[source]
+    rays = grid.centres(shape.indices[probes[probe]]) - eyes
+    planes = (grid.end if side > 0 else grid.origin)[axis] + side * np.linspace(0, BEYOND_M, 16)
+    along = (planes[:, None] - eyes[:, axis]) / np.where(rays[:, axis], rays[:, axis], 1e-9)
+    points = eyes + along[..., None] * rays
+    agree, disagree = np.zeros((2, *along.shape), int)
+    for view in views:
+        pixels = view.sight.camera.project(points)
+        seen = view.sight.camera.intrinsics.contains(pixels)
+        u, v = (pixels[seen] + 0.5).astype(int).T
+        foreground = view.probability[v, u] >= FOREGROUND
+        agree[seen] += foreground
+        disagree[seen] += ~foreground
+    return float(((along > 0) & (agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
+
+
 def _eyes(grid: Grid, views: Sequence[View]) -> Array:
     return (np.array([view.sight.eye for view in views]) - grid.origin) / grid.voxel_size
 
@@ -86,12 +110,13 @@ def _occupied(slots: Array, x: float, y: float, z: float) -> bool:
 
 @kernel
 def _over_patch(
-    slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int
+    slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int, edge_on: int
 ) -> bool:
     """Do most rays through the voxel go on to meet shape in the face's layer?"""
     views = explained = 0
     for view in range(len(eyes)):
-        if not seen_by[view]:
+        # A camera that hangs on the wall sees a patch on it edge-on, and can tell nothing.
+        if not seen_by[view] or abs(eyes[view, axis] - layer) < edge_on:
             continue
         views += 1
         beyond = (layer - voxel[axis]) / (voxel[axis] + 0.5 - eyes[view, axis])
@@ -108,7 +133,7 @@ def _over_patch(
             ):
                 explained += 1
                 break
-    return 4 * explained >= 3 * views
+    return views > 0 and 4 * explained >= 3 * views
 
 
 @kernel
@@ -132,10 +157,10 @@ def _mark(
             voxel[0], voxel[1], voxel[2] = indices[base, 0], indices[base, 1], indices[base, 2]
             while _occupied(slots, voxel[0], voxel[1], voxel[2]):
                 voxel[axis] += step
-            held = 0
+            held, edge_on = 0, 0 if axis == 2 else 2 * reach
             while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
                 voxel[axis] -= step
-                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer):
+                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer, edge_on):
                     held = reach
                 elif held:
                     held -= 1

@@ -17,8 +17,8 @@ from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL
 from fg_volumetric.shape import Shape
 from fg_volumetric.view import FOREGROUND, View
 
-COLUMN_M = 0.06
-OWN_SHARE = 0.25
+COLUMN_M = 0.04
+OWN_SHARE = 0.4
 """A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
 MIN_VOXELS = 4
 

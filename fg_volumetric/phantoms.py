@@ -5,22 +5,24 @@ Their hull floats, is explained by one plane, and has never moved.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_volumetric.blocks import Blocks
-from fg_volumetric.flats import flatness, floor_layer
+from fg_volumetric.flats import flatness, flatness_beyond, floor_layer
 from fg_volumetric.shape import Shape
 from fg_volumetric.view import View
 
 MOVED_M = 0.4
 STEP_M = 0.1
 FASTEST_M_PER_S = 4.0
-STILL_S = 1.0
+STILL_S = 0.4
 """A component is examined each time that it has stayed put this long."""
 OFF_FLOOR_M = 0.3
+AT_WALL_M = 0.2
 FLAT_SHARE = 0.85
 
 
@@ -61,11 +63,10 @@ class Phantoms:
             for heir, centre, size in zip(heirs[:, 0].tolist(), centres, sums[:, 3], strict=True)
         ]
         for label, history in enumerate(self._histories):
-            if history.moved:
-                history.phantom = False
-            elif history.still_s >= STILL_S:
+            if history.still_s >= STILL_S:
                 history.still_s = 0.0
-                history.phantom = self._is_patch(shape, np.flatnonzero(labels == label), views)
+                voxels = np.flatnonzero(labels == label)
+                history.phantom = self._is_patch(shape, voxels, views, moved=history.moved)
         return np.array([history.phantom for history in self._histories], bool)
 
     def _follow(self, heir: int, centre: Array, size: int, elapsed_s: float) -> _History:
@@ -86,16 +87,22 @@ class Phantoms:
         now.phantom &= size < 1.4 * before.size
         return now
 
-    def _is_patch(self, shape: Shape, voxels: Array, views: Sequence[View]) -> bool:
+    def _is_patch(self, shape: Shape, voxels: Array, views: Sequence[View], *, moved: bool) -> bool:
         indices, grid = shape.indices[voxels], self._grid
         if (indices[:, 2].min() - max(floor_layer(grid), 0)) * grid.voxel_size < OFF_FLOOR_M:
             return False
-        for axis in range(2):
-            # The tip of a pyramid whose patch lies outside the volume is widest at the side.
-            layers = np.bincount(indices[:, axis], minlength=grid.shape[axis])
-            if max(layers[0], layers[-1]) >= 0.8 * layers.max():
+        for axis, side in product(range(2), (-1, 1)):
+            layers = indices[:, axis] if side < 0 else grid.shape[axis] - 1 - indices[:, axis]
+            # What is left of a patch that each view has partly learned is no longer flat.
+            if (layers.max() + 1) * grid.voxel_size <= AT_WALL_M:
                 return True
-        return flatness(shape, voxels, views) >= FLAT_SHARE
+            if (
+                not moved
+                and layers.min() == 0
+                and flatness_beyond(shape, voxels, views, axis, side) >= FLAT_SHARE
+            ):
+                return True
+        return not moved and flatness(shape, voxels, views) >= FLAT_SHARE
 
 
 @kernel

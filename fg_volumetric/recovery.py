@@ -21,7 +21,7 @@ MIN_WITNESSES = 2
 MIN_SEEDS = 8
 MISSING_SHARE = 0.4
 """At most this share of the views of a seed see background."""
-NEAR_PRIOR = 0.05
+NEAR_PRIOR = 0.01
 """The least prior in blocks that held shape a moment ago."""
 _SQUARE = np.ones((3, 3), np.uint8)
 
@@ -103,13 +103,15 @@ def _weigh(
         for lane in range(LANES):
             if witnesses[lane] < MIN_WITNESSES or not np.int64(known[n]) >> lane & 1:
                 continue
-            odds, views, misses, voices, missed_by = 0.0, 0, 0, 0, 0
+            odds, views, misses, voices, missed_by = 0.0, 0, 0.0, 0, 0
             for camera in range(len(values)):
                 if not np.int64(visible[camera, n]) >> lane & 1:
                     continue
                 views += 1
                 if values[camera, n, lane] < FOREGROUND:
-                    odds, misses = odds + weights[camera, 1], misses + 1
+                    # Shadow-like or faint evidence is half a miss.
+                    sure = 1.0 if values[camera, n, lane] == 0 else 0.5
+                    odds, misses = odds + sure * weights[camera, 1], misses + sure
                     missed_by |= 1 << camera
                 elif unexplained[camera, n, lane] >= FOREGROUND:
                     odds, voices = odds + weights[camera, 0], voices + 1

@@ -18,9 +18,9 @@ from fg_volumetric.blocks import LANES
 NAMES = ("bayes", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
 BAYES, SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
 
-AGREEMENT = 0.35
-"""`bayes` accepts this share of the shape probability that full agreement gives. One view may then
-be unsure, but none may be sure of background."""
+AGREEMENT = 0.65
+"""`bayes` accepts this share of the shape probability that full agreement gives. Doubts multiply,
+so it trims the edges of the hull, where a voxel is on the outline in several views at once."""
 
 
 class Rule(NamedTuple):

@@ -4,6 +4,7 @@ Apart from sampling, fusion works on *cells*: squares of pixels about as large a
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -34,6 +35,7 @@ class Sight:
         self.blocks, self.size, self.ignored = blocks, size, ignored
         self.eye = camera.pose.position
         lens = camera.intrinsics.resized(*size)
+        self.camera = replace(camera, intrinsics=lens)
         self.focal_px = float(lens.K[0, 0] + lens.K[1, 1]) / 2
 
         points = camera.pose.to_camera(blocks.corners())

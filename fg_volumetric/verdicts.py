@@ -8,6 +8,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.evidence import LEARN, NO_OPINION, PROTECT
 from fg_core.jit import inline, kernel
+from fg_volumetric.blocks import SIDE
 from fg_volumetric.colours import cell_colours
 from fg_volumetric.culling import touching
 from fg_volumetric.flats import floor_layer
@@ -17,8 +18,6 @@ from fg_volumetric.view import FOREGROUND, View
 
 REAL, GHOST, PHANTOM = 0, 1, 2
 """What a drawn voxel has turned out to be."""
-OUTSIDE, THROUGH, ONTO_FLOOR = 0, 1, 2
-"""How a cell's ray passes the volume."""
 
 INSIDE, RIM, BESIDE = 224, 144, 129
 """Feedback within the projected volume, on its outline, and on foreground next to it."""
@@ -26,11 +25,11 @@ STRAY_S = 0.8
 """Foreground without support is learned once it has stayed this long."""
 MOST_CREDIT_S = 4.0
 """A cell that has been protected is spared for as long again, up to this."""
-REACH_CELLS = 4
+REACH_CELLS, FLOOR_REACH_CELLS = 8, 2
+"""Foreground this near to shape may be a thin part of it, or one that is outside the volume."""
 SAME_COLOUR = 24
 DISCOVERY_S = 0.1
 """A cell is taken to show furniture once it has hidden shape for this long."""
-_REACH = np.ones((2 * REACH_CELLS + 1,) * 2, np.uint8)
 
 
 class Tally(NamedTuple):
@@ -49,7 +48,7 @@ class Judge:
 
     def __init__(self, sight: Sight) -> None:
         self.sight = sight
-        self._scope = _scope(sight)
+        self._floor = _floor_cells(sight)
         self._credit_s = np.zeros(sight.cells, np.float32)
         self._hiding_s = np.zeros(sight.cells, np.float32)
         self._hiding_depth = np.full(sight.cells, np.inf, np.float32)
@@ -68,7 +67,7 @@ class Judge:
             colours, elapsed_s, self._credit_s, self._hiding_s, self._hiding_depth, feedback,
         )  # fmt: skip
         foreground, stray = _judge_rest(
-            view.mean, view.covered, view.flat, self._scope, elapsed_s, patient, self._credit_s,
+            view.mean, view.covered, view.flat, self._floor, elapsed_s, patient, self._credit_s,
             feedback,
         )  # fmt: skip
         return feedback, Tally(inside, missed, foreground, stray)
@@ -93,23 +92,20 @@ class Judge:
         self._hiding_s[:], self._hiding_depth[:] = 0, np.inf
 
 
-def _scope(sight: Sight) -> Image:
-    scope = np.full(sight.cells, OUTSIDE, np.uint8)
-    seen = sight.in_view != 0
-    _fill(sight.boxes[seen], THROUGH, scope)
-    floor = np.zeros_like(scope)
+def _floor_cells(sight: Sight) -> Image:
+    """255 on cells whose rays end on the floor, well within the volume."""
+    floor = np.zeros(sight.cells, np.uint8)
     height = floor_layer(sight.blocks.grid) - sight.blocks.first_voxel[:, 2]
-    _fill(sight.boxes[seen & (height >= 0) & (height < 4)], 1, floor)
-    scope[cv2.erode(floor, _REACH) != 0] = ONTO_FLOOR
-    return scope
+    _fill(sight.boxes[(sight.in_view != 0) & (height >= 0) & (height < SIDE)], floor)
+    return cv2.erode(floor, np.ones((9, 9), np.uint8))
 
 
 @kernel
-def _fill(boxes: Array, value: int, cells: Image) -> None:
+def _fill(boxes: Array, cells: Image) -> None:
     for n in range(len(boxes)):
         for y in range(boxes[n, 1], boxes[n, 3] + 1):
             for x in range(boxes[n, 0], boxes[n, 2] + 1):
-                cells[y, x] = value
+                cells[y, x] = 255
 
 
 @kernel
@@ -124,21 +120,18 @@ def _drop_phantoms(cells: Array, ends: Array, kinds: Array, covered: Image, flat
 
 
 @inline
-def _near(shape: Image, y: int, x: int) -> bool:
-    """Is there shape within reach, in one of eight directions?"""
-    rows, columns = shape.shape
-    for step in range(1, REACH_CELLS + 1):
-        above, below = max(y - step, 0), min(y + step, rows - 1)
-        left, right = max(x - step, 0), min(x + step, columns - 1)
-        straight = shape[y, left] | shape[y, right] | shape[above, x] | shape[below, x]
-        if (
-            straight
-            | shape[above, left]
-            | shape[above, right]
-            | shape[below, left]
-            | shape[below, right]
-        ):
-            return True
+def _attached(shape: Image, mean: Image, y: int, x: int, reach: int) -> bool:
+    """Does foreground lead straight from this cell to shape, in one of eight directions?"""
+    for direction in range(9):
+        row, column = y, x
+        for _ in range(reach if direction != 4 else 0):
+            row, column = row + direction // 3 - 1, column + direction % 3 - 1
+            if not (
+                0 <= row < shape.shape[0] and 0 <= column < shape.shape[1] and mean[row, column]
+            ):
+                break
+            if shape[row, column]:
+                return True
     return False
 
 
@@ -212,7 +205,7 @@ def _judge_rest(
     mean: Image,
     shape: Image,
     flat: Image,
-    scope: Image,
+    floor: Image,
     elapsed_s: float,
     patient: bool,
     credit_s: Array,
@@ -224,20 +217,21 @@ def _judge_rest(
         left_over = 0
         for x in range(mean.shape[1]):
             credit_s[y, x] *= np.float32(mean[y, x] != 0)
-            foreground += (mean[y, x] >= FOREGROUND) & (scope[y, x] != OUTSIDE)
+            foreground += mean[y, x] >= FOREGROUND
             left_over |= (mean[y, x] != 0) & (shape[y, x] == 0)
         for x in range(mean.shape[1] if left_over else 0):
-            if not mean[y, x] or shape[y, x] or scope[y, x] == OUTSIDE:
+            if not mean[y, x] or shape[y, x]:
                 continue
+            reach = FLOOR_REACH_CELLS if floor[y, x] else REACH_CELLS
             if flat[y, x]:
                 feedback[y, x] = LEARN
-            elif _near(shape, y, x) or (patient and credit_s[y, x] > STRAY_S):
+            elif _attached(shape, mean, y, x, reach) or (patient and credit_s[y, x] > STRAY_S):
                 feedback[y, x] = BESIDE
             else:
                 stray += mean[y, x] >= FOREGROUND
                 credit_s[y, x] -= elapsed_s
                 # Whatever hides the floor stands in the volume, where the others would see it.
                 # In front of a wall it may be outside, so it has until it stops moving.
-                if credit_s[y, x] < (0 if scope[y, x] == ONTO_FLOOR else -STRAY_S):
+                if credit_s[y, x] < (0 if floor[y, x] else -STRAY_S):
                     feedback[y, x] = LEARN
     return foreground, stray
