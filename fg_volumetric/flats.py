@@ -7,6 +7,7 @@ itself. A body has voxels that stand out against something else.
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from fg_volumetric.view import FOREGROUND, View
 
 BODY_DEPTH_M = 0.25
 """Between a body and a patch on the wall behind it, this much is kept as body."""
+EDGE_ON_M = 0.5
 BEYOND_M = 1.5
 _PROBES = 48
 _BEARINGS = np.linspace(0, np.pi, 24, endpoint=False)
@@ -27,6 +29,16 @@ _NORMALS = np.array([(0, 0, 1), *((math.cos(a), math.sin(a), 0) for a in _BEARIN
 def floor_layer(grid: Grid) -> int:
     """The first layer of voxels above z = 0; negative if the grid starts higher up."""
     return round(-grid.origin[2] / grid.voxel_size)
+
+
+def edge_on_layers(grid: Grid, eye: Array) -> Array:
+    """Bool grid: the outer layers of the sides that a camera hangs on. It sees a patch on them as
+    a sliver that says nothing, so it must not carve them."""
+    layers = np.zeros(grid.shape, bool)
+    for axis, layer in product(range(2), (0, -1)):
+        if abs(eye[axis] - grid.axis(axis)[layer]) < EDGE_ON_M:
+            layers.swapaxes(0, axis)[layer] = True
+    return layers
 
 
 def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[View]) -> Array:
@@ -110,13 +122,12 @@ def _occupied(slots: Array, x: float, y: float, z: float) -> bool:
 
 @kernel
 def _over_patch(
-    slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int, edge_on: int
+    slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int
 ) -> bool:
     """Do most rays through the voxel go on to meet shape in the face's layer?"""
     views = explained = 0
     for view in range(len(eyes)):
-        # A camera that hangs on the wall sees a patch on it edge-on, and can tell nothing.
-        if not seen_by[view] or abs(eyes[view, axis] - layer) < edge_on:
+        if not seen_by[view]:
             continue
         views += 1
         beyond = (layer - voxel[axis]) / (voxel[axis] + 0.5 - eyes[view, axis])
@@ -157,10 +168,10 @@ def _mark(
             voxel[0], voxel[1], voxel[2] = indices[base, 0], indices[base, 1], indices[base, 2]
             while _occupied(slots, voxel[0], voxel[1], voxel[2]):
                 voxel[axis] += step
-            held, edge_on = 0, 0 if axis == 2 else 2 * reach
+            held = 0
             while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
                 voxel[axis] -= step
-                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer, edge_on):
+                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer):
                     held = reach
                 elif held:
                     held -= 1

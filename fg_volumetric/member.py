@@ -11,6 +11,7 @@ from fg_core.regions import Box
 from fg_core.settings import FusionSettings
 from fg_core.volume import CameraReport, CameraState
 from fg_volumetric.blocks import Blocks
+from fg_volumetric.flats import edge_on_layers
 from fg_volumetric.projection import NO_ENDS
 from fg_volumetric.projection_tests import Rates
 from fg_volumetric.sight import Sight
@@ -78,7 +79,11 @@ class Member:
             sight.ignored = ignored
             return sight
         exact = settings.recovery == "sfis" or settings.projection_test != "single"
-        sight = Sight(camera, self._layout, size, ignored, self._occluders, pixel_cells=exact)
+        layout, eye = self._layout, camera.pose.position
+        left_out = edge_on_layers(layout.grid, eye) if settings.remove_phantoms else None
+        sight = Sight(
+            camera, layout, size, ignored, self._occluders, pixel_cells=exact, left_out=left_out
+        )
         self._sight, self.judge = sight, Judge(sight)
         self._view, self._ends = None, np.full((sight.cells[0] * sight.cells[1], 2), NO_ENDS)
         return sight

@@ -20,7 +20,7 @@ UNSEEN, PARTLY, WHOLLY = 0, 1, 2
 
 
 class Sight:
-    """The geometry of one camera at one image size."""
+    """The geometry of one camera at one image size. It has no vote on `left_out` voxels."""
 
     def __init__(
         self,
@@ -31,6 +31,7 @@ class Sight:
         occluders: Sequence[Box] = (),
         *,
         pixel_cells: bool = False,
+        left_out: Array | None = None,
     ) -> None:
         self.blocks, self.size, self.ignored = blocks, size, ignored
         self.eye = camera.pose.position
@@ -56,6 +57,8 @@ class Sight:
         if ignored is not None:
             limit[ignored != 0] = 0
         self.in_view[near] = self._nearer(near, 0, limit) & blocks.inside[near]
+        if left_out is not None:
+            self.in_view &= ~blocks.pack(left_out)
         hide_behind(occluders, self.eye, blocks, self.in_view)
 
         voxel_px = float(np.median((u1 - u0)[near])) / SIDE if len(near) else 1.0

@@ -41,7 +41,7 @@ class FusionSettings(Section):
     )
     remove_ghosts: bool = setting(True, "Remove volumes where cones merely cross.", live=True)
     remove_phantoms: bool = setting(
-        True, "Remove the hulls of flat patches, such as shadows and slides.", live=True
+        True, "Remove the hulls of flat patches, such as shadows and slides."
     )
     distrust: bool = setting(True, "Take the vote from a camera that disagrees.", live=True)
     feedback: Literal["verdict", "thesis", "none"] = setting(
