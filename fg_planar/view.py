@@ -37,7 +37,7 @@ class View:
     @cached_property
     def mask(self) -> Image:
         """(H, W) 0/255 at the input's size."""
-        return resize_mask(self._small_mask, self.seen.size)
+        return resize_mask(self.seen.evidence.probability, self.seen.size) if self._feedback is None and self.seen.evidence.probability.shape != self.seen.size else resize_mask(self._small_mask, self.seen.size)
 
     @cached_property
     def blobs(self) -> Blobs:

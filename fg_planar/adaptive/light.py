@@ -15,8 +15,10 @@ DARK = 3.0
 CLIPPED = 245.0
 TOLERANCE = 0.05
 """A plain tile whose gain is this far from the scene's may be an object."""
-UNREST = 0.02
-WINDOW = 5
+UNREST = 0.035
+USUAL = 1.3
+RK = 2.0
+WINDOW = 3
 BINS_PER_OCTAVE = 128
 
 
@@ -30,6 +32,7 @@ class Light:
     """The median gain."""
     unevenness: float
     """The median distance of a tile's gain from `level`, relative to it."""
+    roughness: float
     lost: bool
     """The frame does not show this background under any light, or is too dark or bright to tell."""
     blank: bool
@@ -41,21 +44,25 @@ class Light:
         return min(0.5, 10 * (self.unevenness - 0.01)) if self.unevenness > UNREST else 0.0
 
 
-def estimate_light(frame: Array, mean: Array, busy: Array) -> Light:
+def estimate_light(frame: Array, mean: Array, busy: Array, usual: float) -> Light:
     """Compare the planes of a frame and of the background, outside the `busy` tiles."""
     tiles, detail = _compare_tiles(frame, mean)
     level, unevenness = _median_gain(tiles, busy)
     votes, overall = _vote(tiles, busy, level, TOLERANCE + 4 * unevenness)
-    near = cv2.blur(votes, (WINDOW, WINDOW))
-    far = cv2.blur(near, (3 * WINDOW, 3 * WINDOW))
+    # A single box would invert ripples, and learning would then amplify them.
+    near = cv2.blur(cv2.blur(votes, (WINDOW, WINDOW)), (WINDOW, WINDOW))
+    far = cv2.blur(cv2.blur(near, (3 * WINDOW, 3 * WINDOW)), (3 * WINDOW, 3 * WINDOW))
     visible, detailed_before, detailed_now, matching = detail
     blind = visible < 0.05
     lost = blind or (detailed_before > 0.02 and matching < 0.12 * detailed_before)
     # A background without detail, as at start-up in the dark, cannot explain a view with plenty.
     lost = lost or (detailed_now > 0.1 and detailed_before < 0.02 * detailed_now and unevenness > 0.1)
     blank = blind or detailed_now < 0.2 * detailed_before
-    gains = _gains(near, far, overall, unevenness).reshape(-1, 4)
-    return Light(gains, level, unevenness, lost, blank)
+    gains = _gains(near, far, overall)
+    roughness = _roughness(tiles, gains, busy)
+    unevenness = max(unevenness**2 - (USUAL * usual) ** 2, 0) ** 0.5
+    gains[..., 3] = min(unevenness, RK * roughness)
+    return Light(gains.reshape(-1, 4), level, unevenness, roughness, lost, blank)
 
 
 @kernel
@@ -144,7 +151,18 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
 
 
 @kernel
-def _gains(near: Array, far: Array, overall: Array, unevenness: float) -> Array:
+def _roughness(tiles: Array, gains: Array, busy: Array) -> float:
+    """The median share by which the field misses a tile's own gain."""
+    counts = np.zeros(256)
+    for row in range(tiles.shape[0]):
+        for column in range(tiles.shape[1]):
+            miss = abs(tiles[row, column, 1] / gains[row, column, 1] - 1)
+            counts[min(int(miss * 1000), 255)] += tiles[row, column, 4] * (busy[row, column] == 0)
+    return np.argmax(np.cumsum(counts) >= counts.sum() / 2) / 1000
+
+
+@kernel
+def _gains(near: Array, far: Array, overall: Array) -> Array:
     gains = np.empty_like(near)
     for row in range(near.shape[0]):
         for column in range(near.shape[1]):
@@ -152,5 +170,4 @@ def _gains(near: Array, far: Array, overall: Array, unevenness: float) -> Array:
             for channel in range(3):
                 vote = near[row, column, channel] + 0.2 * far[row, column, channel]
                 gains[row, column, channel] = (vote + 0.002 * overall[channel]) * weight
-            gains[row, column, 3] = unevenness
     return gains

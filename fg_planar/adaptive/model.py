@@ -54,7 +54,7 @@ class AdaptiveModel(BackgroundModel):
         shift = shake.find_shift(frame[1], scene.mean[1], scene.anchors)
         if shift != _UNMOVED:
             frame = shake.steadied(frame, shift, scene.mean, self._size)
-        light = estimate_light(frame, scene.mean, self._busy)
+        light = estimate_light(frame, scene.mean, self._busy, scene.roughness)
         if light.lost:
             probability = np.zeros(frame.shape[1:], np.uint8)
         else:
@@ -72,13 +72,14 @@ class AdaptiveModel(BackgroundModel):
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 2.0
         pixels.subtract(frame, scene.mean, light.gains, strips, scene.residual)
-        pixels.weigh(scene.residual, scene.variance, light.gains, shadow_ratio, strips, field)
+        pixels.weigh(frame, scene.residual, scene.mean, scene.variance, light.gains, shadow_ratio, strips, field)
         probability = cv2.medianBlur(smoothing.smooth(field, strips), 3)
         if CLOSE > 1:
             probability = cv2.morphologyEx(probability, cv2.MORPH_CLOSE, cv2.getStructuringElement(2, (CLOSE, CLOSE)))
         tidy(probability, field[smoothing.ODDS], find_runs(probability))
         self._busy = smoothing.busy_tiles(probability, strips)
-        smoothing.keep_doubts(field, cv2.dilate(self._busy, _NEIGHBOURS), strips, probability)
+        near = self._busy = cv2.dilate(self._busy, _NEIGHBOURS)
+        probability = smoothing.grade(probability, field, scene.residual[pixels.STRENGTH], near, strips)
         self.odds = inside(field[0], self._size) * 100 if DEBUG else None
         self.act = len(strips) / len(scene._strips)
         pixels.clear(scene.residual, strips)
@@ -114,7 +115,7 @@ class AdaptiveModel(BackgroundModel):
         """Return to the former background if it fits. Else wait, and adopt a view with detail."""
         self._busy.fill(0)
         self._lost_s = 0.0 if light.blank else self._lost_s + elapsed_s
-        if self._former is not None and not estimate_light(frame, self._former.mean, self._busy).lost:
+        if self._former is not None and not estimate_light(frame, self._former.mean, self._busy, 0.0).lost:
             self._scene, self._former = self._former, self._scene
         elif self._lost_s > min(LOST_S, self._scene.lessons * LESSON_S):
             self._former, self._scene = self._scene, Scene(frame.astype(np.float32))

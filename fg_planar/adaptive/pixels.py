@@ -24,21 +24,30 @@ LUMA_FLOOR = 2.0
 LUMA_REL = 0.015
 CHROMA_FLOOR = 2.0
 TEXTURE_FLOOR = 3.0
-EDGE = 0.1
-TINT = 0.08
+EDGE = 0.08
+TINT = 0.06
 UNEVEN = 1.5
+SOFT = 0.7
 SH_LO = 0.72
 HL_LO = 1.08
 HL_HI = 1.25
-SH_ODDS = 0.3
-REL_LO = 0.04
-REL_HI = 0.25
+SH_ODDS = 0.15
+REL_LO = 0.15
+REL_HI = 0.45
 CLIP = 9.0
 KT = 0.5
 KC = 1.0
-LINK = 8.0
+TX = 0.5
+TF = 1.0
+HARD = 0.8
+H1 = 0.85
+LINK = 14.0
+SAT_ODDS = 0.55
+SAT_DEEP = 0.33
+SAT_LO = 0.15
+SAT_HI = 0.5
 NEG = 0.45
-POS = 1.5
+POS = 1.25
 BCAP = 8.0
 W0 = 0.7
 W1 = 2.5
@@ -107,7 +116,7 @@ def subtract(frame: Array, mean: Array, gains: Array, strips: Array, residual: A
         store(residual, at + BLUE * size, blue)
         store(residual, at + RED * size, red)
         store(residual, at + RATIO * size, (ratio - 1) / (ratio + 1))
-        store(residual, at + STRENGTH * size, luma * luma + blue * blue + red * red)
+        store(residual, at + STRENGTH * size, abs(luma) + abs(blue) + abs(red))
         store(residual, at + LEVEL * size, known)
 
 
@@ -142,9 +151,21 @@ def _texture(residual: Array, at: int) -> Lanes:
     return (across * across + down * down) * level * level
 
 
+@inline
+def _hidden(frame: Array, mean: Array, at: int, noise: Lanes) -> Lanes:
+    """Towards 1 where the background's texture is gone, and −1 where it shows through."""
+    ratio = (load(frame, at) + DARK) / (load(mean, at) + DARK)
+    power = shared = spread(0)
+    for step in (1, frame.shape[2]):
+        known = (load(mean, at + step) - load(mean, at - step)) * ratio
+        power += known * known
+        shared += (load(frame, at + step) - load(frame, at - step)) * known
+    return min(max((power - 2 * shared) / (power + TF * noise), -1), 1)
+
+
 @kernel
 def weigh(
-    residual: Array, variance: Array, gains: Array, shadow_ratio: float, strips: Array, field: Array
+    frame: Array, residual: Array, mean: Array, variance: Array, gains: Array, shadow_ratio: float, strips: Array, field: Array
 ) -> None:
     """Fill the field's planes: each pixel's odds, −1 to 1, and its links left and up."""
     _, height, width = residual.shape
@@ -168,8 +189,13 @@ def weigh(
         texture = _texture(residual, at) / (load(variance, at + TEXTURE * size) + doubt)
 
         ratio = 1 + luma / known
-        lighting = _ramp(ratio, shadow_ratio * SH_LO, shadow_ratio) * _ramp(ratio, HL_HI, HL_LO)
+        green = load(mean, at + size)
+        vivid = abs(load(mean, at) - green) + abs(load(mean, at + 2 * size) - green)
+        vivid = _ramp(vivid / (green + 20), SAT_LO, SAT_HI)
+        deepest = min(shadow_ratio, SOFT - SAT_DEEP * vivid)
+        lighting = _ramp(ratio / deepest, SH_LO, 1.0) * _ramp(ratio, HL_HI, HL_LO)
         unlit = (1 - lighting) * (1 - lighting)
+        texture *= 1 - lighting * _ramp(ratio, H1, H1 - 0.1) * min(max((0.6 - shadow_ratio) / 0.1, 0.0), 1.0) * HARD
         surprise = KC * colour + KT * texture + min(brightness, BCAP * EVEN_ODDS) * unlit
 
         here = at + STRENGTH * size
@@ -181,7 +207,8 @@ def weigh(
         surprise *= own
         odds = (surprise - EVEN_ODDS) / (surprise + EVEN_ODDS)
         brightness *= own
-        odds = max(odds, min((brightness - EVEN_ODDS) / (brightness + EVEN_ODDS), -SH_ODDS))
+        hidden = _hidden(frame, mean, at + size, load(variance, at + TEXTURE * size))
+        odds = max(odds, min((brightness - EVEN_ODDS) / (brightness + EVEN_ODDS), TX * hidden - SH_ODDS - SAT_ODDS * vivid))
         store(field, at, min(odds, 0) * NEG + max(odds, 0) * POS + 1)
 
         here = at + RATIO * size

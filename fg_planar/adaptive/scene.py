@@ -19,8 +19,15 @@ from fg_planar.feedback import background_weight, final_mask
 TAU = 4.0
 TAUV = 8.0
 ABSORB_S = 0.3
-V0 = 3.0
+RESET = 0.7
+V0 = 1.5
+PH = 11
+NOISE = 1.2
 HALO = 5
+DHALO = 5
+TAUU = 30.0
+TAUR = 4.0
+R0 = 4
 SURVEY_S = 1.0
 
 
@@ -48,8 +55,11 @@ class Scene:
         self.variance = np.ones((pixels.VARIANCES, *shape), np.float32)
         self.history = np.zeros((schedule.HISTORY_PLANES, *shape), np.float32)
         self.history[schedule.LAST] = frame[1]
+        self.history[schedule.RESTLESS] = 0.5
         self.slopes = np.zeros((2, shade.RATIOS))
         self.lessons = 0
+        self.roughness = self._urgent_s = 0.0
+        self._calm_halo = np.zeros(shape, np.uint8)
         self.residual = np.zeros((pixels.RESIDUALS, *shape), np.float32)
         """Working space, which is zero between calls."""
         self._strips = strips_of(np.ones((rows // TILE, columns // TILE), np.uint8))
@@ -68,7 +78,7 @@ class Scene:
         idle = np.zeros([side // TILE for side in frames[0].shape[1:]], np.uint8)
         for frame in frames if len(frames) > 1 else ():
             scene.lessons += 1
-            light = estimate_light(frame, scene.mean, idle)
+            light = estimate_light(frame, scene.mean, idle, 0.0)
             scene._learn_variances(frame, light, scene._everywhere, 1 / (scene.lessons + 1))
         scene.history[schedule.PROVEN] = TAU
         scene.survey()
@@ -90,27 +100,54 @@ class Scene:
         opinion = self._no_opinion if feedback is None or thesis else feedback
         mask = final_mask(lesson.probability, None if thesis else feedback)
         halo = cv2.dilate(cv2.max(mask, final_mask(lesson.probability, None)), _disc(HALO))
+        # While the light is uncertain, weak parts of a person go unseen and must not be learned.
+        self._urgent_s = self._urgent_s + elapsed_s if light.urgency else 0.0
+        if 0 < self._urgent_s < 0.5:
+            halo = cv2.max(halo, self._calm_halo)
+        else:
+            self._calm_halo = halo
+        rate = max(elapsed_s / (TAUU if light.roughness > self.roughness else 1.0), 1 / (self.lessons + 1) * (self.lessons < 10))
+        self.roughness += rate * (light.roughness - self.roughness)
 
         replace = self._false_foreground(lesson, mask, halo, opinion, elapsed_s)
-        weight = np.empty_like(mask)
+        weight, noise_weight = np.empty_like(mask), np.empty_like(mask)
+        doubt = cv2.dilate(lesson.probability, _disc(DHALO))
         absorb_rate = 1 - np.exp(-elapsed_s / ABSORB_S)
-        schedule.plan(halo, opinion, self.history, settings.hold_s, absorb_rate, weight, replace)
+        schedule.plan(halo, doubt, opinion, self.history, settings.hold_s, absorb_rate, weight, noise_weight, replace)
         if thesis:
             own = 1 - lesson.probability / np.float32(255)
             shares = background_weight(own, lesson.probability, feedback, "thesis")
-            weight = (255 * shares).astype(np.uint8)
+            weight = noise_weight = (255 * shares).astype(np.uint8)
 
-        self._learn_variances(frame, light, weight, max(elapsed_s / TAUV, 1 / (self.lessons + 2)))
+        self._learn_variances(frame, light, noise_weight, max(elapsed_s / TAUV, 1 / (self.lessons + 2)))
         rate = max(elapsed_s / TAU, 1 / (self.lessons + 1), light.urgency)
         pixels.learn_means(frame, light.gains, weight, replace, rate, self._strips, self.mean)
+        if self._cleared:
+            pixels.learn_variances(self.residual, self.mean, replace, RESET, self._strips, self.variance)
         self._unsurveyed_s += elapsed_s
         if self._unsurveyed_s > SURVEY_S or self.lessons < 20:
             self.survey()
 
     def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
         pixels.subtract(frame, self.mean, light.gains, self._strips, self.residual)
+        self._raise_noise()
         pixels.learn_variances(self.residual, self.mean, weight, rate, self._strips, self.variance)
         self.residual.fill(0)
+
+    def _raise_noise(self) -> None:
+        """Noise that fills the view would be foreground, and so never be learned pixel by pixel."""
+        rows, columns = (np.s_[TILE:-TILE:11],) * 2
+        luma, blue, red = self.residual[:3, rows, columns]
+        beside = self.residual[pixels.LUMA, rows, TILE + 2 : 2 - TILE : 11]
+        squares = np.stack([(luma - beside) ** 2 / 2, blue**2, red**2]).reshape(3, -1)
+        known = self.variance[:3, rows, columns].reshape(3, -1)
+        # Gaussian noise lies within half its deviation 38% of the time.
+        for plane in np.flatnonzero((squares < NOISE * known / 4).mean(axis=1) < 0.38):
+            noise = 4 * np.quantile(squares[plane], 0.38)
+            np.maximum(self.variance[plane], noise, out=self.variance[plane])
+            if plane == pixels.LUMA:
+                for other, share in ((pixels.PATCH, 0.3), (pixels.TEXTURE, 4)):
+                    np.maximum(self.variance[other], share * noise, out=self.variance[other])
 
     def _false_foreground(
         self, lesson: Lesson, mask: Array, halo: Array, opinion: Array, elapsed_s: float
@@ -119,16 +156,19 @@ class Scene:
         frame, gain = lesson.frame, lesson.light.level
         unproven, found = np.empty_like(mask), np.zeros_like(mask)
         noise = self.variance[pixels.LUMA]
-        schedule.record(frame[1], noise, mask, halo, elapsed_s, self.history, unproven)
-        scene = (mask, frame, self.mean, gain, self.history[schedule.STILL], opinion)
+        rate = max(elapsed_s / TAUR, 1 / (self.lessons + R0))
+        schedule.record(frame[1], noise, mask, cv2.dilate(mask, _disc(PH)), elapsed_s, rate, self.history, unproven)
+        scene = (mask, frame, self.mean, gain, self.history, opinion)
 
         runs = find_runs(mask)
-        ghosts.paint(runs, ghosts.false_objects(ghosts.tally(mask, runs, *scene)), found)
+        ghosts.paint(runs, ghosts.false_objects(ghosts.tally(mask, runs, *scene, 0.7)), found)
         self.slopes *= np.exp(-elapsed_s / shade.MEMORY_S)
-        self.slopes += shade.count_slopes(runs, mask, frame, self.mean, gain)
+        self.slopes += shade.count_slopes(lesson.probability, frame, self.mean, gain)
         if cv2.countNonZero(unproven):
+            unproven = cv2.medianBlur(unproven, 3) & mask
             runs = find_runs(unproven)
-            ghosts.paint(runs, ghosts.unproven_ghosts(ghosts.tally(unproven, runs, *scene)), found)
-        if cv2.countNonZero(found):
+            ghosts.paint(runs, ghosts.unproven_ghosts(ghosts.tally(unproven, runs, *scene, 0.0)), found)
+        self._cleared = cv2.countNonZero(found)
+        if self._cleared:
             found |= cv2.dilate(found, _disc(HALO)) & ~mask
         return found

@@ -8,36 +8,37 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_planar.adaptive.regions import END, START
+from fg_planar.adaptive.tiles import TILE
 
 RATIOS = 16
 SOFT_SHADOW = 0.7
 """Any scene may have shadows that leave this share of the light."""
 DARKEST_SHADOW = 0.3
 SLOPE = 4.0
-AGREE = 0.17
+AGREE = 0.135
 SURE = 3.0
 MEMORY_S = 30.0
 
 
 @kernel
-def count_slopes(runs: Array, mask: Array, frame: Array, mean: Array, gain: float) -> Array:
+def count_slopes(probability: Array, frame: Array, mean: Array, gain: float) -> Array:
     """(2, RATIOS): for each ratio, the slopes compared, and those that agree less those that don't."""
-    width = mask.shape[1]
-    foreground = mask.ravel()
+    height, width = probability.shape
+    suspect = probability.ravel()
     blue, green, red = frame[0].ravel(), frame[1].ravel(), frame[2].ravel()
     known_blue, known_green, known_red = mean[0].ravel(), mean[1].ravel(), mean[2].ravel()
     counts = np.zeros((2, RATIOS))
-    for run in range(len(runs)):
-        if not foreground[runs[run, START]]:
-            continue
-        for at in range(runs[run, START] + 2, runs[run, END] - 2, 2):
+    for y in range(TILE, height - TILE, 2):
+        for at in range(y * width + TILE, (y + 1) * width - TILE, 2):
+            if not suspect[at]:
+                continue
             ratio = (green[at] + 1) / (known_green[at] + 1)
             tint = abs(blue[at] - ratio * known_blue[at]) + abs(red[at] - ratio * known_red[at])
-            inner = foreground[at - 2 * width] & foreground[at + 2 * width]
-            if ratio >= gain or tint > 14 or not inner:
+            if ratio >= gain or tint > 14:
                 continue
             for step in (1, width):
+                if not (suspect[at - 2 * step] and suspect[at + 2 * step]):
+                    continue
                 before = known_green[at + step] - known_green[at - step]
                 now = np.float32(green[at + step]) - np.float32(green[at - step])
                 if abs(before) > SLOPE and abs(now) < 2 * abs(before):

@@ -12,6 +12,8 @@ REACH = 14
 CELLS = 7
 FEWEST_ANCHORS = 10
 FAINTEST_SLOPE = 3.0
+STAY = 0.1
+CLAR = 1.0
 GOOD_FIT = 0.3
 POOR_FIT = 0.7
 SMALLEST_SHIFT = 0.2
@@ -35,9 +37,9 @@ def choose_anchors(green: Array, noise: Array) -> Array:
                 down += abs(load(green, at + 2 * width) - here)
                 variance += load(noise, at)
             slope = min(total(across), total(down)) / (4 * TILE)
-            clarity = slope * slope / total(variance)
+            clarity = slope * slope * 4 * TILE / total(variance)
             cell = row * CELLS // rows * CELLS + column * CELLS // columns
-            if slope > FAINTEST_SLOPE and clarity > best[cell]:
+            if slope > FAINTEST_SLOPE and clarity > max(best[cell], CLAR):
                 best[cell], anchors[cell] = clarity, corner
     count = 0
     for cell in range(len(anchors)):
@@ -79,7 +81,7 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> tuple[float, float
     if len(anchors) < FEWEST_ANCHORS:
         return 0.0, 0.0
     x = y = np.int64(0)
-    unmoved = best = _misfit(frame, green, anchors, x, y)
+    best = _misfit(frame, green, anchors, x, y)
     if best > GOOD_FIT:
         for dy in range(-REACH, REACH + 1, 2):
             for dx in range(-REACH + dy // 2 % 2, REACH + 1, 2):
@@ -100,7 +102,13 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> tuple[float, float
         else:
             y += 1 if down < up else -1
     shift_x, shift_y = x + _vertex(left, best, right), y + _vertex(up, best, down)
-    doubtful = best > POOR_FIT or (max(abs(x), abs(y)) > 1 and best > 0.8 * unmoved)
+    # Water and crowds drift as one, but a shaking camera leaves nothing in its place.
+    stayed = 0
+    for index in range(len(anchors) if x or y else 0):
+        anchor = anchors[index : index + 1]
+        misfit = _misfit(frame, green, anchor, 0 * x, 0 * y)
+        stayed += misfit < GOOD_FIT and misfit + 0.1 < _misfit(frame, green, anchor, x, y)
+    doubtful = best > POOR_FIT or stayed > STAY * len(anchors)
     if doubtful or max(abs(shift_x), abs(shift_y)) < SMALLEST_SHIFT:
         return 0.0, 0.0
     return shift_x, shift_y

@@ -4,13 +4,14 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import load, store, total
+from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.tiles import TILE
 
 ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, BELIEF = range(7)
 FIELD_PLANES = 7
 MIX = 0.5
 SHARP = 40.0
+COVER = 250.0
 DOUBT = 110.0
 DOUBT_LO = 0.3
 
@@ -91,16 +92,26 @@ def busy_tiles(probability: Array, strips: Array) -> Array:
 
 
 @kernel
-def keep_doubts(field: Array, near: Array, strips: Array, probability: Array) -> None:
-    """Near foreground, weak evidence stays as a probability for fusion. Elsewhere it is cleared."""
-    width, tiles = probability.shape[1], near.ravel()
+def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Array) -> Array:
+    """Probabilities for the `near` tiles: weak evidence is kept for fusion, and a pixel on an
+    outline gets the share of it that the object covers, so that outlines scale up sharply."""
+    width, tiles = decided.shape[1], near.ravel()
+    probability = np.zeros_like(decided)
     for index in range(len(strips)):
         at = strips[index, 0]
-        if tiles[strips[index, 1]]:
-            odds = load(field, at - 1) + load(field, at + 1)
-            odds += load(field, at - width) + load(field, at + width)
-            odds = min(odds * 0.25, load(field, at)) - 1
-            doubt = min(1 + odds * (1 / DOUBT_LO), 1) * DOUBT
-            store(probability, at, max(load(probability, at), doubt))
-        else:
-            store(probability, at, 0)
+        if not tiles[strips[index, 1]]:
+            continue
+        odds = peak = neighbours = spread(0)
+        for step in (-1, 1, -width, width):
+            foreground = load(decided, at + step) > 127
+            neighbours += foreground
+            peak = max(peak, load(strength, at + step) * foreground)
+            odds += load(field, at + step)
+        odds = min(odds * 0.25, load(field, at)) - 1
+        own = min(load(decided, at), 150 + 400 * max(load(field, at) - 1, 0))
+        own = max(own, min(1 + odds * (1 / DOUBT_LO), 1) * DOUBT)
+        cover = min(load(strength, at) * COVER / (peak + 1), 255)
+        inner = (own > 127) * (neighbours < 3.5)
+        outer = (own < 127.5) * (neighbours > 0.5)
+        store(probability, at, own + inner * (min(cover, min(own + 20, 255)) - own) + outer * (min(cover, 127) - own))
+    return probability
