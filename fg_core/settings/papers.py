@@ -12,7 +12,7 @@ class PaperSettings(Section):
         20.0, "Time constant of learning, or the span of the samples.", live=True, ge=0.1, le=86400
     )
     min_sigma: float = setting(
-        5.0, "Least standard deviation of a channel, in grey levels.", live=True, ge=0.3, le=50
+        7.0, "Least standard deviation of a channel, in grey levels.", live=True, ge=0.3, le=50
     )
     classifier: Literal["map", "ml", "threshold", "exception"] = setting(
         "map",
@@ -74,9 +74,9 @@ class PaperSettings(Section):
     subsample_factor: int = setting(
         4, "`eigen` fits this many values for each eigenvector.", live=True, ge=1, le=256
     )
-    eigen_variance: Literal["differences", "model", "global"] = setting(
-        "differences",
-        "`eigen` takes a pixel's variance from frame differences or from its basis, or else uses "
-        "`difference`.",
+    eigen_variance: Literal["global", "differences", "model"] = setting(
+        "global",
+        "`eigen` uses `difference` everywhere, or takes each pixel's variance from the differences "
+        "between frames, or from its basis.",
         live=True,
     )

@@ -30,6 +30,6 @@ def warm_up(settings: CameraSettings) -> None:
     settings = settings.model_copy(update={"papers": options, "feedback_rule": "graded"})
     empty, changed = (np.full((8, 8, 3), level, np.uint8) for level in (0, 200))
     model = MODELS[settings.method](settings, (8, 8, 3))
-    model.train([empty, empty])
+    model.bootstrap([empty, empty])
     model.learn(model.classify(changed), np.full((8, 8), LEARN, np.uint8), 1.0)
     model.reference()

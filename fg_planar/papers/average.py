@@ -8,7 +8,8 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
-from fg_planar.papers.base import PaperModel, differs, interleaved, planes
+from fg_planar.papers.base import PaperModel
+from fg_planar.papers.pixels import differs, interleaved, planes
 
 
 class TemporalAverage(PaperModel):

@@ -2,7 +2,7 @@
 
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -16,8 +16,10 @@ from fg_core.settings.papers import PaperSettings
 from fg_planar.feedback import background_weight
 from fg_planar.model import BackgroundModel, Reading, Shape, checked
 from fg_planar.papers.error_rates import ErrorRates, cube_rates
+from fg_planar.papers.pixels import differs, median_of
 
 ADOPT_AFTER_S = 0.6
+_SOLID = np.ones((7, 7), np.uint8)
 
 
 class PaperModel(BackgroundModel):
@@ -33,6 +35,15 @@ class PaperModel(BackgroundModel):
     def options(self) -> PaperSettings:
         """The section of the settings that these models read."""
         return self.settings.papers
+
+    def bootstrap(self, frames: Sequence[Image]) -> None:
+        """Paint out passers-by first: solid regions that differ from the median, unlike ripples."""
+        median, cleared = median_of(frames), []
+        for frame in frames:
+            solid = cv2.erode(differs(frame, median, self.options.difference), _SOLID)
+            around = cv2.dilate(solid, _SOLID, iterations=2)
+            cleared.append(cv2.copyTo(median, around, frame.copy()).reshape(self.shape))
+        self.train(cleared)
 
     def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
         """The paper's update. Graded feedback also has foreground that 3D denies taken in whole.
@@ -81,27 +92,6 @@ class PaperModel(BackgroundModel):
 
     def _weight(self, own: Array | float, reading: Reading, feedback: Image | None) -> Array:
         return background_weight(own, reading.probability, feedback, self.settings.feedback_rule)
-
-
-def planes(image: Image) -> Image:
-    """(H, W, C) as (C, H, W), so that loops along a row vectorise."""
-    return np.stack(cv2.split(image))
-
-
-def interleaved(channels: Array) -> Image:
-    """(C, H, W) of any type as (H, W, C) uint8."""
-    return np.atleast_3d(cv2.merge([cv2.convertScaleAbs(channel) for channel in channels]))
-
-
-def differs(image: Image, reference: Image, limit: Image | float) -> Image:
-    """(H, W) 255 where any channel is more than `limit`, a number or an image, from `reference`."""
-    over = np.greater(cv2.absdiff(image, reference).reshape(image.shape), _whole(limit))
-    count = cv2.transform(over.view(np.uint8), np.ones((1, image.shape[2])))
-    return cv2.threshold(count, 0, 255, cv2.THRESH_BINARY)[1]
-
-
-def _whole(limit: Image | float) -> Image:
-    return limit if isinstance(limit, np.ndarray) else np.array(int(limit), np.uint8)
 
 
 @kernel

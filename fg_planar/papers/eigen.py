@@ -6,12 +6,14 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
+from fg_core.evidence import NO_OPINION
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
 from fg_planar.papers import subspace
-from fg_planar.papers.base import PaperModel, differs
+from fg_planar.papers.base import PaperModel
 from fg_planar.papers.error_rates import ErrorRates, cube_rates
+from fg_planar.papers.pixels import differs
 
 
 class EigenModel(PaperModel):
@@ -34,7 +36,7 @@ class EigenModel(PaperModel):
 
     def _adopt(self, reading: Reading, where: Array) -> None:
         change = np.zeros(self.shape, np.float32)
-        change[where] = reading.image[where].astype(np.float32) - reading.notes[where]
+        change[where] = reading.image[where].astype(np.float32) - self.hypothesis[where]
         self.mean += self._to_blocks(change)
 
     def _to_blocks(self, image: Array) -> Array:
@@ -79,12 +81,7 @@ class AdaptiveEigen(EigenModel):
 
     def classify(self, image: Image) -> Reading:
         """Threshold the difference from the hypothesis against each pixel's variance."""
-        blocks, count, size = self.basis.shape
-        random = np.random.default_rng(self.seen)
-        picks = random.integers(size, size=(blocks, self.options.subsample_factor * count))
-        values = self._to_blocks(image)
-        coefficients = subspace.fit(self.mean, self.basis, self.eigenvalues, values, picks)
-        hypothesis = self._to_image(subspace.compose(self.mean, self.basis, coefficients))
+        hypothesis = self._hypothesise(image)
         return Reading(image, differs(image, hypothesis, self._limit()), notes=hypothesis)
 
     def error_rates(self) -> ErrorRates:
@@ -94,6 +91,14 @@ class AdaptiveEigen(EigenModel):
             return super().error_rates()
         sigmas = np.sqrt(self.variance[::16, ::16].mean(axis=(0, 1)) + options.min_sigma**2)
         return cube_rates(sigmas.tolist(), options.deviations)
+
+    def _hypothesise(self, image: Image, trust: Array | None = None) -> Image:
+        blocks, count, size = self.basis.shape
+        random = np.random.default_rng(self.seen)
+        picks = random.integers(size, size=(blocks, self.options.subsample_factor * count))
+        values = self._to_blocks(image)
+        coefficients = subspace.fit(self.mean, self.basis, self.eigenvalues, values, picks, trust)
+        return self._to_image(subspace.compose(self.mean, self.basis, coefficients))
 
     def _limit(self) -> Image | float:
         """The largest difference that is background. `min_sigma` is what no variance accounts for:
@@ -107,10 +112,17 @@ class AdaptiveEigen(EigenModel):
         return limits.reshape(self.shape)
 
     def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
-        weight = self._weight(1.0, reading, feedback)
+        weight, hypothesis = self._weight(1.0, reading, feedback), reading.notes
+        if feedback is not None:
+            if self.settings.feedback_rule == "graded":
+                # What 3D denies will go into the mean. In the basis it would come and go.
+                weight *= (reading.probability < 128) | (feedback == NO_OPINION)
+            # Fitted to an object's pixels too, the stand-in for them would teach the object.
+            trust = self._to_blocks(cv2.merge([weight] * self.shape[2]))
+            hypothesis = self._hypothesise(reading.image, trust)
         tau = min(float(self.seen[0]), max(self.options.memory_s / elapsed_s, 1.0))
-        self._step(reading.image, reading.notes, weight, tau)
-        self.hypothesis = reading.notes
+        self._step(reading.image, hypothesis, weight, tau)
+        self.hypothesis = hypothesis
 
     def _step(self, image: Image, hypothesis: Image, weight: Array, tau: float) -> None:
         """A block is learned whole, so the hypothesis stands in for pixels that must not be."""

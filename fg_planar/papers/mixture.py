@@ -7,10 +7,10 @@ from fg_core.arrays import Array, Image
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
 from fg_planar.papers import classifiers
-from fg_planar.papers.base import planes
 from fg_planar.papers.densities import MIN_WEIGHT, em_step, mixture_density
 from fg_planar.papers.error_rates import ErrorRates
 from fg_planar.papers.modes import ModeModel
+from fg_planar.papers.pixels import planes
 
 
 class Mixture(ModeModel):

@@ -9,8 +9,8 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
-from fg_planar.papers.base import PaperModel, interleaved, planes
-from fg_planar.papers.samples import median_of
+from fg_planar.papers.base import PaperModel
+from fg_planar.papers.pixels import interleaved, median_of, planes
 
 FIRST_SIGMA = 10.0
 NEW_SIGMA = 15.0

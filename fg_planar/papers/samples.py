@@ -11,9 +11,10 @@ from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
 from fg_planar.papers import classifiers
-from fg_planar.papers.base import PaperModel, differs, interleaved, planes
+from fg_planar.papers.base import PaperModel
 from fg_planar.papers.densities import sample_density
 from fg_planar.papers.error_rates import ErrorRates
+from fg_planar.papers.pixels import differs, evenly, median_image, medians, planes
 
 SIGMA_PER_STEP = 1 / (0.6745 * math.sqrt(2))
 """σ of Gaussian noise over the median size of the step from one sample to the next."""
@@ -36,7 +37,7 @@ class SampleModel(PaperModel):
     def train(self, frames: Sequence[Image]) -> None:
         """Sample the frames evenly, and go round again if there are too few."""
         count = self.samples.shape[1]
-        chosen = _evenly(frames, count)[::-1]
+        chosen = evenly(frames, count)[::-1]
         for n in range(count):
             self.samples[:, n] = planes(chosen[n % len(chosen)]).transpose(1, 0, 2)
         self._summarise()
@@ -55,7 +56,7 @@ class SampleModel(PaperModel):
         """Where the model, left alone, takes a sample."""
 
     def _summarise(self) -> None:
-        self._median = _median_image(self.samples)
+        self._median = median_image(self.samples)
 
     def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
         interval_s = self.options.memory_s / self.samples.shape[1]
@@ -107,50 +108,7 @@ class KernelDensity(SampleModel):
     def _summarise(self) -> None:
         super()._summarise()
         sigmas = np.maximum(SIGMA_PER_STEP * np.arange(256), self.options.min_sigma)
-        self._precisions = (sigmas**-2).astype(np.float32)[_medians(self.samples, True)]
-
-
-def median_of(frames: Sequence[Image]) -> Image:
-    """(H, W, C) median of up to 15 of `frames`."""
-    rows = [planes(frame).transpose(1, 0, 2) for frame in _evenly(frames, 15)]
-    return _median_image(np.ascontiguousarray(np.stack(rows, axis=1)))
-
-
-def _evenly(frames: Sequence[Image], count: int) -> list[Image]:
-    return [frames[round(n)] for n in np.linspace(0, len(frames) - 1, min(count, len(frames)))]
-
-
-def _median_image(samples: Image) -> Image:
-    return interleaved(_medians(samples, False).transpose(1, 0, 2))
-
-
-@kernel
-def _medians(samples: Image, of_steps: bool) -> Image:
-    """(H, C, W) upper median of the samples, or of the sizes of the steps between them.
-
-    It is found bit by bit, by counting, which vectorises as no sort does.
-    """
-    height, count, channels, width = samples.shape
-    count -= of_steps
-    medians = np.zeros((height, channels, width), np.uint8)
-    values = np.empty((count, width), np.uint8)
-    trial, below = np.empty(width, np.uint8), np.empty(width, np.uint8)
-    for y, c in np.ndindex(height, channels):
-        for n in range(count):
-            this, other, value = samples[y, n, c], samples[y, n + of_steps, c], values[n]
-            for x in range(width):
-                value[x] = max(this[x], other[x]) - min(this[x], other[x]) if of_steps else this[x]
-        median = medians[y, c]
-        for bit in range(7, -1, -1):
-            for x in range(width):
-                trial[x], below[x] = median[x] | (1 << bit), 0
-            for n in range(count):
-                value = values[n]
-                for x in range(width):
-                    below[x] += value[x] < trial[x]
-            for x in range(width):
-                median[x] |= np.uint8(below[x] <= np.uint8(count // 2)) << bit
-    return medians
+        self._precisions = (sigmas**-2).astype(np.float32)[medians(self.samples, True)]
 
 
 @kernel

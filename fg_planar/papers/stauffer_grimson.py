@@ -6,9 +6,9 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.model import Reading, Shape
-from fg_planar.papers.base import planes
 from fg_planar.papers.error_rates import ErrorRates, ball_rates
 from fg_planar.papers.modes import ModeModel
+from fg_planar.papers.pixels import planes
 
 MODE_SPEEDUP = 5.0
 """ρ / α. At the default α and 25 fps it gives the ρ of 0.01 that thesis §4.5 found best."""
@@ -75,14 +75,15 @@ def _match(modes: Array, image: Image, y: int, deviations: float, out: Array) ->
 def _classify(modes: Array, image: Image, deviations: float, share: float, mask: Image) -> None:
     count, width = modes.shape[1], image.shape[2]
     rows, ahead = np.empty((2 * count + 2, width), np.float32), np.empty(width, np.float32)
-    best = rows[2 * count]
+    best, matched = rows[2 * count], rows[2 * count + 1]
     for y in range(len(mask)):
         _match(modes, image, y, deviations, rows)
         ahead[:] = _ZERO
         for k in range(count):
             weight, rank = modes[y, k, 0], rows[count + k]
             for x in range(width):
-                ahead[x] += weight[x] * np.float32(rank[x] > best[x])
+                tied = (rank[x] == best[x]) & (np.float32(k) < matched[x])
+                ahead[x] += weight[x] * np.float32((rank[x] > best[x]) | tied)
         for x in range(width):
             mask[y, x] = 255 * ((best[x] == 0) | (ahead[x] > np.float32(share)))
 

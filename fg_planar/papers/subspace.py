@@ -13,15 +13,24 @@ PLAUSIBLE_DEVIATIONS = 3.0
 _LEAST_EIGENVALUE = 1e-6
 
 
-def fit(mean: Array, basis: Array, eigenvalues: Array, values: Array, picks: Array) -> Array:
+def fit(
+    mean: Array,
+    basis: Array,
+    eigenvalues: Array,
+    values: Array,
+    picks: Array,
+    trust: Array | None = None,
+) -> Array:
     """(B, M) coefficients from the (B, S) `picks` of `values` alone (equation 2).
 
     Each is then held within three standard deviations, so that the hypothesis stays plausible.
+    (B, N) `trust` weights the values.
     """
     rows = np.take_along_axis(basis, picks[:, None], axis=2).astype(np.float64)
     offsets = np.take_along_axis(values, picks, axis=1) - np.take_along_axis(mean, picks, axis=1)
-    normal = rows @ rows.transpose(0, 2, 1) + 1e-12 * np.eye(basis.shape[1])
-    coefficients = np.linalg.solve(normal, rows @ offsets[..., None])[..., 0]
+    weighted = rows if trust is None else rows * np.take_along_axis(trust, picks, axis=1)[:, None]
+    normal = weighted @ rows.transpose(0, 2, 1) + 1e-12 * np.eye(basis.shape[1])
+    coefficients = np.linalg.solve(normal, weighted @ offsets[..., None])[..., 0]
     limit = PLAUSIBLE_DEVIATIONS * np.sqrt(eigenvalues)
     return np.clip(coefficients, -limit, limit).astype(np.float32)
 

@@ -56,4 +56,4 @@ def _component_means(mask: Array, where: Array, values: Array) -> Array:
     """At each pixel of `mask`, the mean of `values` over the `where` pixels of its component."""
     count, labels = cv2.connectedComponents(mask.view(np.uint8), connectivity=4)
     sums, sizes = (np.bincount(labels[where], each, count) for each in (values[where], None))
-    return (sums / np.maximum(sizes, 1))[labels]
+    return (sums / np.maximum(sizes, 1))[labels.astype(np.intp)]

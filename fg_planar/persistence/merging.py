@@ -99,7 +99,7 @@ def merge(leaf_means: Array, leaf_areas: Array, pairs: Array, limit: float) -> A
         areas[leaf] = leaf_areas[leaf]
         for feature in range(means.shape[1]):
             means[leaf, feature] = leaf_means[leaf, feature]
-    around = [[np.int64(0)][:0] for _ in range(2 * leaves)]
+    around = [[0][:0] for _ in range(2 * leaves)]
     for n in range(len(pairs)):
         around[pairs[n, 0]].append(pairs[n, 1])
         around[pairs[n, 1]].append(pairs[n, 0])

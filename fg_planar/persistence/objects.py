@@ -49,7 +49,7 @@ def _parts(
 ) -> list[int]:
     """The highest nodes that are recent throughout, and whose parts of any size came together."""
     whole = recent.copy()
-    for node in tree.leaves + np.flatnonzero(recent[tree.leaves :]):
+    for node in (tree.leaves + np.flatnonzero(recent[tree.leaves :])).tolist():
         a, b = tree.below(node)
         alike = _together(ages[a], ages[b]) or min(areas[a], areas[b]) < least
         whole[node] = whole[a] and whole[b] and alike

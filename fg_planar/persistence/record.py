@@ -57,6 +57,10 @@ class PersistenceRecord:
     def reset(self) -> None:
         """Forget everything: whatever the next frame shows is old background."""
         self._image: Image | None = None
+        self._size: tuple[int, int] = (0, 0)
+        self._time_s = self._clock_s = 0.0
+        self._looked_s = self._observed_s = -INTERVAL_S
+        self._step_s = INTERVAL_S
 
     def update(self, image: Image, time_s: float) -> None:
         """Give it every frame. It looks at five a second, and the others cost nothing."""
@@ -88,6 +92,7 @@ class PersistenceRecord:
         )
 
     def _start(self, frame: Image, time_s: float) -> None:
+        self.reset()
         size = scaled(frame, 0, RECORD_PIXELS)
         self._tree_shape = (*scaled(frame, 0, TREE_PIXELS), 3)
         self._image = fit(frame, self._tree_shape)
@@ -95,11 +100,7 @@ class PersistenceRecord:
         self._counts = np.zeros(size, np.int8)
         self._counted = fit(self._roi[..., None], (*size, 1))[..., 0] > 127
         self._lighting = Lighting(*size)
-        self._time_s: float = time_s
-        self._size: tuple[int, int] = frame.shape[:2]
-        self._clock_s = 0.0
-        self._looked_s = self._observed_s = -INTERVAL_S
-        self._step_s = INTERVAL_S
+        self._time_s, self._size = time_s, frame.shape[:2]
 
     def _look(self, frame: Image) -> None:
         # One frame after an outage does not prove that anything stood still all that time.

@@ -52,7 +52,7 @@ def _tree(scene: Scene) -> Image:
     extent = (np.max(list(spots.values()), axis=0) + 1) * pitch
     picture = drawing.blank(max(int(extent[0]), 2 * _PANEL + drawing.GAP), int(extent[1]))
     margin = ((picture.shape[1] - extent[0]) / 2 + 11, 14)
-    corners = {node: (spot * pitch + margin).astype(int) for node, spot in spots.items()}
+    corners = {node: (pitch * spot + margin).astype(int) for node, spot in spots.items()}
     for node, children in forks.items():
         ends = [[corners[node], corners[child]] for child in children]
         offsets = np.array([[width / 2, height], [width / 2, 0]])

@@ -38,7 +38,7 @@ class Sensor:
         scenario = self._scenario
         if during(scenario.patch, time_s):
             glow = _glow(scenario.size, (0.58, 0.55), 0.1, 8)
-            image = cv2.add(image, cv2.convertScaleAbs(glow * np.float32([95, 80, 50])))
+            image = cv2.add(image, cv2.convertScaleAbs(glow * (95, 80, 50)))
         if during(scenario.blinded, time_s):
             glow = cv2.convertScaleAbs(150 + 105 * _glow(scenario.size, (0.45, 0.4), 0.5, 2))
             image = cv2.addWeighted(image, 0.25, glow, 1.0, 0)
