@@ -5,7 +5,7 @@ real shape away. It shows in one of two ways: shifting its image explains much m
 was bumped, or leaving it out does, as when it is covered or has another camera's calibration.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -155,7 +155,8 @@ class _Hulls:
         """The share of what the other cameras explain of each other that this one carves away."""
         without = self._explained(self._images, self._of_others(camera))
         with_it, without = (np.delete(cells, camera).sum() + 1 for cells in (self._by_all, without))
-        return float(1 - with_it / without)
+        # If people are outside the volume, the little that the others agree on is chance.
+        return float((without - with_it) / max(without, 0.15 * self._shown))
 
     def best_shift(self, camera: int) -> tuple[float, tuple[int, int]]:
         """How much more a shift of one camera's image explains, and its rows and columns."""
@@ -169,18 +170,8 @@ class _Hulls:
             return float((explained.sum() - self._by_all.sum()) * len(images) / self._shown)
 
         depth = np.bincount(cells[camera], minlength=votes.size).reshape(votes.shape)
-        shift = _likely_shift(np.sqrt(depth[:, 1:]), votes[:, 1:] == _FOREGROUND)
-        for _ in range(8):
-            rows, columns = shift
-            around = [
-                shift,
-                (rows - 1, columns),
-                (rows + 1, columns),
-                (rows, columns - 1),
-                (rows, columns + 1),
-            ]
-            shift = max(around, key=gain)
-        return gain(shift), shift
+        likely = _likely_shift(np.sqrt(depth[:, 1:]), votes[:, 1:] == _FOREGROUND)
+        return max((gain(shift), shift) for shift in (_climb(gain, (0, 0)), _climb(gain, likely)))
 
     def _of_others(self, camera: int) -> Array:
         """(C, N) each camera's cell for the voxels that no other camera carves."""
@@ -195,6 +186,13 @@ class _Hulls:
             covered[own] = True
             counts.append(np.count_nonzero(covered & (votes.ravel() == _FOREGROUND)))
         return np.array(counts)
+
+
+def _climb(gain: Callable[[tuple[int, int]], float], shift: tuple[int, int]) -> tuple[int, int]:
+    for _ in range(10):
+        steps = [(0, 0), (-1, 0), (1, 0), (0, -1), (0, 1)]
+        shift = max([(shift[0] + down, shift[1] + right) for down, right in steps], key=gain)
+    return shift
 
 
 def _shifted(votes: Array, shift: tuple[int, int]) -> Array:

@@ -144,13 +144,14 @@ def _report_agreement(verdict: Verdict, findings: Findings) -> None:
         if name in verdict.disagreeing:
             degrees = verdict.disagreeing[name]
             advice = (
-                f"It seems to point {degrees:.1f}° away from its calibration: calibrate its pose again"
+                f"It seems to point {degrees:.1f}° away from its calibration: find its pose again"
                 if degrees
                 else "Check its calibration, that its footage is its own and in step, and that "
                 "furniture which hides its view is under `occluders`"
             )
             findings.problems.append(
-                f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. {advice}"
+                f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. "
+ f"{advice}"
             )
     if verdict.explained < MIN_EXPLAINED:
         findings.problems.append(
