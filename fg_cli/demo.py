@@ -43,13 +43,13 @@ def command(
     Five cameras watch people walk, meet and stand still, with a table, shadows, a projector and a
     light switch. Writes what `fg3d run` writes.
     """
-    from fg_tools.pipeline import Pipeline
-
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
+    from fg_planar import CameraStage
     from fg_tools.offline.demo import CELL, DemoRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
     from fg_tools.offline.run import pipeline_steps
+    from fg_tools.pipeline import Pipeline
     from fg_tools.simulator import Room
     from fg_tools.sources.sets import open_footage
     from fg_tools.writers.folder import Folder
@@ -72,6 +72,7 @@ def command(
         else:
             pipeline = Pipeline(rig)
             for index, stage in enumerate(pipeline.stages):
+                assert isinstance(stage, CameraStage)
                 stage.train(room.backgrounds(index))
             footage = room_footage(room, rig, threads)
             steps = pipeline_steps(pipeline, footage)

@@ -18,6 +18,7 @@ COMMANDS = {
     "still": ("fg_cli.still", "Find what was left in one camera's view, and when."),
     "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
+    "settings": ("fg_cli.settings", "List every setting."),
     "score": ("fg_cli.score", "Score masks or tracks against truth."),
     "ros-setup": ("fg_cli.ros_setup", "Compile the ROS messages, after installing the ros extra."),
 }

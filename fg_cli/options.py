@@ -27,7 +27,20 @@ set_option = click.option(
     help="Change a setting, as in camera.scale=0.5. May be repeated.",
 )
 
-positive = click.FloatRange(0, 1e9, min_open=True)
+
+class _Positive(click.ParamType):
+    name = "number"
+
+    def convert(
+        self, value: Any, param: click.Parameter | None, ctx: click.Context | None
+    ) -> float:
+        number = click.FLOAT.convert(value, param, ctx)
+        if not 0 < number < float("inf"):
+            self.fail(f"{value} is not a number above 0.", param, ctx)
+        return number
+
+
+positive = _Positive()
 
 bag_option = click.option(
     "--bag", metavar="BAG", help="Read the cameras, CameraInfo and TF from a ROS 2 bag."

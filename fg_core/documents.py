@@ -54,13 +54,15 @@ def parse_yaml(text: str, origin: object) -> Any:
     try:
         with warnings.catch_warnings(action="ignore"):
             # OpenCV's first line, `%YAML:1.0`, is no valid directive.
-            return yaml.load(re.sub(r"\A\s*%YAML.*", "", text))
+            return yaml.load(re.sub(r"(?m)^ *%YAML.*", "", text))
     except (YAMLError, ValueError, RecursionError) as error:
         mark = getattr(error, "problem_mark", None)
         place = f", line {mark.line + 1}" if mark else ""
         problem = str(getattr(error, "problem", None) or error).splitlines()[0]
         if "'\\t'" in problem:
             problem = "YAML is indented with spaces, not tabs"
+        elif "\N{NO-BREAK SPACE}" in text:
+            problem += "; the file has no-break spaces, as pasted from a web page: retype them"
         raise InputError(f"{origin}{place}: {problem.split(' with value')[0]}") from None
 
 

@@ -116,10 +116,10 @@ def _kalibr(data: Mapping[str, Any]) -> Iterator[Record]:
         else:
             pose = None if index else Pose(np.eye(3), np.zeros(3))
         fx, fy, cx, cy = numbers(numbers(entry["intrinsics"], "intrinsics")[-4:], "intrinsics", 4)
-        projection = entry.get("camera_model", "pinhole")
+        projection = str(entry.get("camera_model") or "pinhole").lower()
         yield Record(
             names=(name,),
-            topic=entry.get("rostopic"),
+            topic=str(entry["rostopic"]) if entry.get("rostopic") else None,
             size=entry.get("resolution"),
             K=[[fx, 0, cx], [0, fy, cy], [0, 0, 1]],
             model=entry.get("distortion_model") if projection == "pinhole" else projection,
@@ -140,7 +140,7 @@ def _tables(data: Mapping[str, Any]) -> Iterator[Record]:
     for key, entry in tables.items():
         if _has(entry, "matrix") and not entry.get("ignore"):
             yield Record(
-                names=(str(entry.get("name", key)), str(key)),
+                names=(str(entry.get("name") or key), str(key)),
                 size=entry.get("size"),
                 K=entry["matrix"],
                 model="equidistant" if entry.get("fisheye") else "plumb_bob",

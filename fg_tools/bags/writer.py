@@ -28,8 +28,15 @@ from fg_volumetric import floor_grid
 NAMESPACE = "/fg3d"
 _NEVER = QosTime(0, 0)
 _LATCHED = Qos(
-    *(QosHistory.KEEP_LAST, 1, QosReliability.RELIABLE, QosDurability.TRANSIENT_LOCAL),
-    *(_NEVER, _NEVER, QosLiveliness.AUTOMATIC, _NEVER, False),
+    history=QosHistory.KEEP_LAST,
+    depth=1,
+    reliability=QosReliability.RELIABLE,
+    durability=QosDurability.TRANSIENT_LOCAL,
+    deadline=_NEVER,
+    lifespan=_NEVER,
+    liveliness=QosLiveliness.AUTOMATIC,
+    liveliness_lease_duration=_NEVER,
+    avoid_ros_namespace_conventions=False,
 )
 
 
@@ -121,7 +128,7 @@ class BagFile:
                 if result.zones
                 else []
             ),
-            *(("zone_events", messages.zone_event_message(make, header, e)) for e in result.events),
+            *(("events", messages.zone_event_message(make, header, e)) for e in result.events),
         ]
         for name, message in outputs:
             self._write(f"{NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")

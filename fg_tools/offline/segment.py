@@ -8,7 +8,7 @@ from fg_core.arrays import Image
 from fg_core.documents import format_yaml
 from fg_core.settings import Settings
 from fg_core.tracks import Track2D
-from fg_planar import CameraStage, View
+from fg_planar import CameraStage, MaskStage, View
 from fg_tools.offline.loop import Recorder, Saves
 from fg_tools.offline.tally import Tally
 from fg_tools.pictures.single import annotated, single_overview
@@ -34,7 +34,11 @@ class Segmented(NamedTuple):
 
 
 def segment_steps(
-    source: Source, stage: CameraStage, settings: Settings, duration_s: float | None, threads: bool
+    source: Source,
+    stage: CameraStage | MaskStage,
+    settings: Settings,
+    duration_s: float | None,
+    threads: bool,
 ) -> Generator[Segmented, None, None]:
     """The result of each readable frame, up to `duration_s` after the first."""
     tracker = BlobTracker(settings.tracking)

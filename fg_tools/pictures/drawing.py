@@ -9,6 +9,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 
 Colour = tuple[int, int, int]
+Place = Sequence[float] | Array
 
 PAPER: Colour = (38, 30, 26)
 PANEL: Colour = (54, 44, 39)
@@ -48,18 +49,14 @@ def resized(image: Image, width: int, height: int) -> Image:
     return cv2.cvtColor(image, cv2.COLOR_GRAY2BGR) if image.ndim == 2 else image
 
 
-def text(
-    picture: Image, words: str, at: Sequence[float], colour: Colour = INK, size: float = 0.5
-) -> int:
+def text(picture: Image, words: str, at: Place, colour: Colour = INK, size: float = 0.5) -> int:
     """Write from a point on the baseline, and return the x at which the words end."""
     x, y = int(at[0]), int(at[1])
     cv2.putText(picture, words, (x, y), _FONT, size, colour, 1, cv2.LINE_AA)
     return x + cv2.getTextSize(words, _FONT, size, 1)[0][0]
 
 
-def tag(
-    picture: Image, words: str, at: Sequence[float], fill: Colour = PAPER, ink: Colour = INK
-) -> None:
+def tag(picture: Image, words: str, at: Place, fill: Colour = PAPER, ink: Colour = INK) -> None:
     """Words on a patch whose lower left corner is `at`, moved inside the picture if need be."""
     width = cv2.getTextSize(words, _FONT, 0.45, 1)[0][0] + 10
     x = int(max(min(at[0], picture.shape[1] - width), 0))
@@ -81,7 +78,7 @@ def lines(picture: Image, paths: Sequence[Array] | Array, colour: Colour, width:
     """Smooth lines through (N, 2) pixel positions. A line breaks at NaN."""
     pieces = []
     for path in paths:
-        drawable = (np.abs(path) < 1e5).all(axis=1)
+        drawable = np.abs(path).max(axis=1) < 1e5
         breaks = np.flatnonzero(np.diff(drawable)) + 1
         for piece in np.split(path, breaks)[0 if drawable[:1].all() else 1 :: 2]:
             pieces.append(np.round(piece * 2**_SUBPIXEL_BITS).astype(np.int32))

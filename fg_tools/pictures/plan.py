@@ -92,8 +92,8 @@ class Plan(Projection):
             )
         for y in shapes.floor_marks(grid, 1):
             words = f"{y:zg}"
-            at = (left - GAP - 7 * len(words), self(np.array([0, y, 0]))[1] + 4)
-            drawing.text(panel, words, at, FAINT, 0.4)
+            beside = (left - GAP - 7 * len(words), self(np.array([0, y, 0]))[1] + 4)
+            drawing.text(panel, words, beside, FAINT, 0.4)
         for name, pose in self._cameras.items():
             at, colour = self(self._places[name]), colours.get(name, INK)
             heading = pose.R[2, :2] * [1, -1]

@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from fg_core.arrays import Image
+from fg_core.arrays import Array, Image
 from fg_core.volume import Volume
 from fg_tools.pictures.plan import Projection
 
@@ -24,7 +24,7 @@ def draw_voxels(panel: Image, project: Projection, volume: Volume) -> None:
     low, high = np.maximum(pixels.min(0) - side, 0), pixels.max(0) + side + 1
     window = panel[low[1] : high[1], low[0] : high[0]]
 
-    ranks = np.zeros(window.shape[:2], np.float32)
+    ranks: Array = np.zeros(window.shape[:2], np.float32)
     ranks[pixels[:, 1] - low[1], pixels[:, 0] - low[0]] = np.arange(1, len(order) + 1)
     ranks = cv2.dilate(ranks, np.ones((side, side), np.uint8))
     covered = ranks > 0

@@ -156,7 +156,7 @@ class _Hulls:
         without = self._explained(self._images, self._of_others(camera))
         with_it, without = (np.delete(cells, camera).sum() + 1 for cells in (self._by_all, without))
         # If people are outside the volume, the little that the others agree on is chance.
-        return float((without - with_it) / max(without, 0.15 * self._shown))
+        return float((without - with_it) / max(without, 0.05 * self._shown))
 
     def best_shift(self, camera: int) -> tuple[float, tuple[int, int]]:
         """How much more a shift of one camera's image explains, and its rows and columns."""

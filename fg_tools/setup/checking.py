@@ -120,11 +120,12 @@ def _watch(
     with closing(footage.until(duration_s)) as sets:
         for shots in sets:
             seen = [
-                shot and stage.classify(shot.image, shots.time_s)
+                stage.classify(shot.image, shots.time_s) if shot else None
                 for stage, shot in zip(stages, shots.items, strict=True)
             ]
             views = [
-                each and stage.finish(each, None) for stage, each in zip(stages, seen, strict=True)
+                stage.finish(each, None) if each else None
+                for stage, each in zip(stages, seen, strict=True)
             ]
             if abs(shots.time_s - sampled_s) < SAMPLE_EVERY_S:
                 continue
@@ -151,7 +152,7 @@ def _report_agreement(verdict: Verdict, findings: Findings) -> None:
             )
             findings.problems.append(
                 f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. "
- f"{advice}"
+                f"{advice}"
             )
     if verdict.explained < MIN_EXPLAINED:
         findings.problems.append(

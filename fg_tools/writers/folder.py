@@ -79,7 +79,7 @@ class Folder:
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file: name a folder")
         present = [path for name in OUTPUTS if (path := self.path / name).exists()]
-        listed = []
+        listed: list[str] = []
         with suppress(OSError, ValueError, LookupError, TypeError):
             summary = json.loads((self.path / SUMMARY).read_bytes())
             listed = summary["outputs"] if summary["program"] == "fg3d" else []

@@ -157,6 +157,7 @@ def test_every_way_to_write_a_pose_gives_the_same(load):
         lambda text: text.replace("\n", "\r\n"),
         lambda text: text.replace("0.05", "5e-2"),
         lambda text: text.replace("0.05", "'0.05'"),
+        lambda text: "# Salle d'été\n%YAML:1.0\n" + text,
         lambda text: "%YAML 1.1\n---\n" + text.replace("0.05", "5E-2"),
         lambda text: text + "zones:\n# - name: later\nsettings:\n",
     ],
