@@ -1,5 +1,7 @@
 """The `fg3d` command: finds subcommands, and turns bad input into one line."""
 
+import atexit
+import gc
 import importlib
 import logging
 import os
@@ -66,5 +68,9 @@ def main() -> None:
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # The matrices are small: idle BLAS threads would only spin on the cores that decode video.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Importing numba makes many objects that live for good. Searching them for cycles, at the
+    # start and again at the exit, would take a tenth of a short run.
+    gc.set_threshold(50_000, 20, 20)
+    atexit.register(gc.freeze)
     logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
     cli(prog_name="fg3d")

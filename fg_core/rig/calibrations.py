@@ -11,6 +11,7 @@ import numpy as np
 from fg_core.calibration.checked import make_intrinsics, make_pose, numbers, pose_at
 from fg_core.calibration.conventions import converted
 from fg_core.calibration.files import Record, choose, read_calibration
+from fg_core.calibration.marks import pose_from_marks
 from fg_core.calibration.ros import rectification
 from fg_core.camera import Intrinsics, Pose
 from fg_core.errors import InputError
@@ -60,7 +61,9 @@ class Calibrations:
             size = self._size(camera, entry, record)
             return make_intrinsics(size, record.K, record.model, record.D), turn
 
-    def pose(self, camera: CameraEntry, conventions: Conventions) -> Pose | None:
+    def pose(
+        self, camera: CameraEntry, conventions: Conventions, lens: Intrinsics | None
+    ) -> Pose | None:
         """In metres, for the optical frame, with z up. None for `tf`."""
         entry = camera.pose
         if entry.tf:
@@ -72,6 +75,12 @@ class Calibrations:
                 raise InputError("the file holds no pose")
             if entry.file:
                 pose = make_pose(record.rotation, record.translation)
+            elif entry.marks is not None:
+                if lens is None:
+                    raise InputError("marks need the camera's `intrinsics` in the rig file")
+                return converted(
+                    pose_from_marks(entry.marks, lens), conventions.units, conventions.up
+                )
             elif entry.R is not None:
                 pose = make_pose(entry.R, entry.t)
             else:

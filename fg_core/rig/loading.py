@@ -120,7 +120,7 @@ def _camera(
         name=entry.name,
         settings=settings,
         intrinsics=intrinsics,
-        pose=calibrations.pose(entry, conventions),
+        pose=calibrations.pose(entry, conventions, intrinsics),
         source=_address(entry.source, folder),
         masks=_address(entry.masks, folder),
         topic=entry.topic,
@@ -131,7 +131,8 @@ def _camera(
         host=entry.host,
         camera_info=entry.camera_info or (entry.topic and info_topic(entry.topic)),
         rectified=is_rectified(entry),
-        rectification=rectification,
+        # Marks are seen in the images as they come, so their pose needs no rectifying.
+        rectification=rectification if entry.pose.marks is None else None,
         axes=conventions.axes,
     )
 

@@ -98,14 +98,15 @@ class PoseEntry(Conventions):
     t: Any = None
     position: Any = None
     orientation: Any = None
+    marks: Any = None
     tf: bool = False
 
     @model_validator(mode="after")
     def _one_kind(self) -> Self:
-        kinds = [{"file"}, {"R", "t"}, {"position", "orientation"}, {"tf"}]
+        kinds = [{"file"}, {"R", "t"}, {"position", "orientation"}, {"marks"}, {"tf"}]
         given = self.model_fields_set & set().union(*kinds)
         if given not in kinds or (given == {"tf"} and not self.tf):
-            raise ValueError("give R and t, or position and orientation, or a file, or tf")
+            raise ValueError("give R and t, or position and orientation, or marks, a file or tf")
         return self
 
 

@@ -35,7 +35,8 @@ def read(folder, intrinsics, pose=None, name="cam1", **keys):
         name=name, intrinsics=intrinsics, pose=pose, **{"topic": "/x/image_raw"} | keys
     )
     files = Calibrations(folder)
-    return Camera(name, files.lens(entry)[0], files.pose(entry, Conventions()))
+    lens = files.lens(entry)[0]
+    return Camera(name, lens, files.pose(entry, Conventions(), lens))
 
 
 def assert_projects_as_opencv(camera, K, D, R=POSE.R, t=POSE.t, fisheye=False):
@@ -236,6 +237,23 @@ def test_a_rectified_roi_is_the_box_around_its_rectified_corners():
 def test_an_uncalibrated_camera_info_is_refused():
     with pytest.raises(InputError, match="cam1: K has no positive focal length"):
         RigCamera("cam1", CameraSettings(), None, POSE).calibrated(camera_info(k=0 * K))
+
+
+@pytest.mark.parametrize("model", LENSES)
+def test_marks_on_the_floor_give_the_pose_unless_one_is_wrong(tmp_path, model):
+    (tmp_path / "ost.yaml").write_text(ros_file(model))
+    floor = np.array([[0, 0, 0], [1, 0, 0], [1, -1, 0], [-1, -1, 0], [-1, 1, 0], [0.5, 1, 0]])
+    marks = np.column_stack([floor, read(tmp_path, "ost.yaml").project(floor).round()])
+    found = read(tmp_path, "ost.yaml", {"marks": marks.tolist()}).pose
+    np.testing.assert_allclose(found.position, POSE.position, atol=0.02)
+    marks[3, 0] = 1.5
+    for wrong, message in [
+        (marks, "no pose fits"),
+        (marks[:3], "four or more"),
+        (marks * [1, 0, 1, 1, 1], "one line"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read(tmp_path, "ost.yaml", {"marks": wrong.tolist()})
 
 
 def test_real_ros_and_kalibr_files(data):
