@@ -48,7 +48,7 @@ class Recorder(Generic[T]):
 
 
 def record(
-    steps: Generator[T, None, None],
+    steps: Generator[T | None, None, None],
     recorder: Recorder[T],
     folder: Folder,
     count: int | None,
@@ -56,10 +56,11 @@ def record(
 ) -> dict[str, Any]:
     """Write all steps, or those before Ctrl-C, and return the summary.
 
+    A step of None is only a chance to stop, while a stream is down.
     The folder is opened only when the first step is there, so bad input costs no earlier results.
     """
     with closing(steps):
-        first = next(steps, None)
+        first = next((step for step in steps if step is not None), None)
         if first is None:
             raise InputError("the input holds no readable frame")
         summary: dict[str, Any] = {"status": "failed"}
@@ -75,8 +76,9 @@ def record(
                     bar = stack.enter_context(_progress_bar(count))
                     write(first)
                     for step in steps:
-                        write(step)
-                        bar.update()
+                        if step is not None:
+                            write(step)
+                            bar.update()
                         if stop.is_set():
                             break
                     else:

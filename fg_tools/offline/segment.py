@@ -39,12 +39,14 @@ def segment_steps(
     settings: Settings,
     duration_s: float | None,
     threads: bool,
-) -> Generator[Segmented, None, None]:
-    """The result of each readable frame, up to `duration_s` after the first."""
+) -> Generator[Segmented | None, None, None]:
+    """The result of each frame that can be read, up to `duration_s` after the first."""
     tracker = BlobTracker(settings.tracking)
     with closing((ahead if threads else in_turn)(source)) as frames:
         for frame, (time_s, image) in enumerate(first_seconds(frames, duration_s, lambda f: f[0])):
-            if image is not None:
+            if image is None:
+                yield None
+            else:
                 view = stage.finish(stage.classify(image, time_s), None)
                 yield Segmented(frame, image, view, tracker.update(view.blobs, time_s))
 
