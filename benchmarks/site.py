@@ -1,13 +1,14 @@
 """A site for tests and benchmarks: `fg3d live`, with cameras and listeners in this process."""
 
-import os
+import itertools
 import signal
 import subprocess
 import sys
 import threading
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -30,6 +31,19 @@ from fg_ros.process import new_executor
 from fg_tools.simulator import Room
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
+OUTPUTS = {
+    "volume": "fg3d/msg/Volume",
+    "tracks": "fg3d/msg/Tracks3D",
+    "zones": "fg3d/msg/ZoneStates",
+    "floor": "nav_msgs/msg/OccupancyGrid",
+    "markers": "visualization_msgs/msg/MarkerArray",
+    "cam1/probability": IMAGE,
+    "cam1/feedback": IMAGE,
+    "cam1/mask": IMAGE,
+    "cam1/blobs": "fg3d/msg/Blobs",
+    "cam1/tracks": "fg3d/msg/Tracks2D",
+}
+"""The room's outputs and the first camera's, other than the cloud, that come for every set."""
 LIVE = (sys.executable, "-m", "fg_cli", "live")
 
 
@@ -63,6 +77,11 @@ def holds_everybody(points: Array, positions: Iterable[Array], voxel_size: float
     )
 
 
+def there_and_back(count: int) -> Iterator[int]:
+    """Frame numbers without end, in which nobody jumps."""
+    return itertools.cycle([*range(count), *range(count - 2, 0, -1)])
+
+
 def qos(reliable: bool = True, depth: int = 10, latched: bool = False) -> QoSProfile:
     return QoSProfile(
         depth=depth,
@@ -75,8 +94,9 @@ class Site:
     """A node on this machine alone, in a domain of its own, which spins on a thread."""
 
     def __init__(self, environment: dict[str, str] | None = None) -> None:
-        self._before = dict(os.environ)
-        os.environ.update(graph.environment() | (environment or graph.private_environment()))
+        self._exports = ExitStack()
+        variables = graph.environment() | (environment or graph.private_environment())
+        self._exports.enter_context(graph.exported(variables))
         self._context = rclpy.Context()
         self._context.init(args=[])
         self.node = rclpy.create_node("site", context=self._context)
@@ -104,8 +124,7 @@ class Site:
         self._executor.shutdown()
         self.node.destroy_node()
         self._context.shutdown()
-        os.environ.clear()
-        os.environ.update(self._before)
+        self._exports.close()
 
     def start(self, *command: Any, **options: Any) -> "subprocess.Popen[bytes]":
         """Run a command in this site's domain, until the site ends."""
@@ -136,6 +155,16 @@ class Site:
                     found[name if role == "camera" else role] = child
         return found
 
+    def cpu_s(self) -> float:
+        """Used so far by the nodes and by what started them."""
+        processes = [*self.node_processes().values(), psutil.Process(self._started[-1].pid)]
+        return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+    def private_mb(self) -> dict[str, float]:
+        """Each node process's resident memory, without libraries and DDS's shared segments."""
+        usage = {name: process.memory_info() for name, process in self.node_processes().items()}
+        return {name: (used.rss - used.shared) / 1e6 for name, used in usage.items()}
+
     def publisher(self, topic: str, kind: str = IMAGE, **options: Any) -> Any:
         """Made on first use, with `options` as for `qos`."""
         if topic not in self._publishers:
@@ -146,6 +175,7 @@ class Site:
 
     def drop_publisher(self, topic: str) -> None:
         self.node.destroy_publisher(self._publishers.pop(topic))
+        self.wait(lambda: not self.node.count_publishers(topic))
 
     def send(self, camera: str, image: Image, stamp_ns: int) -> None:
         message = messages.image_message(make, make.header(stamp_ns, camera), image)
@@ -168,18 +198,20 @@ class Site:
         """The first true value of `condition`."""
         deadline_s = time.monotonic() + limit_s
         while not (value := condition()):
+            if any(process.poll() for process in self._started[-1:]):
+                raise RuntimeError("the nodes have failed")
             if time.monotonic() > deadline_s:
                 raise TimeoutError(f"still waiting after {limit_s} s")
             time.sleep(step_s)
         return value
 
-    def wait_for_graph(self, cameras: Sequence[str], namespace: str = "/fg3d") -> None:
+    def wait_for_graph(
+        self, cameras: Sequence[str], namespace: str = "/fg3d", settle_s: float = 1
+    ) -> None:
         """Until the nodes are up and hear our cameras, which may mean compiling first."""
         node = self.node
 
         def is_up() -> bool:
-            if not all(process.poll() in (None, 0) for process in self._started[-1:]):
-                raise RuntimeError("the graph has ended")
             return bool(node.count_publishers(f"{namespace}/tracks")) and all(
                 node.count_subscribers(f"{namespace}/{name}/evidence")
                 and node.count_publishers(f"{namespace}/{name}/evidence")
@@ -188,7 +220,7 @@ class Site:
             )
 
         self.wait(is_up, 900, 0.05)
-        time.sleep(1)
+        time.sleep(settle_s)
 
     def call(self, service: str, kind: str, **fields: Any) -> Any:
         client = self.node.create_client(interface(kind), service)

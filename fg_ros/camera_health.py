@@ -30,7 +30,7 @@ class CameraHealth:
         self._intervals_s: deque[float] = deque(maxlen=32)
 
     def count_frame(self, time_s: float, busy_s: float) -> None:
-        """DDS does not say what it pushed out of a full queue, so gaps in the stamps are counted."""
+        """DDS does not say what it pushed out of a full queue, so gaps in the stamps count."""
         if 0 < (interval_s := time_s - self._time_s) < _SILENT_S:
             self._intervals_s.append(interval_s)
             period_s = sorted(self._intervals_s)[len(self._intervals_s) // 4]

@@ -4,12 +4,16 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 import fg_planar
 from fg_core import messages
 from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig, RigCamera
+from fg_planar import persistence
+from fg_planar.blobs import find_blobs
 from fg_ros.camera_health import CameraHealth
 from fg_ros.images import COMPRESSED, IMAGE, ImageReader
 from fg_ros.interfaces import INPUT_DEPTH, Output, make
@@ -19,6 +23,7 @@ from fg_ros.node import StageNode, Status
 from fg_ros.parameters import Parameters
 from fg_ros.warm import warm
 from fg_tools.cameras import open_stage
+from fg_tools.sources import read_image
 
 _MAX_WAITING = 32
 
@@ -36,9 +41,12 @@ class CameraNode(StageNode):
     def __init__(self, rig: Rig, camera: RigCamera) -> None:
         super().__init__(f"camera_{camera.name}", rig)
         settings = Parameters(self, "camera", camera.settings)
+        still = Parameters(self, "persistence", rig.settings.persistence)
         self.camera = camera = replace(camera, settings=settings.value)
         warm("camera", lambda: _warm_up(camera))
         self.stage = open_stage(camera)
+        roi = read_image(camera.roi, grey=True) if camera.roi else None
+        self.record = persistence.PersistenceRecord(still.value, roi)
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
@@ -82,6 +90,8 @@ class CameraNode(StageNode):
         self._waiting[messages.stamp_ns(message)] = _Waiting(header, seen, started_s)
         with self.lock:
             self.header = header
+            if not self.camera.masks:
+                self.record.update(image, seen.time_s)
         self._finish_overdue()
         self._health.count_frame(seen.time_s, time.monotonic() - started_s)
 
@@ -135,3 +145,7 @@ class CameraNode(StageNode):
 
 def _warm_up(camera: RigCamera) -> None:
     fg_planar.warm_up(camera.settings)
+    persistence.warm_up()
+    speck = np.pad(np.full((8, 8), 255, np.uint8), 8)
+    for image in (None, np.dstack([speck] * 3)):
+        find_blobs(speck, image, 0.0)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from rclpy.node import Node
 
 from fg_core.errors import InputError
-from fg_planar import CameraStage
+from fg_planar import CameraStage, persistence
 from fg_ros.camera_node import CameraNode
-from fg_ros.interfaces import interface
+from fg_ros.interfaces import interface, make
 
 
 class CameraServices(Node):
@@ -33,6 +34,7 @@ class CameraServices(Node):
         self._serve("std_srvs/srv/Trigger", "load_model", self._load)
         self._serve("std_srvs/srv/Trigger", "reset_model", self._reset)
         self._serve("std_srvs/srv/SetBool", "freeze_model", self._freeze)
+        self._serve("fg3d/srv/FindStillObjects", "find_still_objects", self._find_still_objects)
 
     def _serve(
         self, type_name: str, name: str, act: Callable[[CameraStage, Any, Any], str]
@@ -70,3 +72,21 @@ class CameraServices(Node):
     def _freeze(self, stage: CameraStage, request: Any, _: Any) -> str:
         stage.frozen = request.data
         return "frozen" if stage.frozen else "learning"
+
+    def _find_still_objects(self, _: CameraStage, __: Any, response: Any) -> str:
+        with self._owner.lock:
+            snapshot, header = self._owner.record.snapshot(), self._owner.header
+        scene = persistence.analyse(snapshot)
+        response.header, response.watched_s = header, float(scene.watched_s)
+        response.objects = [
+            make(
+                "fg3d/msg/StillObject",
+                box=np.array(found.box, np.int32),
+                outline=make.sequence(found.outline, np.int32),
+                area=int(found.area),
+                age_s=float(found.age_s),
+                seen_s=float(found.seen_s),
+            )
+            for found in scene.objects
+        ]
+        return f"found {len(scene.objects)}"

@@ -1,6 +1,5 @@
 """Playing a rig's recordings once through the real nodes, and collecting what they publish."""
 
-import os
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import ZoneEvent, ZoneState
-from fg_ros.graph import describe, private_environment
+from fg_ros.graph import describe, exported, private_environment
 from fg_ros.supervisor import Supervisor
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
@@ -40,9 +39,8 @@ def play(
         # Waiting for the reader of these results is no fault of the cameras.
         ros_arguments=[*graph.ros_arguments, "--log-level", "error"],
     )
-    os.environ.update(graph.environment | private_environment())
     from fg_ros.lock_step import play_in_lock_step
 
-    with Supervisor(graph) as supervisor:
+    with exported(graph.environment | private_environment()), Supervisor(graph) as supervisor:
         for fields in play_in_lock_step(graph.rig, supervisor):
             yield Played(**fields)

@@ -9,7 +9,8 @@ import random
 import re
 import socket
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
@@ -122,6 +123,18 @@ def private_environment() -> dict[str, str]:
             "ROS_DOMAIN_ID": str(domain),
         }
     raise InputError("every ROS domain on this machine is in use; stop another graph")
+
+
+@contextmanager
+def exported(variables: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables for a while. ROS takes its settings from nowhere else."""
+    before = dict(os.environ)
+    os.environ.update(variables)
+    try:
+        yield
+    finally:
+        os.environ.clear()
+        os.environ.update(before)
 
 
 def _cameras_on(rig: Rig, host: str | None) -> list[RigCamera]:

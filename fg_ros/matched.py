@@ -42,7 +42,7 @@ class MatchedSubscription:
     @property
     def publishers(self) -> int:
         """How many publishers it is connected to."""
-        return int(self._subscription.get_publisher_count())
+        return int(self._subscription.get_publisher_count()) if self._subscription else 0
 
     @property
     def reliable(self) -> bool:
@@ -54,8 +54,13 @@ class MatchedSubscription:
             return
         self._checked_s = time.monotonic()
         if (choice := self._choose()) and choice != self._choice:
-            self._node.destroy_subscription(self._subscription)
-            self._choice = choice
+            other_type, self._choice = choice[0] != self._choice[0], choice
+            if self._subscription:
+                self._node.destroy_subscription(self._subscription)
+            self._subscription = None
+            if other_type:
+                return  # DDS refuses it until the executor has let go of the old subscription.
+        if self._subscription is None:
             self._subscription = self._subscribe()
 
     def _choose(self) -> tuple[str, bool, bool] | None:

@@ -1,0 +1,120 @@
+"""`fg3d live`, fed by best-effort cameras at 25 Hz from this process: sets, latency and CPU."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+
+from benchmarks.common import print_table, start
+from fg_core import messages
+from fg_core.errors import InputError
+from fg_ros.build import require_ros
+from fg_tools.simulator import Room
+
+FPS = 25
+SETTLE_SETS = 50
+FRAME_BYTES = 1_000_000_000
+HEADER = (
+    "case",
+    "sets answered %",
+    "with everybody %",
+    "median ms",
+    "p95 ms",
+    "cores",
+    "memory MB",
+    "start-up s",
+)
+
+
+def measure(
+    seconds: float, everything: bool = False, options: tuple[str, ...] = (), **room_options: Any
+) -> tuple[Any, ...]:
+    """One row of the table. `everything` also subscribes to the outputs beside the cloud."""
+    from benchmarks import site as live
+    from fg_ros.interfaces import make
+
+    room = Room(seed=7, light_switch=None, **room_options)
+    names, (width, height) = [camera.name for camera in room.cameras], room.scenario.size
+    count = min(100, FRAME_BYTES // (3 * width * height * len(names)))
+    clip = [
+        [messages.image_message(make, make.header(0, "camera"), image) for image in frame.images]
+        for frame in map(room.frame, range(count))
+    ]
+    order = live.there_and_back(count)
+    with TemporaryDirectory() as folder, live.Site() as site:
+        rig = live.write_rig(live.rig_with_topics(room, Path(folder)), Path(folder))
+        publishers = [site.publisher(f"/{name}/image_raw", reliable=False) for name in names]
+        clouds = site.listen("/fg3d/occupied", live.CLOUD, lambda m: (time.time_ns(), m))
+        for topic, kind in live.OUTPUTS.items() if everything else ():
+            site.listen(f"/fg3d/{topic}", kind, lambda _: None)
+        began_s = time.monotonic()
+        site.start(*live.LIVE, rig, *options, stderr=subprocess.DEVNULL)
+        site.wait_for_graph(names, settle_s=0)
+        start_up_s = time.monotonic() - began_s
+        time.sleep(1)
+
+        sent, began_s = {}, time.monotonic()
+        for number in range(SETTLE_SETS + round(seconds * FPS)):
+            if number == SETTLE_SETS:
+                sent, cpu_s, timed_s = {}, site.cpu_s(), time.monotonic()
+            time.sleep(max(0, began_s + number / FPS - time.monotonic()))
+            sent[stamp_ns := time.time_ns()] = index = next(order)
+            for publisher, message in zip(publishers, clip[index], strict=True):
+                message.header.stamp = make.time(stamp_ns)
+                publisher.publish(message)
+        cores = (site.cpu_s() - cpu_s) / (time.monotonic() - timed_s)
+        memory_mb = sum(site.private_mb().values())
+        time.sleep(0.5)
+
+    answers = {s: (at, m) for at, m in clouds if (s := messages.stamp_ns(m)) in sent}
+    whole = sum(
+        live.holds_everybody(
+            live.cloud_points(cloud), room.frame(sent[s]).positions.values(), room.grid.voxel_size
+        )
+        for s, (_, cloud) in answers.items()
+    )
+    latencies_ms = [(at - s) / 1e6 for s, (at, _) in answers.items()] or [np.nan]
+    shares = (f"{100 * part / len(sent):.1f}" for part in (len(answers), whole))
+    median_ms, p95_ms = (f"{ms:.1f}" for ms in np.percentile(latencies_ms, [50, 95]))
+    return *shares, median_ms, p95_ms, cores, round(memory_mb), f"{start_up_s:.1f}"
+
+
+def cases(quick: bool) -> Iterator[tuple[Any, ...]]:
+    yield "5 cameras, 768×576, 3 people", *measure(10 if quick else 40)
+    if quick:
+        return
+    yield "the same, other outputs subscribed too", *measure(15, everything=True)
+    yield "the same, 4 m high", *measure(15, grid_height_m=4, room_m=(4, 5.25, 4))
+    yield "an empty room", *measure(10, people=0, together=None, stand=None)
+    yield "8 people", *measure(10, people=8)
+    yield "320×240", *measure(10, size=(320, 240))
+    yield "1920×1080", *measure(10, size=(1920, 1080))
+
+
+def camera_counts() -> Iterator[tuple[Any, ...]]:
+    """More cameras, until fewer than 99% of sets are answered or they queue up."""
+    for cameras in (2, 8, 10, 12, 14, 16):
+        row = measure(10, cameras=cameras)
+        yield f"{cameras} cameras", *row
+        if float(row[0]) < 99 or float(row[3]) > 100:
+            return
+
+
+def main() -> None:
+    quick = start(__doc__)
+    try:
+        require_ros()
+    except InputError as error:
+        print(f"Leaving out the live graph: {error}\n")
+        return
+    print_table("The live graph at 25 Hz", HEADER, cases(quick))
+    if not quick:
+        print_table("Cameras of 768×576 at 25 Hz", HEADER, camera_counts())
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,107 @@
+"""Rigs whose cameras are files, through the commands that users type."""
+
+import json
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+from benchmarks.site import LIVE, Site
+from fg_core import messages
+from fg_core.rig import load_rig
+from fg_ros.demo import play
+from fg_tools import Pipeline
+from fg_tools.simulator import Room
+from fg_tools.sources import read_frames
+
+TRACKS = "fg3d/msg/Tracks3D"
+
+
+@pytest.fixture(scope="module")
+def room():
+    return Room.calm(cameras=3, people=1, size=(256, 192), voxel_size=0.06, fps=10, duration_s=3)
+
+
+@pytest.fixture(scope="module")
+def rig_path(room, tmp_path_factory):
+    return room.write(tmp_path_factory.mktemp("room"), truth=False)
+
+
+def test_live_plays_files_once_in_a_namespace_and_ends(room, rig_path):
+    with Site() as site:
+        tracks = site.listen("/lab/east/tracks", TRACKS)
+        live = site.start(*LIVE, rig_path, "--once", "--namespace", "lab/east")
+        assert live.wait(900) == 0
+    [track] = messages.read_tracks_3d([m for m in tracks if m.known_fraction][-1])
+    [truth] = room.frame(len(room) - 1).positions.values()
+    np.testing.assert_allclose(track.position[:2], truth[:2], atol=0.3)
+
+
+def test_live_loops_files_and_leaves_no_orphans_if_it_is_killed(room, rig_path):
+    with Site() as site:
+        tracks = site.listen("/fg3d/tracks", TRACKS)
+        live = site.start(*LIVE, rig_path)
+        site.wait(lambda: sum(bool(m.tracks) for m in tracks) > 1.5 * len(room), 900)
+        stamps = [messages.stamp_ns(m) for m in tracks if m.tracks]
+        assert stamps == sorted(stamps)
+        nodes = list(site.node_processes().values())
+        live.kill()
+        _, alive = psutil.wait_procs(nodes, 15)
+        assert len(nodes) == 6
+        assert all(node.status() == psutil.STATUS_ZOMBIE for node in alive)
+
+
+@pytest.mark.parametrize(
+    ("options", "named"),
+    [
+        (["--set", "cameras.cam2.source=gone.avi"], "gone.avi"),
+        (["--set", "fusion.min_view=2"], "min_views"),
+        (["--host", "attic"], "attic"),
+        (["--namespace", "my room"], "my room"),
+    ],
+)
+def test_bad_input_is_refused_in_one_line_before_any_node_starts(rig_path, options, named):
+    ended = subprocess.run([*LIVE, rig_path, *options], capture_output=True, text=True, timeout=60)
+    [line] = ended.stderr.splitlines()
+    assert ended.returncode == 1
+    assert named in line
+
+
+def test_a_node_that_cannot_start_stops_the_graph_and_says_why(rig_path, tmp_path):
+    (tmp_path / "model.npz").write_text("not a model")
+    with Site() as site:
+        setting = f"--set=cameras.cam2.model={tmp_path / 'model.npz'}"
+        live = site.start(*LIVE, rig_path, setting, stderr=subprocess.PIPE, text=True)
+        said = live.communicate(timeout=900)[1]
+    [line] = [line for line in said.splitlines() if line.startswith("Error")]
+    assert live.returncode == 1
+    assert "model.npz" in line
+    assert "Traceback" not in said
+
+
+def test_the_demo_scores_the_room_through_the_nodes(tmp_path):
+    command = [sys.executable, "-m", "fg_cli", "demo", "--ros", "--duration=2", "--out", tmp_path]
+    subprocess.run(command, check=True, timeout=900)
+    summary = json.loads((tmp_path / "summary.json").read_text())
+    assert summary["frames"] == 50
+    assert summary["scores"]["mask_f"] > 0.9
+    assert summary["scores"]["idf1"] > 0.9
+
+
+@pytest.mark.slow
+def test_the_chair_gives_the_same_track_through_the_nodes_as_offline(data):
+    path = data / "multi" / "chair" / "rig.yaml"
+    pipeline = Pipeline.from_file(path)
+    videos = zip(*(read_frames(camera.source) for camera in load_rig(path).cameras), strict=False)
+    ids = []
+    for played, frames in zip(play(path), videos, strict=False):
+        offline = pipeline.step([image for _, image in frames], frames[0][0])
+        assert [track.id for track in played.tracks] == [track.id for track in offline.tracks]
+        for live, expected in zip(played.tracks, offline.tracks, strict=True):
+            np.testing.assert_allclose(live.position, expected.position, atol=0.02)
+        ids.append(tuple(track.id for track in played.tracks))
+    assert len(ids) > 400
+    [only] = set(ids[50:])
+    assert len(only) == 1
