@@ -50,7 +50,10 @@ class Bag:
                 reader = rosbag2.Reader(part)
                 reader.open()
             except Exception as error:  # Each storage library has its own errors.
-                raise InputError(f"{part} cannot be read as a bag: {error}") from None
+                mend = ". If it was cut off, try `mcap recover`" * (part.suffix != ".db3")
+                raise InputError(
+                    f"{part} cannot be read as a bag: {str(error).rstrip('.')}{mend}"
+                ) from None
             self._readers.append(reader)
         # Only standard types are read, so a bag's other types cannot get in the way.
         self._store = get_typestore(Stores.ROS2_JAZZY)

@@ -174,5 +174,5 @@ def _reference(record: Record, path: Path, folder: Path) -> Any:
 
 def _relative(path: Path, folder: Path) -> str:
     """Relative if the two can be moved together, as when they are in one project."""
-    relative = os.path.relpath(path.resolve(), folder.resolve())
+    relative = os.path.relpath(path.parent.resolve() / path.name, folder.resolve())
     return str(path.absolute()) if relative.startswith("../../") else relative

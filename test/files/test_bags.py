@@ -2,11 +2,13 @@ from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin
 
+from fg_core.messages import image_message
 from fg_core.rig import load_rig
 from fg_tools.sources.sets import open_footage
 from files.sites import (
@@ -156,3 +158,19 @@ def test_init_drafts_a_rig_from_a_bag(tmp_path):
         np.testing.assert_allclose(footage.rig.cameras[2].pose.t, CAMERAS[2].pose.t, atol=1e-9)
     grid = footage.rig.grid
     assert (np.less_equal(grid.origin, (-1, -1, 0)) & (grid.end > (1, 1, 2))).all()
+
+
+def test_a_mono_bag_of_another_size_works_with_a_colour_background(site, rig):
+    def grey(topic, message):
+        if "image" not in topic:
+            return message
+        image = cv2.cvtColor(message.data.reshape(120, 160, 3), cv2.COLOR_BGR2GRAY)
+        image[message.data[2::3].reshape(120, 160) == 230] = (
+            20  # The box, which is as bright as the wall.
+        )
+        return image_message(make, message.header, cv2.resize(image, (320, 240)))
+
+    messages = ((topic, logged, grey(topic, m)) for topic, logged, m in bag_messages())
+    fg3d("run", rig, "--bag", write_bag("bag", messages), "--out", "out")
+    frame, track, x, y, _ = positions("out")[-1]
+    assert (frame, track) == (29, 1) and np.allclose((x, y), (box_x(2.9), 0), atol=0.1)
