@@ -14,12 +14,10 @@ from fg_tracking.zones import Zones
 __all__ = ["BlobTracker", "VolumeTracker", "Zones", "warm_up"]
 
 
-def warm_up(settings: object = None) -> None:
-    """Compile, or load from the cache, every kernel of both trackers and of the zones.
-
-    Every setting can change while running, so all of them are covered whatever `settings` holds.
-    """
-    eager = TrackingSettings(confirm_s=0, min_voxels=1, assignment="optimal")
+def warm_up(settings: TrackingSettings | None = None) -> None:
+    """Compile, or load from the cache, every kernel of both trackers and of the zones."""
+    assignment = (settings or TrackingSettings()).assignment
+    eager = TrackingSettings(confirm_s=0, min_voxels=1, assignment=assignment)
     grid = Grid((0, 0, 0), (2, 2, 2), 1.0)
     voxel, label = np.zeros((1, 3), np.int16), np.zeros(1, np.int32)
     volume = Volume(0.0, grid, voxel, label, None, np.ones(grid.shape, bool))

@@ -116,11 +116,9 @@ def _learn(track: Any, shape: Any, dt: float, coloured: bool) -> None:
         track.colour_s += dt
         _turn(track.dominant, shape.dominant, weight)
         for band in range(BANDS):
-            if shape.band_mass[band] > 0:
-                spread = shape.band_spread[band]
-                track.band_spread[band] += weight * (spread - track.band_spread[band])
-                for i in range(3):
-                    track.bands[band, i] += weight * (shape.bands[band, i] - track.bands[band, i])
+            track.band_spread[band] += weight * (shape.band_spread[band] - track.band_spread[band])
+            for i in range(3):
+                track.bands[band, i] += weight * (shape.bands[band, i] - track.bands[band, i])
 
 
 @kernel

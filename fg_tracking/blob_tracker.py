@@ -1,7 +1,5 @@
 """Tracks in one image."""
 
-from operator import attrgetter
-
 import numpy as np
 
 from fg_core.blobs import Blobs
@@ -31,4 +29,4 @@ class BlobTracker(TemplateTracker):
             tracks["still_s"].tolist(),
             (~tracks["seen"]).tolist(),
         )
-        return sorted(found, key=attrgetter("id"))
+        return list(found)

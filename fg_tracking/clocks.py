@@ -9,8 +9,9 @@ from fg_core.jit import kernel
 from fg_tracking.samples import Space
 
 BLIND_PATIENCE = 10.0
+"""How many times longer an id is remembered while the cameras cannot see where it was."""
 HIDDEN_PATIENCE = 3.0
-"""How many times longer a lost track is kept if the cameras are blind, or it is behind another."""
+"""How many times longer a track is reported if it is within or behind another, or only a scrap."""
 PROVEN_S = 1.5
 """A track that has been seen clearly for less is given up sooner, in proportion."""
 STILL_SPEED = 0.15
@@ -42,11 +43,14 @@ def keep_time(
                 for axis in range(3):
                     track.rest[axis] = track.position[axis]
         else:
-            patience = HIDDEN_PATIENCE if track.partner >= 0 or track.seen else 1.0
-            if not track.dormant:
-                patience *= min(0.3 + 0.7 * track.clear_s / PROVEN_S, 1.0)
+            proven = 1.0 if blind[index] else min(track.clear_s / PROVEN_S, 1.0)
+            patience = 0.3 + 0.7 * proven
+            if track.dormant:
+                patience = BLIND_PATIENCE if blind[index] else 1.0
+            elif track.partner >= 0 or track.seen:
+                patience += (HIDDEN_PATIENCE - 1) * proven**2
             track.was_blind |= blind[index]
-            track.lost_s += dt / (BLIND_PATIENCE if blind[index] else patience)
+            track.lost_s += dt / patience
             track.dormant |= track.lost_s > max_coast_s
             track.seen &= not track.dormant
 
@@ -60,3 +64,18 @@ def keep_time(
         else:
             keep[index] = not track.dormant and (track.seen or track.lost_s < 0.3)
     return keep
+
+
+@kernel
+def reported(tracks: Array) -> Array:
+    """The indices of the tracks to report, in order of id, which they are nearly in already."""
+    order, count = np.empty(len(tracks), np.int64), 0
+    for index in range(len(tracks)):
+        if tracks[index].id and not tracks[index].dormant:
+            slot = count
+            while slot and tracks[order[slot - 1]].id > tracks[index].id:
+                order[slot] = order[slot - 1]
+                slot -= 1
+            order[slot] = index
+            count += 1
+    return order[:count]

@@ -10,6 +10,9 @@ from fg_core.jit import inline, kernel
 
 VALLEY = 0.62
 """Two hills are apart if the pass between them is below this share of the lower top."""
+SHORT, SHORT_VALLEY = 0.7, 0.2
+"""A hill that spans less of the other's height, like the shins of someone seated, needs a deeper
+valley."""
 FOOTHILL = 0.3
 """A hill below this share of one that it touches is a limb of it."""
 
@@ -22,13 +25,23 @@ def _top_of(parents: Array, column: int) -> int:
     return column
 
 
+@inline
+def _join(parents: Array, bottoms: Array, tops: Array, lower: int, higher: int) -> None:
+    parents[lower] = higher
+    bottoms[higher] = min(bottoms[higher], bottoms[lower])
+    tops[higher] = max(tops[higher], tops[lower])
+
+
 @kernel
 def _highest_first(heights: Array) -> Array:
     """A counting sort, to within 1/1024 of the highest."""
-    levels = (1023 - heights * (1023 / heights.max())).astype(np.int32)
-    starts = np.zeros(1025, np.int32)
-    for level in levels:
-        starts[level + 1] += 1
+    highest = 0.0
+    for height in heights:
+        highest = max(highest, height)
+    levels, starts = np.empty(len(heights), np.int32), np.zeros(1025, np.int32)
+    for index in range(len(heights)):
+        levels[index] = 1023 - int(1023 * heights[index] / highest)
+        starts[levels[index] + 1] += 1
     for level in range(1024):
         starts[level + 1] += starts[level]
     order = np.empty(len(heights), np.int32)
@@ -49,12 +62,17 @@ def find_hills(samples: Array, floor_shape: tuple[int, int]) -> tuple[Array, int
     number_at = np.zeros(floor_shape[0] * stride, np.int32)
     places = np.empty(len(samples) + 1, np.int32)
     masses = np.zeros(len(samples) + 1)
+    bottoms, tops = np.empty(len(samples) + 1), np.empty(len(samples) + 1)
     count = 1
     for sample in samples:
         if number_at[sample.column] == 0:
             number_at[sample.column], places[count] = count, sample.column
+            bottoms[count], tops[count] = sample.low[2], sample.high[2]
             count += 1
-        masses[number_at[sample.column]] += sample.mass
+        column = number_at[sample.column]
+        masses[column] += sample.mass
+        bottoms[column] = min(bottoms[column], sample.low[2])
+        tops[column] = max(tops[column], sample.high[2])
     heights = np.zeros(count)
     for column in range(1, count):
         for dx in range(-1, 2):
@@ -73,28 +91,35 @@ def find_hills(samples: Array, floor_shape: tuple[int, int]) -> tuple[Array, int
                 beside = number_at[places[column] + dx * stride + dy]
                 if parents[beside] and heights[beside] > heights[uphill]:
                     uphill = beside
-        parents[column] = uphill if uphill else column
+        parents[column] = column
+        if uphill == 0:
+            continue
+        own = _top_of(parents, uphill)
+        _join(parents, bottoms, tops, column, own)
         for dx in range(-1, 2):
             for dy in range(-1, 2):
                 beside = number_at[places[column] + dx * stride + dy]
-                if parents[beside]:
-                    lower, higher = _top_of(parents, column), _top_of(parents, beside)
+                if parents[beside] and parents[beside] != own:
+                    lower, higher = own, _top_of(parents, beside)
                     if heights[lower] > heights[higher]:
                         lower, higher = higher, lower
+                    short = tops[lower] - bottoms[lower] < SHORT * (tops[higher] - bottoms[higher])
                     if (
-                        heights[column] > VALLEY * heights[lower]
+                        heights[column] > (SHORT_VALLEY if short else VALLEY) * heights[lower]
                         or heights[lower] < FOOTHILL * heights[higher]
                     ):
-                        parents[lower] = higher
+                        _join(parents, bottoms, tops, lower, higher)
+                        own = higher
 
-    hill_of = np.full(count, -1, np.int32)
+    hill_of = np.zeros(count, np.int32)
     found = 0
+    for column in range(1, count):
+        if parents[column] == column:
+            hill_of[column] = found
+            found += 1
+    for column in range(1, count):
+        hill_of[column] = hill_of[_top_of(parents, column)]
     for index in range(len(samples)):
         column = number_at[samples[index].column]
-        top = _top_of(parents, column)
-        if hill_of[top] < 0:
-            hill_of[top] = found
-            found += 1
-        hills[index] = hill_of[top]
-        samples[index].thickness = heights[column]
+        hills[index], samples[index].thickness = hill_of[column], heights[column]
     return hills, found

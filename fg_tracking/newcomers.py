@@ -3,6 +3,8 @@
 import math
 from typing import Any
 
+import numpy as np
+
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_tracking.appearance import FIRST_SPREAD
@@ -68,7 +70,7 @@ def earlier_self(tracks: Array, index: int, flat: bool) -> int:
             continue
         reach = old.scale * (min(0.2 + 0.2 * old.lost_s, 0.6) if flat else 0.3 + 0.3 * old.lost_s)
         away = min(_distance(new.origin, old.position), _distance(new.origin, old.last_seen))
-        cost = (away / (reach * (10 if old.was_blind else 1))) ** 2
+        cost = min((away / reach) ** 2, SAME / 2 if old.was_blind else SAME)
         cost += (math.log(new.mass / old.mass) / 0.6) ** 2
         cost += (math.log(new.extent[2] / old.extent[2]) / (0.4 if flat else 0.2)) ** 2
         if new.colour_s > 0 and old.colour_s > 0:
@@ -105,20 +107,23 @@ def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
     Ghosts and scraps are smaller than the objects that cause them, stay beside them, and change
     size from one frame to the next. Each of those slows confirmation.
     """
-    largest = 0.0
+    total = squares = 0.0
     for track in tracks:
         if not track.dormant:
-            largest = max(largest, track.mass)
+            total, squares = total + track.mass, squares + track.mass**2
     for index in range(len(tracks)):
         track, shape = tracks[index], shapes[index]
         if track.id or not track.seen:
             continue
+        # Its mass over that of the object to which a typical pixel or voxel belongs.
+        share = track.mass * total / squares
+        track.founder &= share > 0.3
         size = max(track.extent[0], track.extent[1], track.extent[2])
-        rate = min((3 if space.flat else 2) * track.mass / largest, 1.5 * size / track.scale, 1.0)
+        rate = min(3 * share if space.flat else (2 * share) ** 2, 1.5 * size / track.scale, 1.0)
+        rate = max(rate, 0.15)
         for other in tracks:
             if other.id and other.seen and not track.founder and _beside(track, other):
                 rate = min(rate, 0.3 * track.mass / other.mass)
-        rate = max(rate, 0.15)
         if not space.flat:
             if not track.founder:
                 # With objects in the room there are cones to cross, unless one has gone missing.
@@ -129,6 +134,16 @@ def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
             change += (math.log((shape.high[2] - shape.low[2]) / track.extent[2]) / 0.15) ** 2
             rate *= max(1.2 - change, -1.0) if change > 0.2 else 1.0
         track.evidence_s = max(track.evidence_s + rate * min(dt, LONGEST_GLIMPSE_S), 0.0)
+
+
+@kernel
+def ready(tracks: Array, confirm_s: float) -> Array:
+    """The indices of the unconfirmed tracks that have enough evidence."""
+    found, count = np.empty(len(tracks), np.int64), 0
+    for index in range(len(tracks)):
+        found[count] = index
+        count += tracks[index].id == 0 and tracks[index].evidence_s >= confirm_s - 1e-6
+    return found[:count]
 
 
 @kernel

@@ -8,6 +8,7 @@ up is minus the row, and its floor map is a strip on which each blob has a stret
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.blobs import Blobs
@@ -31,6 +32,9 @@ CELL_M = 0.06
 """Voxels are pooled into cells this wide, which is fine enough to find the gap between people."""
 CELLS_IN_HEIGHT = 30
 """A grid of table-top size gets cells in proportion."""
+
+MAX_CELL, TALL = 8, 4
+"""A cell is at most this many voxels wide, and this many times as tall as wide."""
 
 _NO_COLOURS = np.empty((0, 3), np.uint8)
 
@@ -59,13 +63,14 @@ class Scene(NamedTuple):
 
 
 def scene_of_volume(volume: Volume, min_voxels: int) -> Scene:
-    """The volume's voxels, pooled into cells that are twice as tall as wide."""
+    """The volume's voxels, pooled into cells."""
     grid = volume.grid
     nx, ny, nz = grid.shape
-    cell = max(1, round(min(CELL_M / grid.voxel_size, nz / CELLS_IN_HEIGHT)))
+    cell = max(1, round(min(CELL_M / grid.voxel_size, nz / CELLS_IN_HEIGHT, MAX_CELL)))
     floor_shape = (-(-nx // cell) + 2, -(-ny // cell) + 2)
     colours = _NO_COLOURS if volume.colours is None else plain(volume.colours, np.uint8)
-    samples = _pool(plain(volume.indices, np.int16), colours, (nx, ny, nz), cell, floor_shape)
+    indices = plain(volume.indices, np.int16).view(np.uint16)
+    samples = _unpack(_pool(indices, colours, (nx, ny, nz), cell), cell, floor_shape[1])
     # A grid often starts a little below the floor, which is then at z = 0.
     floor = -grid.origin[2] / grid.voxel_size
     space = Space(
@@ -101,52 +106,74 @@ def scene_of_blobs(blobs: Blobs, min_area: float) -> Scene:
 
 
 @kernel
-def _pool(
-    indices: Array,
-    colours: Array,
-    shape: tuple[int, int, int],
-    cell: int,
-    floor_shape: tuple[int, int],
-) -> Array:
-    cell_of = np.arange(max(shape)) // cell
-    layers = cell_of[shape[2] - 1] // 2 + 1
+def _pool(indices: Array, colours: Array, shape: tuple[int, int, int], cell: int) -> Array:
+    """The cells that hold voxels, as rows of integers. This loop is the tracker's main cost.
+
+    A row is the cell's x, y and z; its count; a bit for each of its slices that holds a voxel, in
+    16 bits for x, 16 for y and 32 for z; and its sums of blue, green and red, in 20 bits each.
+    """
+    side = max(shape[0], shape[1], shape[2])
+    cell_of, layer_of = np.empty(side, np.uint32), np.empty(side, np.uint32)
+    slice_of, height_of = np.empty(side, np.int64), np.empty(side, np.int64)
+    for at in range(side):
+        cell_of[at], slice_of[at] = at // cell, 1 << at % cell
+        layer_of[at], height_of[at] = at // (TALL * cell), 1 << (32 + at % (TALL * cell))
     # Only the columns that hold voxels get a stack of cells.
-    stack_of = np.zeros(floor_shape, np.int32)
-    stacks = 0
+    stack_of = np.zeros((shape[0] // cell + 1, shape[1] // cell + 1), np.uint32)
+    layers = shape[2] // (TALL * cell) + 1
+    row_of = np.empty((min(len(indices), stack_of.size) + 1, layers), np.uint32)
+    rows = np.empty((min(len(indices), row_of.size) + 1, 6), np.int64)
+    row_for = np.zeros(len(indices), np.uint32)
+    stacks = count = 0
     for voxel in range(len(indices)):
-        x, y = cell_of[indices[voxel, 0]] + 1, cell_of[indices[voxel, 1]] + 1
-        if stack_of[x, y] == 0:
+        x, y, z = indices[voxel, 0], indices[voxel, 1], indices[voxel, 2]
+        if x >= shape[0] or y >= shape[1] or z >= shape[2]:
+            continue
+        i, j, k = cell_of[x], cell_of[y], layer_of[z]
+        stack = stack_of[i, j]
+        if stack == 0:
             stacks += 1
-            stack_of[x, y] = stacks
-    sample_of = np.zeros((stacks + 1, layers), np.int32)
-    samples = np.empty(min(len(indices), stacks * layers), SAMPLE)
-    count = 0
-    for voxel in range(len(indices)):
-        x, y = cell_of[indices[voxel, 0]] + 1, cell_of[indices[voxel, 1]] + 1
-        stack, layer = stack_of[x, y], cell_of[indices[voxel, 2]] // 2
-        if sample_of[stack, layer] == 0:
-            sample = samples[count]
+            stack = stack_of[i, j] = np.uint32(stacks)
+            for layer in range(layers):
+                row_of[stack, layer] = 0
+        row = row_of[stack, k]
+        if row == 0:
             count += 1
-            sample_of[stack, layer] = count
-            sample.column, sample.mass = x * floor_shape[1] + y, 0
-            for axis in range(3):
-                sample.low[axis] = sample.high[axis] = indices[voxel, axis]
-                sample.colour[axis] = 0
-        sample = samples[sample_of[stack, layer] - 1]
-        sample.mass += 1
+            row = row_of[stack, k] = np.uint32(count)
+            rows[row, 0], rows[row, 1], rows[row, 2] = i, j, k
+            rows[row, 3] = rows[row, 4] = rows[row, 5] = 0
+        row_for[voxel] = row
+    # A loop of its own runs faster, since its stores need not wait for the look-ups above.
+    for voxel in range(len(indices)):
+        row = row_for[voxel]
+        if row == 0:
+            continue
+        x, y, z = indices[voxel, 0], indices[voxel, 1], indices[voxel, 2]
+        slices, colour = slice_of[x] | slice_of[y] << 16 | height_of[z], 0
+        if voxel < len(colours):
+            blue, green, red = colours[voxel, 0], colours[voxel, 1], colours[voxel, 2]
+            colour = np.int64(blue) | np.int64(green) << 20 | np.int64(red) << 40
+        rows[row, 3] += 1
+        rows[row, 4] |= slices
+        rows[row, 5] += colour
+    return rows[1 : count + 1]
+
+
+@kernel
+def _unpack(rows: Array, cell: int, floor_stride: int) -> Array:
+    samples = np.empty(len(rows), SAMPLE)
+    for row in range(len(rows)):
+        sample = samples[row]
+        sample.column = (rows[row, 0] + 1) * floor_stride + rows[row, 1] + 1
+        sample.mass = rows[row, 3]
         for axis in range(3):
-            at = np.float32(indices[voxel, axis])
-            sample.low[axis] = min(sample.low[axis], at)
-            sample.high[axis] = max(sample.high[axis], at)
-        if len(colours):
-            for channel in range(3):
-                sample.colour[channel] += colours[voxel, channel]
-    for sample in samples[:count]:
-        for axis in range(3):
-            sample.high[axis] += 1
+            slices = rows[row, 4] >> 16 * axis & (0xFFFFFFFF if axis == 2 else 0xFFFF)
+            corner = rows[row, axis] * cell * (TALL if axis == 2 else 1)
+            sample.low[axis] = corner + trailing_zeros(slices)
+            sample.high[axis] = corner + 64 - leading_zeros(slices)
             sample.centre[axis] = (sample.low[axis] + sample.high[axis]) / 2
-            sample.colour[axis] /= sample.mass
-    return samples[:count]
+            sample.colour[axis] = (rows[row, 5] >> 20 * axis & 0xFFFFF) / sample.mass
+    return samples
 
 
 @kernel

@@ -54,6 +54,11 @@ def _principal(moments: Array, axis: Array) -> float:
 
 
 @kernel
+def _triple(values: Array) -> tuple[float, float, float]:
+    return float(values[0]), float(values[1]), float(values[2])
+
+
+@kernel
 def describe(samples: Array, groups: Array, count: int, flat: bool) -> Array:
     """The `SHAPE` of each group. Group -1 is left out; an empty group has no mass."""
     shapes = np.zeros(count, SHAPE)
@@ -64,22 +69,25 @@ def describe(samples: Array, groups: Array, count: int, flat: bool) -> Array:
         group, sample = groups[index], samples[index]
         if group < 0:
             continue
-        shape = shapes[group]
+        shape, mass = shapes[group], float(sample.mass)
+        # Reading everything first lets the sums below go on side by side.
+        centre, colour = _triple(sample.centre), _triple(sample.colour)
+        low, high = _triple(sample.low), _triple(sample.high)
         # Weighting by thickness keeps arms, shadows and ghosts from pulling the centre.
-        core = sample.mass * sample.thickness
+        core = mass * sample.thickness
+        if shape.mass == 0:
+            for i in range(3):
+                shape.low[i], shape.high[i] = low[i], high[i]
         for i in range(3):
-            if shape.mass == 0 or sample.low[i] < shape.low[i]:
-                shape.low[i] = sample.low[i]
-            if shape.mass == 0 or sample.high[i] > shape.high[i]:
-                shape.high[i] = sample.high[i]
-            shape.centre[i] += core * sample.centre[i]
-            place, colour = float(sample.mass) * sample.centre[i], sample.mass * sample.colour[i]
-            means[group, 0, i] += place
-            means[group, 1, i] += colour
+            shape.low[i], shape.high[i] = min(shape.low[i], low[i]), max(shape.high[i], high[i])
+            shape.centre[i] += core * centre[i]
+            means[group, 0, i] += mass * centre[i]
+            means[group, 1, i] += mass * colour[i]
+            moments[group, 0, i, i] += mass * (high[i] - low[i]) ** 2 / 12
             for j in range(i, 3):
-                moments[group, 0, i, j] += place * sample.centre[j]
-                moments[group, 1, i, j] += colour * sample.colour[j]
-        shape.mass += sample.mass
+                moments[group, 0, i, j] += mass * centre[i] * centre[j]
+                moments[group, 1, i, j] += mass * colour[i] * colour[j]
+        shape.mass += mass
         core_mass[group] += core
 
     for index in range(len(samples)):
@@ -87,10 +95,11 @@ def describe(samples: Array, groups: Array, count: int, flat: bool) -> Array:
             sample, shape = samples[index], shapes[groups[index]]
             band = int(BANDS * (sample.centre[2] - shape.low[2]) / (shape.high[2] - shape.low[2]))
             band = min(max(band, 0), BANDS - 1)
-            shape.band_mass[band] += sample.mass
+            mass, colour = float(sample.mass), _triple(sample.colour)
+            shape.band_mass[band] += mass
+            shape.band_spread[band] += mass * (colour[0] ** 2 + colour[1] ** 2 + colour[2] ** 2) / 3
             for i in range(3):
-                shape.bands[band, i] += sample.mass * sample.colour[i]
-                shape.band_spread[band] += sample.mass * sample.colour[i] ** 2 / 3
+                shape.bands[band, i] += mass * colour[i]
 
     for group in range(count):
         shape = shapes[group]
@@ -101,7 +110,7 @@ def describe(samples: Array, groups: Array, count: int, flat: bool) -> Array:
                 for j in range(i, 3):
                     product = means[group, kind, i] * means[group, kind, j] / shape.mass
                     moments[group, kind, i, j] = (moments[group, kind, i, j] - product) / shape.mass
-                # A pixel, a voxel and a grey level have a width.
+                # A flat colour must still have a principal axis.
                 moments[group, kind, i, i] = max(moments[group, kind, i, i], 0) + 1 / 12
         share = _principal(moments[group, 0], shape.axis)
         shape.ratio = math.sqrt(share / (1 - share) * (1 if flat else 2))
@@ -115,4 +124,22 @@ def describe(samples: Array, groups: Array, count: int, flat: bool) -> Array:
             for i in range(3):
                 shape.bands[band, i] /= mass
                 shape.band_spread[band] -= shape.bands[band, i] ** 2 / 3
+        # A low object has fewer layers of samples than bands, so a gap takes the nearest band's.
+        for band in range(BANDS):
+            source = band
+            for step in range(1, BANDS):
+                if shape.band_mass[source] == 0:
+                    above = min(band + step, BANDS - 1)
+                    source = above if shape.band_mass[above] else max(band - step, 0)
+            shape.band_spread[band] = shape.band_spread[source]
+            for i in range(3):
+                shape.bands[band, i] = shape.bands[source, i]
     return shapes
+
+
+@kernel
+def reuse(shapes: Array, candidates: Array, sources: Array) -> None:
+    """Copy into each shape the candidate that `sources` names, unless that is -1."""
+    for index in range(len(shapes)):
+        if sources[index] >= 0:
+            shapes[index] = candidates[sources[index]]

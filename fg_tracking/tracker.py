@@ -9,11 +9,12 @@ from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.settings import TrackingSettings
 from fg_tracking import appearance, motion, newcomers
-from fg_tracking.clocks import keep_time
+from fg_tracking.claims import Claims, find_claims
+from fg_tracking.clocks import keep_time, reported
 from fg_tracking.hills import find_hills
 from fg_tracking.matching import ASSIGNMENTS
 from fg_tracking.samples import Scene, Space
-from fg_tracking.shapes import describe
+from fg_tracking.shapes import describe, reuse
 from fg_tracking.sharing import share
 from fg_tracking.templates import TRACK
 
@@ -32,7 +33,7 @@ class TemplateTracker:
         self._last_id = 0
 
     def _step(self, scene: Scene, time_s: float, blind: Callable[[Array], Array]) -> Array:
-        """The tracks to report. `blind` tells for which tracks the cameras have lost their view."""
+        """The tracks to report, by id. `blind` tells which tracks the cameras have lost sight of."""
         dt = self._advance(time_s)
         settings, tracks, (samples, floor_shape, space) = self.settings, self._tracks, scene
         motion.predict(tracks, dt, space.flat)
@@ -42,8 +43,10 @@ class TemplateTracker:
         costs = motion.motion_costs(tracks, candidates)
         appearance.add_feature_costs(costs, tracks, candidates, space.coloured)
         matches = ASSIGNMENTS[settings.assignment](costs)
-        owners, unclaimed = share(samples, hills, candidates, tracks, matches, space.coloured)
+        claims = Claims(*find_claims(samples, hills, candidates, tracks, matches))
+        owners, whole = share(samples, hills, candidates, tracks, matches, claims, space)
         shapes = describe(samples, owners, len(tracks), space.flat)
+        reuse(shapes, candidates, whole)
 
         newcomers.weigh(tracks, shapes, dt, space)
         motion.correct(tracks, shapes, dt, space)
@@ -51,11 +54,13 @@ class TemplateTracker:
         newcomers.rejoin(tracks, dt)
         keep = keep_time(tracks, blind(tracks), dt, space, settings.max_coast_s, settings.memory_s)
         if not keep.all():
-            self._tracks = tracks[keep]
-        self._begin(candidates[unclaimed & (candidates["mass"] >= space.min_mass)], space)
+            self._tracks = tracks.compress(keep)
+        (unclaimed,) = ((claims.counts == 0) & (candidates["mass"] >= space.min_mass)).nonzero()
+        if len(unclaimed):
+            self._begin(candidates.take(unclaimed[: MAX_TRACKS - len(self._tracks)]), space)
         self._confirm(space)
         tracks = self._tracks
-        return tracks[(tracks["id"] > 0) & ~tracks["dormant"]]
+        return tracks.take(reported(tracks))
 
     def _advance(self, time_s: float) -> float:
         """The seconds since the last update."""
@@ -72,18 +77,15 @@ class TemplateTracker:
         return max(dt, 0.0)
 
     def _begin(self, shapes: Array, space: Space) -> None:
-        shapes = shapes[: MAX_TRACKS - len(self._tracks)]
-        if len(shapes):
-            tracks = np.zeros(len(self._tracks) + len(shapes), TRACK)
-            tracks[: -len(shapes)] = self._tracks
-            newcomers.start(tracks, shapes, space.min_scale)
-            self._tracks = tracks
+        tracks = np.zeros(len(self._tracks) + len(shapes), TRACK)
+        tracks[: len(self._tracks)] = self._tracks
+        newcomers.start(tracks, shapes, space.min_scale)
+        self._tracks = tracks
 
     def _confirm(self, space: Space) -> None:
         tracks = self._tracks
-        ready = (tracks["id"] == 0) & (tracks["evidence_s"] >= self.settings.confirm_s - 1e-6)
         replaced = []
-        for index in np.flatnonzero(ready).tolist():
+        for index in newcomers.ready(tracks, self.settings.confirm_s).tolist():
             earlier = newcomers.earlier_self(tracks, index, space.flat)
             if earlier < 0:
                 self._last_id += 1

@@ -9,9 +9,8 @@ class TrackingSettings(Section):
     """The template tracker, on blobs and on volumes."""
 
     assignment: Literal["lowest_first", "optimal"] = setting(
-        "optimal",
+        "lowest_first",
         "How tracks are paired with what is seen: the closest pair first, or the least total cost.",
-        live=True,
     )
     confirm_s: float = setting(
         0.2,
@@ -23,14 +22,15 @@ class TrackingSettings(Section):
     )
     max_coast_s: float = setting(
         1.0,
-        "Report a lost track this long; longer if it is behind another or the cameras are blind.",
+        "Report a lost track this long, or three times as long if another hides it.",
         live=True,
         ge=0,
         le=60,
     )
     memory_s: float = setting(
         10.0,
-        "After that, give it its id back if it returns within this time.",
+        "After that, give it its id back if it returns within this time, or ten times this time "
+        "while the cameras are blind.",
         live=True,
         ge=0,
         le=600,

@@ -74,11 +74,11 @@ def test_leaving_the_image_ends_a_track_and_the_next_to_come_is_new():
     assert (ids(frames[:17]), ids(frames[43:])) == ({1}, {2})
 
 
-def test_tracks_outlast_a_blinded_camera():
+def test_a_blinded_camera_costs_no_identity():
     tracker = BlobTracker()
     follow(lambda t: [(300, 180, RED)], times(1), tracker)
-    (track,) = follow(lambda t: [], times(6)[10:], tracker, blind=True)[-1]
-    assert (track.id, track.coasting) == (1, True)
+    assert follow(lambda t: [], times(30)[10:], tracker, blind=True)[-1] == []
+    assert ids(follow(lambda t: [(500, 200, RED)], times(31)[300:], tracker)) == {1}
 
 
 def test_a_new_image_size_leaves_no_track_in_the_old_pixels():

@@ -152,13 +152,14 @@ def test_someone_else_does_not_inherit_a_lost_id():
     assert follow(scene, times(6))[-1][0].id == 2
 
 
-def test_tracks_outlast_blind_cameras():
+def test_blind_cameras_leave_nothing_stale_on_show_and_cost_no_identity():
     tracker, blind = VolumeTracker(), ~SEEN
-    follow(lambda t: [Body(1 + t)], times(1), tracker)
-    dark = follow(lambda t: [], times(7)[10:], tracker, known=blind)
-    assert all([(t.id, t.coasting) for t in tracks] == [(1, True)] for tracks in dark)
-    after = follow(lambda t: [Body(4, 3)], times(8.5)[70:], tracker)
-    assert [(track.id, track.coasting) for track in after[-1]] == [(1, False)]
+    follow(lambda t: [Body(1 + t), Body(5, 1)], times(1), tracker, coloured=False)
+    dark = follow(lambda t: [], times(40)[10:], tracker, known=blind)
+    assert all([track.coasting for track in tracks] == [True, True] for tracks in dark[:9])
+    assert not any(dark[11:])
+    after = follow(lambda t: [Body(0.5, 3.5), Body(5, 1)], times(41)[400:], tracker, coloured=False)
+    assert (id_at(after[-1], 0.5, 3.5), id_at(after[-1], 5, 1)) == (1, 2)
 
 
 @pytest.mark.parametrize("jump_s", [-100, 1e6])
