@@ -16,6 +16,8 @@ class Zone(Section):
     min: Point | None = None
     max: Point | None = None
     polygon: tuple[tuple[float, float], ...] | None = None
+    min_seen: float = Field(default=1.0, gt=0, le=1)
+    """The share of the zone that the cameras must see for it to be clear."""
 
     @model_validator(mode="after")
     def _one_shape(self) -> Self:

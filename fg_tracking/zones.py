@@ -8,25 +8,34 @@ from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.grid import Grid
 from fg_core.jit import kernel, plain
+from fg_core.regions import Box
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import Zone, ZoneEvent, ZoneState, ZoneStatus
 
 
 class Zones:
-    """Watches the zones of a rig. It is not a safety-rated device."""
+    """Watches the zones of a rig. It is not a safety-rated device.
 
-    def __init__(self, zones: Sequence[Zone], grid: Grid) -> None:
+    `occluders` are solid, so a zone can be clear although nobody sees into those that stand in it.
+    """
+
+    def __init__(self, zones: Sequence[Zone], grid: Grid, occluders: Sequence[Box] = ()) -> None:
         names = [zone.name for zone in zones]
         for name in names:
             if names.count(name) > 1:
                 raise InputError(f"two zones are named {name!r}: rename one")
-        self._watches = [_Watch(zone, grid) for zone in zones]
+        self._grid = grid
+        self._watches = [_Watch(zone, grid, occluders) for zone in zones]
 
     def update(
         self, volume: Volume, tracks: Sequence[Track3D]
     ) -> tuple[list[ZoneState], list[ZoneEvent]]:
         """The state of each zone, in the rig's order, and the events since the last update."""
+        if self._watches and volume.grid != self._grid:
+            raise InputError(
+                "the volume is not that of the zones' rig: give all nodes one rig file"
+            )
         events = [event for watch in self._watches for event in watch.follow(tracks, volume.time_s)]
         return [watch.state(volume) for watch in self._watches], events
 
@@ -34,34 +43,37 @@ class Zones:
 class _Watch:
     """One zone: a floor outline between two heights."""
 
-    def __init__(self, zone: Zone, grid: Grid) -> None:
-        self._name, self._grid = zone.name, grid
+    def __init__(self, zone: Zone, grid: Grid, occluders: Sequence[Box]) -> None:
+        self._name, self._min_seen, self._grid = zone.name, zone.min_seen, grid
         if zone.min is not None and zone.max is not None:
             (left, near, self._bottom), (right, far, self._top) = zone.min, zone.max
             self._outline = np.array([(left, near), (right, near), (right, far), (left, far)])
         else:
             self._outline = np.array(zone.polygon, float)
             self._bottom, self._top = grid.origin[2], float(grid.end[2])
-        self._low = np.append(self._outline.min(axis=0), self._bottom)
-        self._high = np.append(self._outline.max(axis=0), self._top)
+        low = np.append(self._outline.min(axis=0), self._bottom)
+        high = np.append(self._outline.max(axis=0), self._top)
 
         # A voxel belongs to the zone if its centre does, or if the zone is thinner than a voxel
         # and passes through it.
         half = grid.voxel_size / 2
-        thin = np.where(self._high - self._low < grid.voxel_size, half, 0)
-        first = np.ceil((self._low - thin - grid.origin) / grid.voxel_size - 0.5)
-        end = np.floor((self._high + thin - grid.origin) / grid.voxel_size + 0.5)
-        self._first, self._end = (np.clip(at, 0, grid.shape).astype(int) for at in (first, end))
+        thin = np.where(high - low < grid.voxel_size, half, 0)
+        self._first, self._end = _voxel_range(grid, low - thin, high + thin)
         xs, ys = (grid.axis(axis)[self._first[axis] : self._end[axis]] for axis in range(2))
         self._footprint = _depths(self._outline, xs, ys) >= -thin[:2].max() - 1e-9
-        self._voxels = int(self._footprint.sum() * (self._end[2] - self._first[2]))
-        if self._voxels == 0:
+        self._open = np.repeat(self._footprint[..., None], self._end[2] - self._first[2], axis=2)
+        if not self._open.any():
             raise InputError(
                 f"zone {zone.name!r} holds no voxel of the volume, which runs from "
                 f"{list(grid.origin)} to {grid.end.round(6).tolist()}. Is it in metres?"
             )
+        for box in occluders:
+            solid = _voxel_range(grid, np.subtract(box.min, half), np.add(box.max, half))
+            self._open[tuple(map(slice, *np.maximum(solid - self._first, 0)))] = False
+        if not self._open.any():
+            raise InputError(f"zone {zone.name!r} lies inside an occluder: move one of them")
         # No camera watches the part of a zone that lies past the volume's sides.
-        overhang = max(*(grid.origin - self._low)[:2], *(self._high - grid.end)[:2])
+        overhang = max(*(grid.origin - low)[:2], *(high - grid.end)[:2])
         self._watched = 1.0
         if overhang > grid.voxel_size:
             x, y = self._outline.T
@@ -95,10 +107,11 @@ class _Watch:
         """The zone in this volume, with the tracks that were last followed."""
         if volume.known is not self._known:
             self._known = volume.known
-            within = volume.known[tuple(map(slice, self._first, self._end))][self._footprint]
-            self._seen_fraction = float(self._watched * np.count_nonzero(within) / self._voxels)
+            seen = volume.known[tuple(map(slice, self._first, self._end))] & self._open
+            share = np.count_nonzero(seen) / np.count_nonzero(self._open)
+            self._seen_fraction = float(self._watched * share)
         count = _count(plain(volume.indices, np.int16), self._first, self._end, self._footprint)
-        status: ZoneStatus = "clear" if self._seen_fraction == 1 else "unknown"
+        status: ZoneStatus = "clear" if self._seen_fraction >= self._min_seen else "unknown"
         if count or (self._inside and self._seen_fraction > 0):
             status = "occupied"
         return ZoneState(
@@ -117,6 +130,13 @@ class _Watch:
             self._bottom - reach <= z <= self._top + reach
             and _depths(self._outline, np.array([x], float), np.array([y], float))[0, 0] >= -margin
         )
+
+
+def _voxel_range(grid: Grid, low: Array, high: Array) -> Array:
+    """(2, 3) the first and the end index of the voxels whose centres lie in a box."""
+    first = np.ceil((low - grid.origin) / grid.voxel_size - 0.5)
+    end = np.floor((high - grid.origin) / grid.voxel_size + 0.5)
+    return np.clip([first, end], 0, grid.shape).astype(np.int64)
 
 
 @kernel

@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 
 from fg_core.errors import InputError
 from fg_core.grid import Grid
+from fg_core.regions import Box
 from fg_core.tracks import Track3D
 from fg_core.validation import validate
 from fg_core.volume import Volume
@@ -75,6 +76,22 @@ def test_a_zone_is_unknown_while_any_of_it_is_unseen():
     states = [zones.update(volume(known=known), [])[0][0] for known in (SEEN, partly, ~SEEN, SEEN)]
     assert [state.status for state in states] == ["clear", "unknown", "unknown", "clear"]
     assert [state.seen_fraction for state in states] == [1, 0.95, 0, 1]
+
+
+def test_a_machine_in_a_zone_does_not_keep_it_unknown():
+    machine, known = Box(min=(0.5, 1.2, 0), max=(1.4, 1.6, 1)), SEEN.copy()
+    known[5:14, 12:16, :10] = False
+    for occluders, status in (([], "unknown"), ([machine], "clear")):
+        (state,), _ = Zones([CELL], GRID, occluders).update(volume(known=known), [])
+        assert state.status == status
+
+
+def test_a_zone_can_be_told_to_do_with_less_than_a_full_view():
+    known = SEEN.copy()
+    known[:, :, 19] = False
+    for min_seen, status in ((0.9, "clear"), (0.99, "unknown")):
+        zone = CELL.model_copy(update={"min_seen": min_seen})
+        assert state_of(zone, known=known).status == status
 
 
 def test_a_zone_that_reaches_past_the_volume_is_never_clear():
