@@ -70,7 +70,7 @@ def writers(rig_path: Path) -> Column:
     for index, (name, saves) in enumerate(WRITERS.items()):
         footage, watch = open_footage(rig, threads=False), Stopwatch()
         folder, recorder = (
-            Folder(rig_path.parent / f"out{index}", "run"),
+            Folder(rig_path.parent / f"out{index}", "run", **vars(saves)),
             RunRecorder(footage, saves),
         )
         folder.open()

@@ -57,7 +57,10 @@ def command(
     options = {"seed": seed, "people": people, "duration_s": duration_s}
     for key in {"volume.voxel_size", "fps"} & set(overrides):
         options[key.removeprefix("volume.")] = overrides.pop(key)
-    room, folder = Room(**options), Folder(out, "demo", overwrite)
+    room, folder = (
+        Room(**options),
+        Folder(out, "demo", overwrite, bag=save_bag, room=save_room, **saves),
+    )
     rig = replace(room.rig(overrides), zones=(CELL,))
     begin()
     with ExitStack() as stack:

@@ -37,7 +37,7 @@ def command(
     from fg_tools.writers.folder import Folder
 
     rig = load_rig(rig_path, overrides, footage=bag is None)
-    folder = Folder(out, "run", overwrite)
+    folder = Folder(out, "run", overwrite, bag=save_bag, **saves)
     folder.protect([rig_path, bag, *rig.files()])
     footage = open_footage(rig, bag, threads)
 

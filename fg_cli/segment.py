@@ -47,7 +47,7 @@ def command(
     if "fps" in overrides:
         fps = positive.convert(str(overrides.pop("fps")), None, None)
     settings = validate(Settings, {}, overrides)
-    folder = Folder(out, "segment", overwrite)
+    folder = Folder(out, "segment", overwrite, masks=masks, video=video)
     folder.protect([spec, background, roi])
     source = open_source(spec, fps)
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from itertools import islice
-from typing import Any, NamedTuple
 
 from fg_core import messages
 from fg_core.decoding import ImageDecoder
@@ -14,20 +13,13 @@ from fg_core.errors import InputError
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, FrameSet, Synchroniser, synchronise
 from fg_tools.bags.calibration import completed
+from fg_tools.bags.order import Logged, by_stamp
 from fg_tools.bags.reader import Bag
 from fg_tools.sources import DEFAULT_FPS
 from fg_tools.sources.footage import Footage, Shot, Shots, fitting
 from fg_tools.threads import ahead, in_turn
 
 log = logging.getLogger(__name__)
-
-
-class _Packed(NamedTuple):
-    """A frame that is not decoded yet."""
-
-    number: int
-    stamp_ns: int
-    message: Any
 
 
 def bag_footage(rig: Rig, path: str, threads: bool) -> Footage:
@@ -68,7 +60,7 @@ class _Feed:
                 problem = str(error)
         raise InputError(f"{self.name}: {self.topic}: {problem}")
 
-    def decode(self, packed: _Packed | None) -> Shot | None:
+    def decode(self, packed: Logged | None) -> Shot | None:
         if packed is None:
             return None
         if packed.number != self._number:
@@ -86,9 +78,10 @@ class _Feed:
 
 
 def _sets(rig: Rig, bag: Bag, feeds: list[_Feed], threads: bool) -> Iterator[Shots]:
-    sync: Synchroniser[_Packed] = Synchroniser(len(feeds), rig.settings.sync)
+    sync: Synchroniser[Logged] = Synchroniser(len(feeds), rig.settings.sync)
+    frames = by_stamp(_logged(bag, feeds), len(feeds))
     with closing(bag), ThreadPoolExecutor(len(feeds)) as pool:
-        for packed in synchronise(_arrivals(bag, feeds), sync):
+        for packed in synchronise(((f.camera, f.stamp_ns, f, f.logged_s) for f in frames), sync):
             shots = list((pool.map if threads else map)(_Feed.decode, feeds, packed.items))
             fresh = [
                 new and shot is not None for new, shot in zip(packed.fresh, shots, strict=True)
@@ -104,7 +97,7 @@ def _sets(rig: Rig, bag: Bag, feeds: list[_Feed], threads: bool) -> Iterator[Sho
             )
 
 
-def _arrivals(bag: Bag, feeds: list[_Feed]) -> Iterator[tuple[int, int, _Packed, float]]:
+def _logged(bag: Bag, feeds: list[_Feed]) -> Iterator[Logged]:
     numbers: Counter[str] = Counter()
     topics = [feed.topic for feed in feeds]
     # Some drivers leave every stamp at zero, whereas a simulation only starts there.
@@ -120,4 +113,4 @@ def _arrivals(bag: Bag, feeds: list[_Feed]) -> Iterator[tuple[int, int, _Packed,
             continue
         stamp_ns = logged_ns if topic in unstamped else messages.stamp_ns(message)
         for camera in (index for index, each in enumerate(topics) if each == topic):
-            yield camera, stamp_ns, _Packed(number, stamp_ns, message), logged_ns / SECOND
+            yield Logged(camera, number, stamp_ns, logged_ns / SECOND, message)

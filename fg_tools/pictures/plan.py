@@ -75,11 +75,12 @@ class Plan(Projection):
     def __init__(self, rig: Rig, size: tuple[int, int]) -> None:
         grid, self._rig = rig.grid, rig
         low, high = np.array(grid.origin), grid.end
-        reach = 0.15 * (high - low).max()
+        middle, reach = (low + high) / 2, (high - low)[:2] / 2 + 0.15 * (high - low).max()
         self._cameras = {c.name: c.pose for c in rig.cameras if c.pose}
-        self._places = {
-            n: np.clip(p.position, low - reach, high + reach) for n, p in self._cameras.items()
-        }
+        self._places = {}
+        for name, pose in self._cameras.items():
+            offset = pose.position - middle
+            self._places[name] = middle + offset / max(1, *np.abs(offset[:2]) / reach)
         super().__init__(size, np.array([low, high, *self._places.values()]), 0, 90)
 
     def annotate(self, panel: Image, colours: Mapping[str, Colour]) -> None:

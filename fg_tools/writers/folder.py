@@ -15,10 +15,18 @@ from fg_core.errors import InputError
 
 DEFAULT_PARENT = Path("results")
 SUMMARY = "summary.json"
+ON_REQUEST = {
+    "masks": "masks",
+    "video": "video.mp4",
+    "volumes": "volumes",
+    "mesh": "meshes",
+    "bag": "bag",
+    "room": "room",
+}
+"""What each --save option writes."""
 OUTPUTS = (
-    *(SUMMARY, "resolved.yaml", "overview.png", "video.mp4", "masks", "tracks.txt"),
-    *("tracks.csv", "events.csv", "zones.csv", "frames.csv", "volumes", "meshes", "bag"),
-    *("coverage.png", "overlays", "room"),
+    *(SUMMARY, "resolved.yaml", "overview.png", "tracks.txt", "tracks.csv", "events.csv"),
+    *("zones.csv", "frames.csv", "coverage.png", "overlays", *ON_REQUEST.values()),
 )
 
 
@@ -26,10 +34,14 @@ class Folder:
     """Checks a folder when made, but touches nothing until `open`, when the input has proved good.
 
     summary.json lists what the run writes. Only what is on that list is ever deleted.
+    `saves` says which of `ON_REQUEST` this run will write.
     """
 
-    def __init__(self, path: Path | None, command: str, overwrite: bool = False) -> None:
+    def __init__(
+        self, path: Path | None, command: str, overwrite: bool = False, **saves: object
+    ) -> None:
         self._wanted, self._command, self._overwrite = path, command, overwrite
+        self._unwanted = {name for key, name in ON_REQUEST.items() if not saves.get(key)}
         self._names: list[str] = []
         self.path = path or DEFAULT_PARENT
         self._earlier_outputs()
@@ -61,7 +73,7 @@ class Folder:
 
     def claim(self, name: str) -> Path:
         """The path of an output, now listed as ours."""
-        assert name in OUTPUTS
+        assert name in OUTPUTS and name not in self._unwanted
         if name not in self._names:
             self._names.append(name)
             self.summarise({"status": "running"})
@@ -83,6 +95,7 @@ class Folder:
         with suppress(OSError, ValueError, LookupError, TypeError):
             summary = json.loads((self.path / SUMMARY).read_bytes())
             listed = summary["outputs"] if summary["program"] == "fg3d" else []
+        present = [p for p in present if p.name in listed or p.name not in self._unwanted]
         for path in present:
             if path.name not in listed:
                 raise InputError(

@@ -82,6 +82,21 @@ def test_skewed_stamps_and_unequal_rates_make_whole_sets(rig):
     ]
 
 
+def test_a_camera_that_reached_the_recorder_late_is_in_every_set(rig):
+    messages = [(t, logged + 450_000_000 * ("cam2" in t), m) for t, logged, m in bag_messages()]
+    bag = write_bag("bag", sorted(messages, key=lambda each: each[1]))
+    assert frame_numbers(rig, bag) == [[n] * 4 for n in range(30)]
+
+
+def test_stamps_that_jump_back_and_a_camera_that_dies_cost_the_others_nothing(rig):
+    again = [
+        (t, logged + 3 * 10**9, m) for t, logged, m in bag_messages(keep=lambda c, f: c or f < 5)
+    ]
+    numbers = frame_numbers(rig, write_bag("bag", [*bag_messages(), *again]))
+    assert [row[1:] for row in numbers] == [[n] * 3 for n in range(60)]
+    assert numbers[34][0] == 34 and numbers[-1][0] is None
+
+
 def test_a_camera_whose_clock_is_off_is_named(rig, caplog):
     numbers = frame_numbers(
         rig, write_bag("bag", bag_messages(skew_s=lambda camera: -60 * (camera == 2)))

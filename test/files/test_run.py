@@ -161,9 +161,10 @@ def test_earlier_results_are_neither_mixed_in_nor_destroyed_unasked(site, tmp_pa
 
 def test_a_users_own_files_are_not_replaced_even_when_asked(site, tmp_path):
     Path("masks").mkdir()
-    assert "in the way" in refusal(
-        "run", save(site, tmp_path / "rig.yaml"), "--out", ".", "--overwrite"
-    )
+    run = ["run", save(site, tmp_path / "rig.yaml"), "--out", ".", "--overwrite", "--duration", 0.2]
+    fg3d(*run)
+    assert "masks is in the way" in refusal(*run, "--save-masks")
+    fg3d(*run)
     assert Path("masks").exists()
 
 

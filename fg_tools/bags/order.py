@@ -1,0 +1,55 @@
+"""Undoing the delays with which cameras reached the recorder."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
+
+from fg_core.sync import SECOND
+
+MAX_DELAY_S = 1.0
+MAX_HELD_BYTES = 256_000_000
+
+
+class Logged(NamedTuple):
+    """One frame in a bag, not yet decoded."""
+
+    camera: int
+    number: int
+    stamp_ns: int
+    logged_s: float
+    message: Any
+
+
+def by_stamp(frames: Iterable[Logged], cameras: int) -> Iterator[Logged]:
+    """`frames` as if no camera had lagged: a live run cannot wait for one, but a bag can.
+
+    Each camera's own order is kept. Stamps that are far apart say nothing about order, as when a
+    clock is off or jumps, so there the recorder's order stands.
+    """
+    queues: list[deque[Logged]] = [deque() for _ in range(cameras)]
+    heard_s: list[float] = []
+    held_bytes = 0
+
+    def release() -> Logged:
+        nonlocal held_bytes
+        heads = [queue[0] for queue in queues if queue]
+        oldest = min(heads, key=lambda head: head.logged_s)
+        near = [h for h in heads if abs(h.stamp_ns - oldest.stamp_ns) <= MAX_DELAY_S * SECOND]
+        frame = queues[min(near, key=lambda head: head.stamp_ns).camera].popleft()
+        held_bytes -= len(frame.message.data)
+        return frame._replace(logged_s=oldest.logged_s)
+
+    for frame in frames:
+        heard_s = heard_s or [frame.logged_s] * cameras
+        heard_s[frame.camera] = frame.logged_s
+        queues[frame.camera].append(frame)
+        held_bytes += len(frame.message.data)
+        awaited = [
+            q
+            for q, at_s in zip(queues, heard_s, strict=True)
+            if frame.logged_s - at_s <= MAX_DELAY_S
+        ]
+        while all(awaited) or held_bytes > MAX_HELD_BYTES:
+            yield release()
+    while any(queues):
+        yield release()
