@@ -58,6 +58,14 @@ def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return lambda command: reduce(lambda f, option: option(f), reversed(options), command)
 
 
+source_options = _together(
+    click.option(
+        "--roi", metavar="IMAGE", help="A mask that is black where the camera is to be ignored."
+    ),
+    click.option(
+        "--fps", type=positive, metavar="RATE", help="For a source with no rate, or a wrong one."
+    ),
+)
 folder_options = _together(
     click.option(
         "--out",

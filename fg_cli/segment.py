@@ -5,18 +5,13 @@ from typing import Any
 
 import click
 
-from fg_cli.options import camera_outputs, duration_option, positive, set_option
+from fg_cli.options import camera_outputs, duration_option, positive, set_option, source_options
 
 
 @click.command("segment")
 @click.argument("spec", metavar="SOURCE")
 @click.option("--background", metavar="SOURCE", help="Footage or an image of the empty scene.")
-@click.option(
-    "--roi", metavar="IMAGE", help="A mask that is black where the camera is to be ignored."
-)
-@click.option(
-    "--fps", type=positive, metavar="RATE", help="For a source with no rate, or a wrong one."
-)
+@source_options
 @camera_outputs
 @duration_option
 @set_option
