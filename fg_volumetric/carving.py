@@ -45,7 +45,7 @@ class Carver:
         min_hits = 1 if lookouts else min(views - misses for views, misses in limits)
         lookouts = lookouts or [Lookout(v.sight, v.integral, v.integral) for v in self.views]
         found = []
-        for blocks in batches(cull(self.layout, lookouts, min_hits, most_misses)[0]):
+        for blocks in batches(cull(self.layout, lookouts, min_hits, most_misses)):
             values, _ = self.test(blocks, [view.probability for view in self.views])
             codes = np.empty(len(blocks) * LANES, np.int32)
             count = rules.classify(
@@ -72,7 +72,7 @@ class Carver:
             for v, drawn in zip(self.views, projections, strict=True)
         ]
         found = []
-        for blocks in batches(cull(self.layout, lookouts, 1, len(self.views))[0]):
+        for blocks in batches(cull(self.layout, lookouts, 1, len(self.views))):
             values, pixels = self.test(blocks, [view.probability for view in self.views])
             rates = np.empty((*values.shape, 2))
             for test, counts, out in zip(self._tests, pixels, rates, strict=True):

@@ -23,15 +23,13 @@ class Lookout(NamedTuple):
     """A block that touches one of these cells is a hit."""
 
 
-def cull(
-    layout: Blocks, lookouts: Sequence[Lookout], min_hits: int, max_misses: int
-) -> tuple[Array, Array]:
-    """The blocks with enough hits and few enough misses, and the groups that hold them."""
+def cull(layout: Blocks, lookouts: Sequence[Lookout], min_hits: int, max_misses: int) -> Array:
+    """The blocks with enough hits and few enough misses."""
     groups = np.arange(len(layout.members), dtype=np.int32)
     levels = [(look.sight.group_boxes, look.sight.group_extent) for look in lookouts]
-    groups = _sift(groups, levels, lookouts, min_hits, max_misses)
+    blocks = layout.members[_sift(groups, levels, lookouts, min_hits, max_misses)].ravel()
     levels = [(look.sight.boxes, look.sight.extent) for look in lookouts]
-    return _sift(layout.members[groups].ravel(), levels, lookouts, min_hits, max_misses), groups
+    return _sift(blocks, levels, lookouts, min_hits, max_misses)
 
 
 def batches(blocks: Array) -> Iterator[Array]:

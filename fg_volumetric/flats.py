@@ -12,13 +12,15 @@ from itertools import product
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.grid import Grid
+from fg_core.grid import MAX_SIDE, Grid
 from fg_core.jit import inline, kernel
 from fg_volumetric.shape import EMPTY, FLAT, Shape
 from fg_volumetric.view import FOREGROUND, View
 
 BODY_DEPTH_M = 0.25
 """Between a body and a patch on the wall behind it, this much is kept as body."""
+LOW_M = 0.12
+"""Higher than this, a row on the floor could be someone who has fallen."""
 EDGE_ON_M = 0.5
 BEYOND_M = 1.5
 _PROBES = 48
@@ -45,9 +47,10 @@ def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[Vie
     """Mark as FLAT, and return the codes of, proposed voxels over the floor's or a side's patch."""
     grid = shape.layout.grid
     reach = round(BODY_DEPTH_M / grid.voxel_size)
-    faces = [(2, floor_layer(grid), 1, grid.shape[2])]
+    # Axis, layer, inward step, reach, and the height below which one view in four may dissent.
+    faces = [(2, floor_layer(grid), 1, grid.shape[2], round(LOW_M / grid.voxel_size))]
     for axis in range(2):
-        faces += [(axis, 0, 1, reach), (axis, grid.shape[axis] - 1, -1, reach)]
+        faces += [(axis, 0, 1, reach, MAX_SIDE), (axis, grid.shape[axis] - 1, -1, reach, MAX_SIDE)]
     flat = np.empty(len(codes), np.bool_)
     bases = _bases(indices, np.array(faces), flat)
     if not len(bases):
@@ -121,10 +124,10 @@ def _occupied(slots: Array, x: float, y: float, z: float) -> bool:
 
 
 @kernel
-def _over_patch(
+def _patch_share(
     slots: Array, voxel: Array, seen_by: Array, eyes: Array, axis: int, layer: int
-) -> bool:
-    """Do most rays through the voxel go on to meet shape in the face's layer?"""
+) -> float:
+    """The share of the rays through the voxel that go on to meet shape in the face's layer."""
     views = explained = 0
     for view in range(len(eyes)):
         if not seen_by[view]:
@@ -144,7 +147,7 @@ def _over_patch(
             ):
                 explained += 1
                 break
-    return views > 0 and 4 * explained >= 3 * views
+    return explained / max(views, 1)
 
 
 @kernel
@@ -171,7 +174,8 @@ def _mark(
             held = 0
             while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
                 voxel[axis] -= step
-                if not _over_patch(slots, voxel, seen_by[:, n], eyes, axis, layer):
+                lenient = (voxel[axis] - layer) * step < faces[face, 4]
+                if _patch_share(slots, voxel, seen_by[:, n], eyes, axis, layer) < (0.74 if lenient else 0.99):
                     held = reach
                 elif held:
                     held -= 1

@@ -103,7 +103,7 @@ class Fusion:
         self._add(carver.hull(), views, voters)
         hull_size = len(shape.codes)
         if settings.recovery == "adaptive":
-            self._add(recover(carver, self._phantoms.owner), views, voters)
+            self._add(recover(carver), views, voters)
         elif settings.recovery == "sfis":
             self._add(carver.unbiased_hull(), views, voters)
 
@@ -136,7 +136,7 @@ class Fusion:
             # One camera at a time, so that no step takes much longer than the rest.
             self._since_discovery_s, self._turn = 0.0, self._turn + 1
             member = self._members[voters[self._turn % len(voters)].index]
-            changed = member.judge.apply_discoveries()
+            changed = member.furniture.apply()
         sights = [view.sight for view in voters]
         self._coverage.update(sights, self._prior.allowed, self.settings.min_views, changed)
 
@@ -186,8 +186,9 @@ class Fusion:
             member.trust.observe(tally, image.size, elapsed_s)
             if member.state == "voting":
                 images.append(image)
+                member.furniture.observe(view, image, elapsed_s)
             else:
-                member.judge.forget_furniture()
+                member.furniture.forget()
         worst = max((self._members[view.index].trust for view in voters), key=lambda t: t.doubt)
         # Of two cameras that disagree, there is no telling which is wrong.
         if worst.doubted_s >= DOUBT_S and len(voters) > max(2, self.settings.min_views):

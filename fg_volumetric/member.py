@@ -12,6 +12,7 @@ from fg_core.settings import FusionSettings
 from fg_core.volume import CameraReport, CameraState
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.flats import edge_on_layers
+from fg_volumetric.furniture import Furniture
 from fg_volumetric.projection import NO_ENDS
 from fg_volumetric.projection_tests import Rates
 from fg_volumetric.sight import Sight
@@ -28,6 +29,7 @@ class Member:
     """A camera's calibration, geometry and record."""
 
     judge: Judge
+    furniture: Furniture
 
     def __init__(
         self, name: str, camera: Camera | None, layout: Blocks, occluders: Sequence[Box]
@@ -84,7 +86,7 @@ class Member:
         sight = Sight(
             camera, layout, size, ignored, self._occluders, pixel_cells=exact, left_out=left_out
         )
-        self._sight, self.judge = sight, Judge(sight)
+        self._sight, self.judge, self.furniture = sight, Judge(sight), Furniture(sight)
         self._view, self._ends = None, np.full((sight.cells[0] * sight.cells[1], 2), NO_ENDS)
         return sight
 

@@ -21,7 +21,7 @@ def project_posteriors(carver: Carver, recovered: Array, rejected: Array) -> lis
     least = round(255 * carver.rule.outlier_rate * carver.shape_prior ** (1 / len(views)))
     images = [np.full(view.sight.cells, least, np.uint8) for view in views]
     lookouts = [Lookout(view.sight, view.integral, view.integral) for view in views]
-    for blocks in batches(cull(carver.layout, lookouts, 1, len(views))[0]):
+    for blocks in batches(cull(carver.layout, lookouts, 1, len(views))):
         values, _ = carver.test(blocks, [view.probability for view in views])
         roots = np.empty((len(blocks), LANES), np.uint8)
         allowed, priors = carver.priors_at(blocks)

@@ -65,7 +65,10 @@ class ProjectionTest(NamedTuple):
 
     def rates(self, pixels: Array | None, out: Array) -> None:
         """Fill `out` (blocks, 64, 2) with the test's error rates, given what `apply` returned."""
-        if pixels is None:
+        if self.settings.error_rates == "learned" and self.settings.miss_rate is None:
+            # Learned errors are systematic, and testing more pixels does not thin them out.
+            out[:] = self.pixel
+        elif pixels is None:
             sampled = self.settings.projection_test == "sampled"
             out[:] = self._rates(self.settings.samples if sampled else 1)
         else:

@@ -31,6 +31,8 @@ class Rule(NamedTuple):
     threshold: float
     tolerated_misses: int
     min_views: int
+    least_view_prior: float = 0.0
+    """Under the small priors of a real room, the sum rules would call nothing shape."""
 
     @classmethod
     def of(cls, settings: FusionSettings) -> "Rule":
@@ -41,6 +43,7 @@ class Rule(NamedTuple):
             settings.threshold,
             settings.tolerated_misses,
             settings.min_views,
+            0.5 if "sum" in settings.rule and settings.shape_prior is None else 0.0,
         )
 
 
@@ -91,7 +94,7 @@ def _wins_sum(posteriors: Array, views: int, prior: float, constant: float, gain
 @kernel
 def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bool:
     """Classify one voxel from the foreground posteriors of the first `views` views."""
-    e = rule.outlier_rate
+    e, view_prior = rule.outlier_rate, max(view_prior, rule.least_view_prior)
     if rule.kind == BAYES:
         unanimous = (e * view_prior + 1 - e) ** views
         return shape_probability(posteriors, views, view_prior, e) > AGREEMENT * unanimous

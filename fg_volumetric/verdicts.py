@@ -1,4 +1,4 @@
-"""What fusion tells a camera about each cell, and what it learns about that camera's view."""
+"""What fusion tells a camera about each cell: protect it, learn it, or decide alone."""
 
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ from fg_core.evidence import LEARN, NO_OPINION, PROTECT
 from fg_core.jit import inline, kernel
 from fg_volumetric.blocks import SIDE
 from fg_volumetric.colours import cell_colours
-from fg_volumetric.culling import touching
 from fg_volumetric.flats import floor_layer
-from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL_BITS, VOXEL_MASK
+from fg_volumetric.projection import FARTHEST, NEAREST, VOXEL_MASK
 from fg_volumetric.sight import Sight
 from fg_volumetric.view import FOREGROUND, View
 
@@ -28,8 +27,6 @@ MOST_CREDIT_S = 4.0
 REACH_CELLS, FLOOR_REACH_CELLS = 8, 2
 """Foreground this near to shape may be a thin part of it, or one that is outside the volume."""
 SAME_COLOUR = 24
-DISCOVERY_S = 0.1
-"""A cell is taken to show furniture once it has hidden shape for this long."""
 
 
 class Tally(NamedTuple):
@@ -50,9 +47,6 @@ class Judge:
         self.sight = sight
         self._floor = _floor_cells(sight)
         self._credit_s = np.zeros(sight.cells, np.float32)
-        self._hiding_s = np.zeros(sight.cells, np.float32)
-        self._hiding_depth = np.full(sight.cells, np.inf, np.float32)
-        self._limit = self._hiding_depth.copy()
 
     def judge(
         self, view: View, kinds: Array, colours: Array | None, elapsed_s: float, *, patient: bool
@@ -64,32 +58,13 @@ class Judge:
         _drop_phantoms(view.cells, view.ends, kinds, view.covered.ravel(), view.flat.ravel())
         inside, missed = _judge_shape(
             view.cells, view.mean, view.covered, view.excused, view.ends, cell_colours(view),
-            colours, elapsed_s, self._credit_s, self._hiding_s, self._hiding_depth, feedback,
+            colours, elapsed_s, self._credit_s, feedback,
         )  # fmt: skip
         foreground, stray = _judge_rest(
             view.mean, view.covered, view.flat, self._floor, elapsed_s, patient, self._credit_s,
             feedback,
         )  # fmt: skip
         return feedback, Tally(inside, missed, foreground, stray)
-
-    def apply_discoveries(self) -> Array:
-        """Have the camera abstain behind the furniture found so far. Returns the blocks touched."""
-        limit = np.where(self._hiding_s >= DISCOVERY_S, self._hiding_depth, np.float32(np.inf))
-        changed = limit != self._limit
-        if not changed.any():
-            return np.empty(0, np.int32)
-        self._limit, sight = limit, self.sight
-        integral = cv2.integral(changed.view(np.uint8))
-        groups = touching(sight.group_boxes, integral)
-        blocks = sight.blocks.members[groups].ravel()
-        blocks = blocks[touching(sight.boxes[blocks], integral)]
-        blocks = blocks[sight.in_view[blocks] != 0]
-        sight.hide(blocks, groups, limit)
-        return blocks
-
-    def forget_furniture(self) -> None:
-        """Start discovery afresh."""
-        self._hiding_s[:], self._hiding_depth[:] = 0, np.inf
 
 
 def _floor_cells(sight: Sight) -> Image:
@@ -157,14 +132,12 @@ def _judge_shape(
     colours: Array,
     elapsed_s: float,
     credit_s: Array,
-    hiding_s: Array,
-    hiding_depth: Array,
     feedback: Image,
 ) -> tuple[int, int]:
     """Judge the cells that the volume covers.
 
     Where a camera misses shape, it is camouflaged if it shows the colour that the other cameras see
-    on that shape. Otherwise something stands in front of it.
+    on that shape. Otherwise it stays `excused`: something may stand in front of it.
     """
     rows, columns = mean.shape
     inside = missed = 0
@@ -178,25 +151,17 @@ def _judge_shape(
         core = (
             shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
         ) != 0
-        nearest = ends[cell, NEAREST]
-        depth = np.float32((nearest >> VOXEL_BITS) / DEPTH_STEPS_PER_M)
         feedback[y, x] = INSIDE if core else RIM
         inside += core
+        credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, MOST_CREDIT_S)
         if mean[y, x] >= FOREGROUND:
-            credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, MOST_CREDIT_S)
             if core and mean[y, x] >= 250:
                 feedback[y, x] = PROTECT
-            if depth >= hiding_depth[y, x]:
-                hiding_s[y, x], hiding_depth[y, x] = 0, np.inf
-        elif core:
-            missed += 1
-            if len(image) and _alike(
-                image, (y + 0.5) / rows, (x + 0.5) / columns, colours, nearest & VOXEL_MASK
-            ):
-                feedback[y, x] = PROTECT
-            elif excused[y, x] and not mean[y, x]:
-                hiding_s[y, x] += elapsed_s
-                hiding_depth[y, x] = min(hiding_depth[y, x], depth)
+            continue
+        missed += core
+        voxel = ends[cell, NEAREST] & VOXEL_MASK
+        if len(image) and _alike(image, (y + 0.5) / rows, (x + 0.5) / columns, colours, voxel):
+            feedback[y, x], excused[y, x] = PROTECT if core else RIM, 0
     return inside, missed
 
 

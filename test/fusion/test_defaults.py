@@ -1,0 +1,203 @@
+"""What default fusion makes of silhouettes that are wrong in the usual ways."""
+
+import dataclasses
+
+import numpy as np
+import pytest
+
+from fg_core.errors import InputError
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT, Evidence
+from fg_volumetric import Fusion
+
+from . import scenes
+from .scenes import PERSON, PLAIN, dense, evidence, moved, recall, ring, run, silhouettes
+
+
+def states(fused):
+    return [report.state for report in fused.reports]
+
+
+def share_of(feedback, mask, value):
+    return (feedback[mask > 0] == value).mean()
+
+
+@pytest.mark.parametrize("cameras", [2, 3, 4, 8, 32])
+def test_one_body_is_whole_and_protected(cameras):
+    rig = ring(cameras)
+    masks = silhouettes(rig, PERSON)
+    fused = run(Fusion(rig), masks, 3)
+    assert recall(fused.volume, PERSON) > 0.99
+    assert set(fused.volume.labels) == {0}
+    assert share_of(fused.feedback[0], masks[0], PROTECT) > 0.6
+    assert (fused.feedback[0][masks[0] > 0] > NO_OPINION).all()
+
+
+def test_empty_room_is_free_and_gives_no_opinion():
+    rig = ring()
+    fused = run(Fusion(rig), silhouettes(rig), 1)
+    assert not len(fused.volume.indices) and fused.volume.known[30, 30].all()
+    assert (fused.feedback[0] == NO_OPINION).all()
+
+
+def test_legs_that_one_view_misses_are_won_back():
+    rig = ring()
+    masks = silhouettes(rig, PERSON)
+    masks[0][125:] = 0
+    assert recall(Fusion(ring(**PLAIN)).step(evidence(masks), 0).volume, PERSON) < 0.7
+    volume = Fusion(rig).step(evidence(masks), 0).volume
+    assert recall(volume, PERSON) > 0.97
+    assert len(volume.indices) < 1.6 * scenes.inside(rig.grid, PERSON).sum()
+
+
+@pytest.mark.parametrize(("colour_there", "comes_back"), [(200, True), (60, False)])
+def test_missed_part_returns_to_the_mask_only_if_camouflaged(colour_there, comes_back):
+    rig = ring()
+    whole = silhouettes(rig, PERSON)
+    views = evidence(whole, colour=np.full((60, 80, 3), 200, np.uint8))
+    cut, colour = whole[0].copy(), views[0].colour.copy()
+    cut[124:], colour[31:] = 0, colour_there
+    feedback = Fusion(rig).step([Evidence(cut, colour=colour), *views[1:]], 0).feedback[0]
+    share = share_of(feedback, whole[0] & ~cut, PROTECT)
+    assert (share > 0.6, share < 0.05) == (comes_back, not comes_back), share
+
+
+def test_furniture_is_discovered_and_forgotten():
+    rig = ring(min_views=5)
+    whole = silhouettes(rig, PERSON)
+    cut = [whole[0] * (np.arange(240) < 125)[:, None], *whole[1:]]
+    fusion = Fusion(rig)
+    assert not run(fusion, cut, 2).volume.known[30, 30, 3]
+    assert run(fusion, whole, 0.1, 2).volume.known[30, 30, 30]
+
+
+def test_ghosts_where_cones_cross_are_removed():
+    rig = ring(3)
+    people = [moved(PERSON, x, y) for x, y in [(0.9, 0.28), (-0.7, 0.64), (-0.2, -0.9)]]
+    masks = silhouettes(rig, *people)
+    middle = scenes.inside(rig.grid, ((-0.2, -0.2, 0), (0.2, 0.2, 2)))
+    assert dense(Fusion(ring(3, **PLAIN)).step(evidence(masks), 0).volume)[middle].sum() > 100
+    volume = Fusion(rig).step(evidence(masks), 0).volume
+    assert not dense(volume)[middle].any()
+    assert min(recall(volume, person) for person in people) > 0.97
+
+
+def test_shadow_on_the_floor_is_no_body_and_is_learned():
+    rig, shadow = ring(), ((0.2, -0.3, 0), (1.3, 0.3, 0))
+    fused = Fusion(rig).step(evidence(silhouettes(rig, PERSON, shadow)), 0)
+    assert recall(fused.volume, PERSON) > 0.97
+    assert (fused.volume.points[:, 0] > 0.45).sum() < 20
+    far_end = scenes.silhouette(rig.cameras[1], [((0.6, -0.2, 0), (1.2, 0.2, 0))])
+    assert share_of(fused.feedback[1], far_end, LEARN) > 0.95
+
+
+@pytest.mark.parametrize("voxel", [0.03, 0.05])
+@pytest.mark.parametrize(
+    "body",
+    [
+        ((-0.85, -0.2, 0), (0.85, 0.2, 0.22)),
+        ((-0.15, -0.15, 0), (0.15, 0.15, 0.15)),
+        ((-0.2, -0.15, 0.75), (0.2, 0.15, 1.35)),
+        ((-0.15, -0.15, 0.75), (0.15, 0.15, 0.95)),
+        ((1.0, -0.06, 1.0), (2.0, 0.06, 1.12)),
+        ((1.2, -0.2, 0), (1.5, 0.2, 1.7)),
+    ],
+    ids=[
+        "lying",
+        "small box",
+        "seated behind a desk",
+        "on a desk",
+        "arm from outside",
+        "at a wall",
+    ],
+)
+def test_low_floating_and_marginal_bodies_stay(body, voxel):
+    rig = ring(voxel=voxel)
+    assert recall(run(Fusion(rig), silhouettes(rig, body), 3).volume, body) > 0.9
+
+
+@pytest.mark.parametrize("x", [-1.5, -0.7, -1.8], ids=["on a side", "on a screen", "outside"])
+def test_slide_fades_wherever_its_wall_is(x):
+    rig = ring(8)
+    masks = silhouettes(rig, ((x, -0.7, 0.8), (x, 0.7, 1.7)))
+    facing = [entry.pose.position[0] > 0 for entry in rig.cameras]
+    masks = [mask if sees else None for mask, sees in zip(masks, facing, strict=True)]
+    fused = run(Fusion(rig), masks, 3)
+    assert len(fused.volume.indices) == 0
+    assert share_of(fused.feedback[0], masks[0], LEARN) > 0.9
+
+
+def test_flat_thing_that_has_moved_stays():
+    rig, fusion, board = ring(), Fusion(ring()), ((-0.05, -0.4, 0.8), (0.0, 0.4, 1.5))
+    for step in range(8):
+        fusion.step(evidence(silhouettes(rig, moved(board, step / 10 - 0.8))), step / 10)
+    assert recall(run(fusion, silhouettes(rig, board), 3, 0.8).volume, board) > 0.9
+
+
+def test_change_in_one_view_is_learned_and_makes_no_volume():
+    rig = ring()
+    masks, patch = silhouettes(rig, PERSON), np.zeros((240, 320), np.uint8)
+    patch[20:60, 220:280] = 255
+    fused = run(Fusion(rig), [masks[0] | patch, *masks[1:]], 2)
+    assert share_of(fused.feedback[0], patch, LEARN) == 1
+    assert set(fused.volume.labels) == {0} and set(states(fused)) == {"voting"}
+
+
+@pytest.mark.parametrize("fault", ["covered", "bumped"])
+def test_faulty_camera_loses_its_vote_and_regains_it(fault):
+    rig = ring()
+    masks = silhouettes(rig, PERSON)
+    faulty = [*masks[:4], masks[4] * 0 if fault == "covered" else np.roll(masks[4], 16, axis=1)]
+    fusion = Fusion(rig)
+    fused = run(fusion, faulty, 4)
+    assert states(fused) == [*["voting"] * 4, "distrusted"]
+    assert fused.reports[4].disagreement > 0.4 > 0.05 > fused.reports[0].disagreement
+    assert fused.reports[4].miss_rate > fused.reports[0].miss_rate
+    assert recall(fused.volume, PERSON) > 0.99
+    assert set(states(run(fusion, masks, 4, 4))) == {"voting"}
+
+
+def test_views_that_are_all_foreground_do_not_fill_the_room():
+    fused = Fusion(ring()).step(evidence(np.full((5, 240, 320), 255, np.uint8)), 0)
+    assert set(states(fused)) == {"abstaining"}
+    assert not len(fused.volume.indices) and not fused.volume.known.any()
+
+
+def test_too_few_cameras_give_unknown_and_no_feedback():
+    rig = ring(3)
+    masks, fusion = silhouettes(rig, PERSON), Fusion(rig)
+    known = run(fusion, masks, 0.2).volume.known
+    assert run(fusion, masks, 0.2, 0.2).volume.known is known
+    fused = fusion.step([Evidence(masks[0]), Evidence(masks[1], abstains=True), None], 0.4)
+    assert states(fused) == ["voting", "abstaining", "absent"]
+    assert not len(fused.volume.indices) and not fused.volume.known.any()
+    assert fused.feedback == [None] * 3
+
+
+def test_body_is_not_learned_while_the_camera_that_confirmed_it_is_away():
+    rig = ring(3)
+    masks, fusion = silhouettes(rig, PERSON), Fusion(rig)
+    blind_spot = np.zeros((240, 320), np.uint8)
+    blind_spot[:, 120:200] = 255
+    views = [Evidence(masks[0]), Evidence(masks[1] * 0, ignored=blind_spot), Evidence(masks[2])]
+    for step in range(200):
+        fused = fusion.step(views if step < 20 else [*views[:2], None], step / 10)
+    assert not len(fused.volume.indices)
+    assert share_of(fused.feedback[0], masks[0], LEARN) < 0.02
+
+
+def test_cameras_may_arrive_late_and_change_size():
+    rig = ring(3)
+    bare = tuple(dataclasses.replace(entry, pose=None) for entry in rig.cameras)
+    fusion, masks = Fusion(dataclasses.replace(rig, cameras=bare)), silhouettes(rig, PERSON)
+    assert set(states(fusion.step(evidence(masks), 5))) == {"absent"}
+    for index, entry in enumerate(rig.cameras):
+        fusion.set_camera(index, entry.calibrated())
+    fusion.step(evidence(masks), 6)
+    fused = fusion.step(evidence([masks[0][::2, ::2], masks[1], masks[2][:100]]), 0)
+    assert states(fused) == ["voting", "voting", "absent"]
+    assert fused.feedback[0].shape == (120, 160) and recall(fused.volume, PERSON) > 0.95
+
+
+def test_wrong_number_of_views_is_refused():
+    with pytest.raises(InputError, match="2 views, but the rig has 5"):
+        Fusion(ring()).step([None, None], 0)

@@ -1,0 +1,207 @@
+"""Blocks, projection, components and the other forms of a volume, against plain references."""
+
+import dataclasses
+from collections import Counter
+
+import cv2
+import numpy as np
+import pytest
+from scipy import ndimage
+
+from fg_core.errors import InputError
+from fg_core.evidence import Evidence
+from fg_core.grid import Grid
+from fg_core.regions import Box, PriorBox, Priors
+from fg_volumetric import Fusion, count_views, floor_grid, surface
+from fg_volumetric.blocks import Blocks
+from fg_volumetric.components import Parts
+from fg_volumetric.projection import DEPTH_STEPS_PER_M, NO_ENDS, VOXEL_BITS
+from fg_volumetric.shape import Shape
+from fg_volumetric.sight import Sight
+from fg_volumetric.view import View, enlarge
+
+from . import scenes
+from .scenes import PERSON, PLAIN, assert_same_voxels, evidence, looked_up, ring, silhouettes
+
+
+def codes_of(layout, voxels):
+    return np.flatnonzero(layout.by_block(voxels)).astype(np.int32)
+
+
+def test_blocks_hold_every_voxel_once():
+    layout = Blocks(Grid((0, 0, 0), (9, 18, 5), 1.0))
+    voxels = np.random.default_rng(0).random((9, 18, 5)) < 0.4
+    np.testing.assert_array_equal(layout.unpack(layout.pack(voxels)), voxels)
+    indices = layout.indices(codes_of(layout, voxels))
+    assert sorted(indices.tolist()) == np.argwhere(voxels).tolist()
+
+
+@pytest.mark.parametrize(
+    ("model", "D"),
+    [("plumb_bob", [-0.36, 0.2, 0.001, 0, -0.07]), ("equidistant", [0.05, 0.03, -0.02, 0.004])],
+)
+def test_interpolated_projection_is_within_half_a_pixel_of_the_lens(model, D):
+    rig = ring(2, voxel=0.03, size=(768, 576))
+    camera = rig.cameras[0].calibrated()
+    lens = dataclasses.replace(camera.intrinsics, model=model, D=np.array(D))
+    camera, layout = dataclasses.replace(camera, intrinsics=lens), Blocks(rig.grid)
+    sight = Sight(camera, layout, (768, 576), pixel_cells=True)
+    codes = codes_of(layout, layout.unpack(sight.in_view))[::37].copy()
+    spots = sight.draw(codes, 0, np.zeros(sight.cells, np.uint8), np.full((768 * 576, 2), NO_ENDS))
+    pixels = camera.project(rig.grid.centres(layout.indices(codes)))
+    assert np.abs(spots[:, :2] - pixels).max() < 1
+
+
+@pytest.mark.parametrize("size", [(321, 243), (640, 480), (1001, 750)])
+def test_cell_means_and_enlarging_match_numpy(size):
+    rig = ring(2)
+    sight = Sight(rig.cameras[0].calibrated(), Blocks(rig.grid), size)
+    image = np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8)
+    image[50:90] = 0
+    (rows, columns), side = sight.cells, 1 << sight.shift
+    padded = np.pad(image, [(0, rows * side - size[1]), (0, columns * side - size[0])], "edge")
+    mean = View(0, sight, Evidence(image), np.empty((0, 2))).mean
+    np.testing.assert_array_equal(mean, np.ceil(padded.reshape(rows, side, -1, side).mean((1, 3))))
+    expected = mean.repeat(side, 0).repeat(side, 1)[: size[1], : size[0]]
+    np.testing.assert_array_equal(enlarge(mean, sight), expected)
+
+
+@pytest.mark.parametrize("pixel_cells", [False, True])
+def test_voxels_are_drawn_with_their_footprints_nearest_first(pixel_cells):
+    rig = ring(2, voxel=0.1, size=(640, 480))
+    layout, camera = Blocks(rig.grid), rig.cameras[0].calibrated()
+    sight = Sight(camera, layout, (640, 480), pixel_cells=pixel_cells)
+    box = ((-0.3, -0.3, 0), (0.3, 0.3, 1.5))
+    codes = codes_of(layout, scenes.inside(rig.grid, box))
+    covered, painted = np.zeros((2, *sight.cells), np.uint8)
+    ends = np.full((covered.size, 2), NO_ENDS)
+    spots = sight.draw(codes, 0, covered, ends)
+    sight.paint(codes, painted)
+    np.testing.assert_array_equal(covered, painted)
+
+    truth, drawn = scenes.silhouette(rig.cameras[0], [box]), enlarge(covered, sight)
+    slack = np.ones((2 * (1 << sight.shift) + 5,) * 2, np.uint8)
+    assert (drawn >= cv2.erode(truth, slack)).all() and (drawn <= cv2.dilate(truth, slack)).all()
+    depths = camera.pose.to_camera(rig.grid.centres(layout.indices(codes)))[:, 2]
+    np.testing.assert_allclose(spots[:, 2] / DEPTH_STEPS_PER_M, depths, atol=1e-3)
+    near, far = ends[spots[:, 1] * sight.cells[1] + spots[:, 0]].T >> VOXEL_BITS
+    assert (near <= spots[:, 2]).all() and (spots[:, 2] <= far).all()
+
+
+@pytest.mark.parametrize("density", [0.03, 0.1, 0.5])
+def test_components_match_scipy_when_parts_are_left_out(density):
+    layout = Blocks(Grid((0, 0, 0), (21, 14, 19), 1.0))
+    voxels = np.random.default_rng(2).random(layout.grid.shape) < density
+    shape = Shape(layout)
+    shape.accept(*shape.propose(codes_of(layout, voxels)))
+    parts = Parts(shape, (shape.indices[:, 0] // 5).astype(np.int32))
+    labels, count = parts.join(np.arange(parts.count) % 4 != 1)
+    kept = tuple(shape.indices[labels >= 0].T)
+    voxels[:] = False
+    voxels[kept] = True
+    expected, expected_count = ndimage.label(voxels, np.ones((3, 3, 3)))
+    assert (
+        count == expected_count == len(set(zip(labels[labels >= 0], expected[kept], strict=True)))
+    )
+
+
+def test_space_behind_a_declared_occluder_is_unknown_and_not_carved():
+    screen = Box(min=(0.6, -0.3, 0), max=(0.7, 0.7, 1.6))
+    rig = ring(3, **PLAIN, min_views=3, rig={"occluders": (screen,)})
+    cameras, centres = [entry.calibrated() for entry in rig.cameras], scenes.all_centres(rig.grid)
+    expected = np.zeros(rig.grid.shape, int)
+    for camera in cameras:
+        eye = camera.pose.position
+        a, b = ((np.array(corner) - eye) / (centres - eye) for corner in (screen.min, screen.max))
+        enter, leave = np.minimum(a, b).max(-1).clip(0), np.maximum(a, b).min(-1).clip(None, 1)
+        expected += camera.sees(centres) & (enter >= leave)
+    assert_same_voxels(count_views(rig.grid, cameras, [screen]) == 3, expected == 3)
+    assert_same_voxels(Fusion(rig).step(evidence(silhouettes(rig)), 0).volume.known, expected == 3)
+
+    masks = [m & ~s for m, s in zip(silhouettes(rig, PERSON), silhouettes(rig), strict=True)]
+    masks[0] &= ~scenes.silhouette(rig.cameras[0], [(screen.min, screen.max)])
+    volume = Fusion(ring(3, **PLAIN, rig={"occluders": (screen,)})).step(evidence(masks), 0).volume
+    assert scenes.recall(volume, PERSON) > 0.97
+
+
+def test_ignored_pixels_are_no_vote():
+    rig = ring(3, **PLAIN)
+    masks, ignored = silhouettes(rig, PERSON), np.zeros((240, 320), np.uint8)
+    ignored[120:] = 255
+    masks[0][120:] = 0
+    views = [Evidence(masks[0], ignored=ignored), *evidence(masks[1:])]
+    volume = Fusion(rig).step(views, 0).volume
+    assert scenes.recall(volume, PERSON) == 1
+    values = looked_up(rig, [ignored, *np.zeros((2, 240, 320), np.uint8)])
+    assert_same_voxels(volume.known, (values == 0).sum(axis=0) >= 2)
+
+
+def test_zero_prior_keeps_space_empty_and_unknown():
+    legs = PriorBox(min=(-2, -2, 0), max=(2, 2, 0.5), probability=0)
+    rig = ring(rig={"priors": Priors(wall_margin_m=0.4, boxes=(legs,))})
+    volume = (
+        Fusion(rig).step(evidence(silhouettes(rig, PERSON, scenes.moved(PERSON, 1.2))), 0).volume
+    )
+    assert volume.points[:, 2].min() > 0.5 and volume.points[:, 0].max() < 1.1
+    assert not volume.known[:8].any() and not volume.known[30, 30, :10].any()
+    assert volume.known[30, 30, 10:].all()
+
+
+def test_prior_from_outside_tips_doubtful_voxels():
+    rig = ring(**PLAIN | {"rule": "threshold"}, outlier_rate=0.5, threshold=0.6, shape_prior=0.01)
+    faint = evidence([mask // 255 * 150 for mask in silhouettes(rig, PERSON)])
+    fusion, prior = Fusion(rig), np.full(rig.grid.shape, np.nan)
+    assert not len(fusion.step(faint, 0).volume.indices)
+    prior[:, :, :20] = 0.2
+    fusion.set_prior(prior)
+    volume = fusion.step(faint, 0.1).volume
+    assert scenes.recall(volume, (PERSON[0], (0.2, 0.15, 1))) == 1
+    assert volume.indices[:, 2].max() == 19
+    fusion.set_prior(None)
+    assert not len(fusion.step(faint, 0.2).volume.indices)
+
+
+@pytest.mark.parametrize(
+    ("prior", "message"), [(np.zeros((2, 2, 2)), "shape"), (np.full((60, 60, 40), 2), "0 to 1")]
+)
+def test_unusable_prior_grid_is_refused(prior, message):
+    with pytest.raises(InputError, match=message):
+        Fusion(ring()).set_prior(prior)
+
+
+def test_floor_grid_tells_occupied_free_and_unknown():
+    rig = ring(2, focal=1.2)
+    floor = floor_grid(
+        Fusion(rig).step(evidence(silhouettes(rig, scenes.moved(PERSON, 0.5))), 0).volume
+    )
+    assert floor.shape == (60, 60) and floor.dtype == np.int8
+    assert (floor[30, 40], floor[30, 22]) == (100, 0)
+    assert (floor == -1).sum() > 100
+
+
+def test_surface_is_closed_and_encloses_the_voxels():
+    rig = ring(**PLAIN)
+    red = np.full((30, 40, 3), (0, 0, 200), np.uint8)
+    volume = Fusion(rig).step(evidence(silhouettes(rig, PERSON), colour=red), 0).volume
+    vertices, quads, colours = surface(volume)
+    edges = Counter(zip(quads.ravel(), np.roll(quads, -1, axis=1).ravel(), strict=True))
+    assert all(edges[b, a] == count for (a, b), count in edges.items())
+    a, b, _, d = vertices[quads].swapaxes(0, 1)
+    enclosed = np.sum(a * np.cross(b - a, d - a)) / 3
+    assert enclosed == pytest.approx(len(volume.indices) * 0.05**3)
+    np.testing.assert_allclose(vertices.min(axis=0), volume.points.min(axis=0) - 0.025, atol=1e-9)
+    assert np.median(colours, axis=0).tolist() == [0, 0, 200]
+
+
+def test_voxels_take_the_colour_of_the_side_that_faces_a_camera():
+    rig = ring(4, **PLAIN)
+    box = ((-0.4, -0.4, 0), (0.4, 0.4, 1.6))
+    views = [
+        Evidence(mask, colour=np.full((30, 40, 3), 240 * (index == 0), np.uint8))
+        for index, mask in enumerate(silhouettes(rig, box))
+    ]
+    volume = Fusion(rig).step(views, 0).volume
+    x, y, z = volume.points.T
+    middle = (np.abs(y) < 0.1) & (np.abs(z - 0.8) < 0.1)
+    assert volume.colours[middle & (x > 0.35)].mean() > 180
+    assert volume.colours[middle & (x < -0.35)].mean() < 10
