@@ -16,7 +16,6 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 # All of fast-math but the promise that no value is NaN or infinite.
 _OPTIONS: dict[str, Any] = {
-    "cache": True,
     "nogil": True,
     "error_model": "numpy",
     "fastmath": {"contract", "reassoc", "arcp", "nsz", "afn"},
@@ -25,12 +24,21 @@ _OPTIONS: dict[str, Any] = {
 
 def kernel(function: F) -> F:
     """Compile on first call, cache on disk, and release the GIL."""
-    return cast(F, numba.njit(**_OPTIONS)(function))
+    return _compiled(function)
 
 
 def inline(function: F) -> F:
     """A helper that is compiled into the kernels that call it."""
-    return cast(F, numba.njit(inline="always", **_OPTIONS)(function))
+    return _compiled(function, inline="always")
+
+
+def _compiled(function: F, **options: Any) -> F:
+    try:
+        return cast(F, numba.njit(cache=True, **options, **_OPTIONS)(function))
+    except RuntimeError:
+        # Neither the install nor the home folder is writable. A shared temporary folder would let
+        # other users plant code, so compile for this process alone; NUMBA_CACHE_DIR cures it.
+        return cast(F, numba.njit(**options, **_OPTIONS)(function))
 
 
 def plain(array: Array, dtype: Any = None) -> Array:

@@ -1,7 +1,9 @@
 """The whole loop in one process: the same stages that the ROS nodes wrap."""
 
 import math
+import os
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -64,7 +66,8 @@ class Pipeline:
         self.rig = rig
         self._lenses = [camera.calibrated().intrinsics for camera in rig.cameras]
         self.zones = Zones(rig.zones, rig.grid)
-        self.stages = [open_stage(camera) for camera in rig.cameras]
+        with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+            self.stages = list(pool.map(open_stage, rig.cameras))
         self.fusion = Fusion(rig)
         self.tracker = VolumeTracker(rig.settings.tracking)
 

@@ -175,7 +175,9 @@ def _mark(
             while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
                 voxel[axis] -= step
                 lenient = (voxel[axis] - layer) * step < faces[face, 4]
-                if _patch_share(slots, voxel, seen_by[:, n], eyes, axis, layer) < (0.74 if lenient else 0.99):
+                if _patch_share(slots, voxel, seen_by[:, n], eyes, axis, layer) < (
+                    0.74 if lenient else 0.99
+                ):
                     held = reach
                 elif held:
                     held -= 1

@@ -18,6 +18,7 @@ from fg_volumetric.shape import Shape
 from fg_volumetric.view import FOREGROUND, View
 
 COLUMN_M = 0.04
+DIP = 0.85
 OWN_SHARE = 0.4
 """A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
 MIN_VOXELS = 4
@@ -68,7 +69,8 @@ def _pile(indices: Array, shift: int, heights: Array) -> None:
 
 @kernel
 def _climb(indices: Array, shift: int, heights: Array, basins: Array) -> None:
-    """Give each voxel the peak that steepest ascent from its column reaches."""
+    """Give each voxel the peak that ascent from its column reaches. From a peak, ascent goes on
+    over any higher ground within sight across a shallow dip, so a plateau is one basin."""
     nx, ny = heights.shape
     peaks = np.full((nx, ny), -1, np.int32)
     for n in range(len(indices)):
@@ -76,10 +78,17 @@ def _climb(indices: Array, shift: int, heights: Array, basins: Array) -> None:
         x, y = column
         while peaks[x, y] < 0:
             top = x, y
-            for i in range(max(x - 1, 0), min(x + 2, nx)):
-                for j in range(max(y - 1, 0), min(y + 2, ny)):
-                    if heights[i, j] > heights[top]:
-                        top = i, j
+            for reach in (1, max(nx, ny)):
+                for direction in range(9):
+                    i, j = x, y
+                    for _ in range(reach if direction != 4 else 0):
+                        i, j = i + direction // 3 - 1, j + direction % 3 - 1
+                        if not (0 <= i < nx and 0 <= j < ny) or heights[i, j] < DIP * heights[x, y]:
+                            break
+                        if (heights[i, j], i, j) > (heights[top], top[0], top[1]):
+                            top = i, j
+                if top != (x, y):
+                    break
             if top == (x, y):
                 peaks[x, y] = x * ny + y
             x, y = top

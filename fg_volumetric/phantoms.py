@@ -22,7 +22,7 @@ FASTEST_M_PER_S = 4.0
 STILL_S = 0.4
 """A component is examined each time that it has stayed put this long."""
 OFF_FLOOR_M = 0.3
-AT_WALL_M = 0.2
+AT_WALL_M, NEAR_WALL_M = 0.2, 1.0
 FLAT_SHARE = 0.85
 
 
@@ -98,7 +98,7 @@ class Phantoms:
                 return True
             if (
                 not moved
-                and layers.min() == 0
+                and layers.min() * grid.voxel_size < NEAR_WALL_M
                 and flatness_beyond(shape, voxels, views, axis, side) >= FLAT_SHARE
             ):
                 return True

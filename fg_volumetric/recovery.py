@@ -22,6 +22,7 @@ MIN_WITNESSES = 2
 MIN_SEEDS = 8
 MISSING_SHARE = 0.4
 """At most this share of the views of a seed see background."""
+_UPRIGHT = np.ones((11, 1), np.uint8)
 _SQUARE = np.ones((3, 3), np.uint8)
 
 
@@ -54,6 +55,9 @@ def recover(carver: Carver) -> Array:
     lookouts = []
     for bit, view in enumerate(views):
         if excused >> bit & 1:
+            # Next to the hull there are no witnesses, which leaves a gap above or below the seeds.
+            bridged = cv2.morphologyEx(view.excused | view.covered, cv2.MORPH_CLOSE, _UPRIGHT)
+            view.excused |= bridged & ~view.covered & cv2.dilate(view.excused, _UPRIGHT)
             view.probability = cv2.max(view.probability, enlarge(view.excused, view.sight))
         integral = cv2.integral(view.excused)
         lookouts.append(Lookout(view.sight, view.integral + integral, integral))

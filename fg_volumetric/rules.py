@@ -15,12 +15,8 @@ from fg_core.jit import kernel
 from fg_core.settings import FusionSettings
 from fg_volumetric.blocks import LANES
 
-NAMES = ("bayes", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
-BAYES, SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
-
-AGREEMENT = 0.65
-"""`bayes` accepts this share of the shape probability that full agreement gives. Doubts multiply,
-so it trims the edges of the hull, where a voxel is on the outline in several views at once."""
+NAMES = ("sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
+SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
 
 
 class Rule(NamedTuple):
@@ -95,9 +91,6 @@ def _wins_sum(posteriors: Array, views: int, prior: float, constant: float, gain
 def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bool:
     """Classify one voxel from the foreground posteriors of the first `views` views."""
     e, view_prior = rule.outlier_rate, max(view_prior, rule.least_view_prior)
-    if rule.kind == BAYES:
-        unanimous = (e * view_prior + 1 - e) ** views
-        return shape_probability(posteriors, views, view_prior, e) > AGREEMENT * unanimous
     if rule.kind == THRESHOLD:
         return shape_probability(posteriors, views, view_prior, e) > rule.threshold**views
     if rule.kind == OUTLIER_SUM:

@@ -23,7 +23,7 @@ class Trust:
     disagreement: float = 0.0
     """The share of the projected volume that it sees as background."""
     stray_share: float = 0.0
-    """The share of its foreground that lies away from the projected volume."""
+    """The share of its foreground that nothing explains."""
     miss_rate: float = MISS_RANGE[0]
     false_alarm_rate: float = FALSE_ALARM_RANGE[0]
     doubted_s: float = 0.0

@@ -18,13 +18,13 @@ from fg_volumetric.view import FOREGROUND, View
 REAL, GHOST, PHANTOM = 0, 1, 2
 """What a drawn voxel has turned out to be."""
 
-INSIDE, RIM, BESIDE = 224, 144, 129
+INSIDE, RIM, BESIDE = 170, 135, 129
 """Feedback within the projected volume, on its outline, and on foreground next to it."""
 STRAY_S = 0.8
 """Foreground without support is learned once it has stayed this long."""
 MOST_CREDIT_S = 4.0
 """A cell that has been protected is spared for as long again, up to this."""
-REACH_CELLS, FLOOR_REACH_CELLS = 8, 2
+REACH_CELLS, FLOOR_REACH_CELLS = 5, 2
 """Foreground this near to shape may be a thin part of it, or one that is outside the volume."""
 SAME_COLOUR = 24
 
@@ -37,7 +37,7 @@ class Tally(NamedTuple):
     """Inside the projected volume, yet background."""
     foreground: int
     stray: int
-    """Foreground, but away from the projected volume."""
+    """Foreground that neither the volume nor a patch explains."""
 
 
 class Judge:
@@ -102,7 +102,7 @@ def _attached(shape: Image, mean: Image, y: int, x: int, reach: int) -> bool:
         for _ in range(reach if direction != 4 else 0):
             row, column = row + direction // 3 - 1, column + direction % 3 - 1
             if not (
-                0 <= row < shape.shape[0] and 0 <= column < shape.shape[1] and mean[row, column]
+                0 <= row < shape.shape[0] and 0 <= column < shape.shape[1] and mean[row, column] >= FOREGROUND // 2
             ):
                 break
             if shape[row, column]:
@@ -188,12 +188,12 @@ def _judge_rest(
             if not mean[y, x] or shape[y, x]:
                 continue
             reach = FLOOR_REACH_CELLS if floor[y, x] else REACH_CELLS
+            stray += mean[y, x] >= FOREGROUND and not flat[y, x]
             if flat[y, x]:
                 feedback[y, x] = LEARN
             elif _attached(shape, mean, y, x, reach) or (patient and credit_s[y, x] > STRAY_S):
                 feedback[y, x] = BESIDE
             else:
-                stray += mean[y, x] >= FOREGROUND
                 credit_s[y, x] -= elapsed_s
                 # Whatever hides the floor stands in the volume, where the others would see it.
                 # In front of a wall it may be outside, so it has until it stops moving.

@@ -9,16 +9,14 @@ class FusionSettings(Section):
     """Voxel classification, SfIS and feedback."""
 
     min_views: int = setting(2, "Space that fewer live cameras see is unknown.", ge=1, le=32)
-    rule: Literal["bayes", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = (
-        setting(
-            "bayes",
-            "How views decide a voxel. `bayes`: the outlier model's shape probability, relative to "
-            "full agreement. `sfs`: the plain hull. The most probable class by `product` (6.3), "
-            "`outlier` (6.7), `outlier_sum` (6.9) or `sum` (6.11). `threshold`: §6.6.",
-        )
+    rule: Literal["sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = setting(
+        "outlier",
+        "How views decide a voxel: the plain hull (`sfs`); the most probable class by `product` "
+        "(6.3), `outlier` (6.7), `outlier_sum` (6.9) or `sum` (6.11); or a `threshold` on the "
+        "shape probability (§6.6).",
     )
     tolerated_misses: int = setting(0, "P, for `sfs` with C − P views.", ge=0, le=31)
-    outlier_rate: float = setting(0.2, "e, in the outlier model.", live=True, ge=0, lt=1)
+    outlier_rate: float = setting(0.05, "e, in the outlier model.", live=True, ge=0, lt=1)
     threshold: float = setting(
         0.6, "For `threshold`: the least C-th root of the shape probability.", live=True, gt=0, lt=1
     )

@@ -64,7 +64,7 @@ def test_outlier_classes_sum_to_one_and_shape_has_the_closed_form():
     assert rules.shape_probability(posteriors, 4, 0.3, 0.5) == pytest.approx(scores[0])
 
 
-@pytest.mark.parametrize("name", ["bayes", "product", "outlier", "outlier_sum", "sum", "threshold"])
+@pytest.mark.parametrize("name", ["product", "outlier", "outlier_sum", "sum", "threshold"])
 @pytest.mark.parametrize("shape_prior", [0.05, 0.4])
 def test_culling_loses_no_voxel_that_the_rule_accepts(name, shape_prior):
     settings = PLAIN | {"rule": name, "shape_prior": shape_prior, "outlier_rate": 0.4}
@@ -79,9 +79,7 @@ def test_culling_loses_no_voxel_that_the_rule_accepts(name, shape_prior):
             continue
         prior = shape_prior ** (1 / len(p))
         shape = class_scores("outlier", p, prior, 0.4)[0]
-        if name == "bayes":
-            accept = shape > rules.AGREEMENT * class_scores("outlier", p**0, prior, 0.4)[0]
-        elif name == "threshold":
+        if name == "threshold":
             accept = shape ** (1 / len(p)) > 0.55
         else:
             accept = class_scores(name, p, prior, 0.4).argmax() == 0
