@@ -5,7 +5,7 @@ import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.errors import InputError
-from fg_core.evidence import NO_OPINION, Evidence
+from fg_core.evidence import Evidence
 from fg_core.jit import plain
 from fg_core.settings import CameraSettings
 from fg_planar.images import as_frame, fit, scaled
@@ -50,9 +50,6 @@ class Stage:
             raise InputError(f"feedback has shape {feedback.shape}; expected ({height}, {width})")
         if feedback.shape != (height, width):
             feedback = cv2.resize(feedback, (width, height), interpolation=cv2.INTER_NEAREST)
-        ignored = seen.evidence.ignored
-        if ignored is not None:
-            feedback = cv2.min(feedback, cv2.max(~ignored, np.full_like(ignored, NO_OPINION)))
         return plain(feedback)
 
 

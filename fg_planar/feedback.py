@@ -11,12 +11,17 @@ PRIOR_2D = 0.5
 """P(2D) of thesis equation 6.13."""
 
 
-def final_mask(probability: Image, feedback: Image | None) -> Image:
-    """(H, W) 0/255: the camera's own evidence together with the feedback."""
+def final_levels(probability: Image, feedback: Image | None) -> Image:
+    """(H, W): the camera's own evidence together with the feedback; 128 and up is foreground."""
     if feedback is None:
-        return cv2.threshold(probability, 127, 255, cv2.THRESH_BINARY)[1]
-    # A probability of at least 1 lets PROTECT alone carry a pixel.
-    return cv2.compare(cv2.max(probability, np.ones(1)), cv2.bitwise_not(feedback), cv2.CMP_GT)
+        return probability
+    levels = cv2.addWeighted(probability, 1, feedback, 1, -NO_OPINION)
+    return cv2.max(levels, cv2.threshold(feedback, PROTECT - 1, 255, cv2.THRESH_BINARY)[1])
+
+
+def final_mask(probability: Image, feedback: Image | None) -> Image:
+    """`final_levels` as 0/255."""
+    return cv2.threshold(final_levels(probability, feedback), 127, 255, cv2.THRESH_BINARY)[1]
 
 
 def background_weight(

@@ -46,14 +46,6 @@ def fit(frame: Image, shape: Shape) -> Image:
     return cv2.resize(frame, (width, height)).reshape(shape)
 
 
-def resize_mask(mask: Image, size: tuple[int, int]) -> Image:
-    """A 0/255 mask at another height and width, with smooth outlines."""
-    if mask.shape == size:
-        return mask
-    smooth = cv2.resize(mask, size[::-1], interpolation=cv2.INTER_LINEAR)
-    return cv2.threshold(smooth, 127, 255, cv2.THRESH_BINARY)[1]
-
-
 def same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     """Could two array shapes be one view at two resolutions?"""
     return abs(a[0] * b[1] - a[1] * b[0]) <= 0.02 * a[0] * b[1]

@@ -67,6 +67,10 @@ class BackgroundModel(ABC):
         `fg_planar.feedback.background_weight` turns the (H, W) feedback into learning weights.
         """
 
+    def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
+        """False if `learn` would pass over this frame."""
+        return True
+
     @abstractmethod
     def reference(self) -> Image:
         """The most likely background, as (H, W, C) uint8."""

@@ -1,10 +1,7 @@
 """A stand-in for OpenCV's background subtractors."""
 
-import numpy as np
-
 from fg_core.arrays import Image
 from fg_core.errors import InputError
-from fg_core.evidence import NO_OPINION
 from fg_core.settings import CameraSettings
 from fg_planar.stage import CameraStage
 
@@ -26,17 +23,3 @@ class Segmenter:
         time_s = self._next_s if time_s is None else time_s
         self._next_s = time_s + self._step_s
         return self.stage.finish(self.stage.classify(image, time_s)).mask
-
-
-def warm_up(settings: CameraSettings | None = None) -> None:
-    """Compile, or load from the cache, every kernel that these settings can reach."""
-    random = np.random.default_rng(0)
-    for channels in (3, 1):
-        frames = list(random.integers(100, 104, (4, 48, 64, channels), np.uint8))
-        stage = CameraStage(settings)
-        stage.train(frames)
-        frames[0][10:30, 10:30] = 0
-        for time_s, fed in enumerate((False, True)):
-            seen = stage.classify(frames[0], time_s)
-            feedback = np.full_like(seen.evidence.probability, NO_OPINION)
-            stage.finish(seen, feedback if fed else None)

@@ -1,5 +1,6 @@
 """One camera: classify a frame, wait for its feedback, then finish the mask and learn."""
 
+import logging
 from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
@@ -16,11 +17,14 @@ from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel, Reading, Shape
 from fg_planar.saved import load_model, save_model
+from fg_planar.shadows import remove_shadows, suppress_by_neighbours
 from fg_planar.view import Seen, View
 
 COLOUR_WIDTH = 96
 USUAL_STEP_S = 1 / 25
 LONGEST_STEP_S = 1.0
+
+_log = logging.getLogger(__name__)
 
 
 class CameraStage(Stage):
@@ -41,6 +45,7 @@ class CameraStage(Stage):
     def reset(self) -> None:
         """Forget the background, and start again from the next frames."""
         self._model: BackgroundModel | None = None
+        self._aside: BackgroundModel | None = None
         self._first_frames: list[Image] = []
         self._waited_s = 0.0
         self._time_s: float | None = None
@@ -56,21 +61,33 @@ class CameraStage(Stage):
             raise InputError("the background footage has no frames; give at least one image")
         model = self._new_model(kept[0].shape)
         model.train(kept)
-        self._model = model
+        self._model, self._aside = model, None
 
     def classify(self, image: Image, time_s: float) -> Seen:
         """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
         frame = as_frame(image)
-        size = frame.shape[:2]
-        frame = fit(frame, self._shape_of(frame))
-        model = self._model_for(frame, time_s)
+        size, shape = frame.shape[:2], self._shape_of(frame)
+        model = self._model_for(shape)
+        frame = fit(frame, shape if model is None else model.shape)
+        model = model or self._start_up(frame, time_s)
         if model is None:
             reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
             return Seen(self._evidence(reading, reading.probability), time_s, frame, size)
         model.settings = self.settings
         reading = model.classify(frame)
-        evidence = self._evidence(reading, reading.probability, *model.error_rates())
+        evidence = self._evidence(reading, self._cleaned(reading, model), *model.error_rates())
         return Seen(evidence, time_s, frame, size, model, reading)
+
+    def wants_feedback(self, seen: Seen) -> bool:
+        """False if `finish` would learn nothing now, so that only the mask could use feedback."""
+        if (
+            self.frozen
+            or seen.reading is None
+            or self._model is None
+            or seen.model is not self._model
+        ):
+            return False
+        return self._model.wants_feedback(seen.reading, self._step_to(seen.time_s))
 
     def finish(self, seen: Seen, feedback: Image | None = None) -> View:
         """Learn from the frame that `seen` came from, and return its final mask and blobs."""
@@ -100,16 +117,20 @@ class CameraStage(Stage):
             raise InputError("there is no background to save yet; wait for the camera's images")
         save_model(Path(path), self._model, self.name)
 
-    def load(self, path: str | Path) -> None:
-        """Take over a saved model. If it is refused, the present one stays."""
+    def load(self, path: str | Path, size: tuple[int, int] | None = None) -> None:
+        """Take over a saved model. If it is refused, the present one stays.
+
+        It must suit images of `size` (width, height), by default those seen so far.
+        """
         model = load_model(Path(path), self.settings, self.name)
-        if self._model is not None and not same_aspect(model.shape, self._model.shape):
+        shape = size[::-1] if size else (self._model or model).shape
+        if not same_aspect(model.shape, shape):
             raise InputError(
-                f"{path} is for {model.shape[1]}×{model.shape[0]} images, and this camera's are "
-                f"{self._model.shape[1]}×{self._model.shape[0]}; save it again"
+                f"{path} is for images of another shape ({_aspects(model.shape, shape)}); "
+                "save a model from this camera"
             )
         model.ignored = self._ignored_at(model.shape[:2])
-        self._model = model
+        self._model, self._aside = model, None
 
     def _shape_of(self, frame: Image) -> Shape:
         most_pixels = model_class(self.settings).working_pixels
@@ -120,21 +141,34 @@ class CameraStage(Stage):
         model.ignored = self._ignored_at(shape[:2])
         return model
 
-    def _model_for(self, frame: Image, time_s: float) -> BackgroundModel | None:
-        """The model for frames of this shape; None while the first frames are being gathered."""
+    def _model_for(self, shape: Shape) -> BackgroundModel | None:
+        """The model for frames of this shape, if the present one or the one set aside gives it."""
         old = self._model
-        if old is not None and old.shape != frame.shape:
-            # The same view at another resolution keeps its background. Grey cannot stand for colour.
-            if same_aspect(old.shape, frame.shape) and old.shape[2] >= frame.shape[2]:
-                self._model = self._new_model(frame.shape)
-                self._model.train([fit(old.reference(), frame.shape)])
-            else:
-                self.reset()
-        if self._model is None:
-            self._start_up(frame, time_s)
+        if old is not None and old.shape == shape:
+            return old
+        if self._aside is not None and self._aside.shape == shape:
+            self._model, self._aside = self._aside, None
+            return self._model
+        if old is None:
+            return None
+        if old.shape[:2] == shape[:2] and old.shape[2] < shape[2]:
+            return old  # A grey background cannot stand for a coloured one: go on in grey.
+        # One odd frame must not cost the background, so the first model is kept for its return.
+        self._model, self._aside = None, self._aside or old
+        source = self._aside if same_aspect(self._aside.shape, shape) else old
+        if same_aspect(source.shape, shape):
+            self._model = self._new_model((*shape[:2], min(shape[2], source.shape[2])))
+            self._model.train([fit(source.reference(), self._model.shape)])
+        else:
+            _log.warning(
+                "%s: the images are not of the background's shape (%s); starting a new background",
+                self.name or "camera",
+                _aspects(shape, source.shape),
+            )
         return self._model
 
-    def _start_up(self, frame: Image, time_s: float) -> None:
+    def _start_up(self, frame: Image, time_s: float) -> BackgroundModel | None:
+        """Gather the first frames, and return a model once there are enough."""
         kind = model_class(self.settings)
         frames = [f for f in self._first_frames if f.shape == frame.shape] + [frame]
         step_s = self._advance(time_s)
@@ -144,22 +178,38 @@ class CameraStage(Stage):
             self._model = self._new_model(frame.shape)
             self._model.bootstrap(frames)
             self._first_frames = []
+        return self._model
 
     def _advance(self, time_s: float) -> float:
-        """Seconds since the last frame. A jump, back or forward, counts as an ordinary step."""
-        if self._time_s is not None and 0 < time_s - self._time_s <= LONGEST_STEP_S:
-            self._step_s = time_s - self._time_s
-        self._time_s = time_s
+        self._step_s, self._time_s = self._step_to(time_s), time_s
         return self._step_s
+
+    def _step_to(self, time_s: float) -> float:
+        """Seconds since the last frame. A jump back counts as the step before it."""
+        if self._time_s is not None and time_s > self._time_s:
+            return min(float(time_s - self._time_s), LONGEST_STEP_S)
+        return self._step_s
+
+    def _cleaned(self, reading: Reading, model: BackgroundModel) -> Image:
+        probability, shadows = reading.probability, self.settings.shadows
+        if self.settings.neighbour_suppression:
+            probability = suppress_by_neighbours(probability, reading.image, model.explains)
+        if shadows == "thesis" or (shadows == "auto" and not model.removes_shadows):
+            probability = remove_shadows(probability, reading.image, model.reference())
+        return probability
 
     def _evidence(self, reading: Reading, probability: Image, *rates: float) -> Evidence:
         height, width, channels = reading.image.shape
         step = max(1, width // COLOUR_WIDTH)
         small = (width // step, max(1, height // step))
-        colour = cv2.resize(reading.image, small, interpolation=cv2.INTER_LINEAR)
+        colour = cv2.resize(reading.image, small, interpolation=cv2.INTER_NEAREST)
         if channels == 1:
             colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
         ignored = self._ignored_at((height, width))
         return Evidence(
             self._within_roi(probability), reading.abstains, ignored, *rates, colour=colour
         )
+
+
+def _aspects(found: tuple[int, ...], expected: tuple[int, ...]) -> str:
+    return f"{found[1] / found[0]:.2f}:1 instead of {expected[1] / expected[0]:.2f}:1"

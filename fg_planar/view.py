@@ -3,12 +3,14 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+import cv2
+
 from fg_core.arrays import Image
 from fg_core.blobs import Blobs
 from fg_core.evidence import Evidence
 from fg_planar.blobs import find_blobs
-from fg_planar.feedback import final_mask
-from fg_planar.images import resize_mask
+from fg_planar.enlarge import enlarged_mask
+from fg_planar.feedback import final_levels, final_mask
 from fg_planar.model import BackgroundModel, Reading
 
 
@@ -37,15 +39,16 @@ class View:
     @cached_property
     def mask(self) -> Image:
         """(H, W) 0/255 at the input's size."""
-        return resize_mask(self.seen.evidence.probability, self.seen.size) if self._feedback is None and self.seen.evidence.probability.shape != self.seen.size else resize_mask(self._small_mask, self.seen.size)
+        return enlarged_mask(self._levels, self.seen.size)
 
     @cached_property
     def blobs(self) -> Blobs:
         """The mask's regions, in input pixels."""
-        seen = self.seen
-        blind = seen.evidence.abstains
-        return find_blobs(self._small_mask, seen.image, self.time_s, seen.size[::-1], blind=blind)
+        seen, mask = self.seen, final_mask(self._levels, None)
+        return find_blobs(mask, seen.image, self.time_s, seen.size[::-1], seen.evidence.abstains)
 
     @cached_property
-    def _small_mask(self) -> Image:
-        return final_mask(self.seen.evidence.probability, self._feedback)
+    def _levels(self) -> Image:
+        evidence = self.seen.evidence
+        levels = final_levels(evidence.probability, self._feedback)
+        return levels if evidence.ignored is None else cv2.subtract(levels, evidence.ignored)

@@ -1,5 +1,6 @@
 """The light on the scene, as a smooth field of gains between the background and a frame."""
 
+import math
 from dataclasses import dataclass
 
 import cv2
@@ -13,13 +14,20 @@ from fg_planar.adaptive.tiles import TILE
 DARK = 3.0
 """Added to levels before they are divided, so that black has a gain of 1."""
 CLIPPED = 245.0
+DETAIL = 6.0
+"""A tile has detail if the deviation of its levels is above this."""
 TOLERANCE = 0.05
-"""A plain tile whose gain is this far from the scene's may be an object."""
-UNREST = 0.035
-USUAL = 1.3
-RK = 2.0
-WINDOW = 3
-BINS_PER_OCTAVE = 128
+"""A plain tile whose gain is further than this from the scene's may be an object."""
+CALM = 0.035
+"""Up to this unevenness, the gain field explains a change of light well enough."""
+NONLINEARITY = 0.05
+"""The error of a gain, for each factor of e by which it differs from 1."""
+NEAR, FAR = (3, 3), (9, 9)
+"""Boxes of tiles over which gains are averaged."""
+BINS = 1024
+
+# What is measured of each tile, after the gains of blue, green and red.
+GREEN, USABLE, PROVEN = 1, 3, 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,147 +35,166 @@ class Light:
     """How a frame's light differs from the background's."""
 
     gains: Array
-    """(tile rows, tile columns, 4): the gain of blue, green and red, and their uncertainty."""
+    """(tiles, 4): the gains of blue, green and red, and their relative error."""
     level: float
     """The median gain."""
     unevenness: float
-    """The median distance of a tile's gain from `level`, relative to it."""
+    """The median distance of a tile's gain from `level`, relative to it and beyond the usual."""
     roughness: float
-    lost: bool
-    """The frame does not show this background under any light, or is too dark or bright to tell."""
+    """The median share by which the field misses a tile's own gain."""
+    blind: bool
+    """The frame is black or white all over and the background is not, or the other way round."""
+    foreign: bool
+    """The frame does not show the background's detail, under any light."""
     blank: bool
-    """The frame has far less detail than the background, as when the lens is covered."""
+    """The frame shows far less than the background, as when the lens is covered."""
 
     @property
     def urgency(self) -> float:
         """The share of the frame to learn at once, since the gains explain it poorly."""
-        return min(0.5, 10 * (self.unevenness - 0.01)) if self.unevenness > UNREST else 0.0
+        return min(0.5, 10 * self.unevenness - 0.1) if self.unevenness > CALM else 0.0
 
 
-def estimate_light(frame: Array, mean: Array, busy: Array, usual: float) -> Light:
-    """Compare the planes of a frame and of the background, outside the `busy` tiles."""
-    tiles, detail = _compare_tiles(frame, mean)
+def estimate_light(
+    frame: Array, mean: Array, counted: Array, busy: Array, usual_roughness: float
+) -> Light:
+    """Compare the `counted` tiles of a frame with the background. `busy` ones may hold objects."""
+    tiles, shares = _compare_tiles(frame, mean, counted)
     level, unevenness = _median_gain(tiles, busy)
     votes, overall = _vote(tiles, busy, level, TOLERANCE + 4 * unevenness)
     # A single box would invert ripples, and learning would then amplify them.
-    near = cv2.blur(cv2.blur(votes, (WINDOW, WINDOW)), (WINDOW, WINDOW))
-    far = cv2.blur(cv2.blur(near, (3 * WINDOW, 3 * WINDOW)), (3 * WINDOW, 3 * WINDOW))
-    visible, detailed_before, detailed_now, matching = detail
-    blind = visible < 0.05
-    lost = blind or (detailed_before > 0.02 and matching < 0.12 * detailed_before)
-    # A background without detail, as at start-up in the dark, cannot explain a view with plenty.
-    lost = lost or (detailed_now > 0.1 and detailed_before < 0.02 * detailed_now and unevenness > 0.1)
-    blank = blind or detailed_now < 0.2 * detailed_before
-    gains = _gains(near, far, overall)
-    roughness = _roughness(tiles, gains, busy)
-    unevenness = max(unevenness**2 - (USUAL * usual) ** 2, 0) ** 0.5
-    gains[..., 3] = min(unevenness, RK * roughness)
-    return Light(gains.reshape(-1, 4), level, unevenness, roughness, lost, blank)
+    near = cv2.blur(cv2.blur(votes, NEAR), NEAR)
+    far = cv2.blur(cv2.blur(near, FAR), FAR)
+    gains, roughness = _fit_field(tiles, busy, near, far, overall)
+    # Water makes the tiles' gains uneven under any light.
+    unevenness = math.sqrt(max(unevenness**2 - (1.3 * usual_roughness) ** 2, 0))
+    gains[:, 3] = max(1.5 * min(unevenness, 2 * roughness), NONLINEARITY * abs(math.log(level)))
+
+    visible_before, visible_now, detailed_before, detailed_now, matching = shares
+    least, most = sorted((visible_before, visible_now))
+    blind = most > 0.5 and least < 0.1 * most
+    foreign = detailed_before > 0.03 and matching < 0.12 * detailed_before
+    blank = visible_now < 0.1 * visible_before or detailed_now < 0.2 * detailed_before
+    return Light(gains, level, unevenness, roughness, blind, foreign, blank)
 
 
 @kernel
-def _compare_tiles(frame: Array, mean: Array) -> tuple[Array, tuple[float, ...]]:
-    """For each tile: three gains, their mean, and how usable and how well explained it is."""
+def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Array]:
+    """Measure each tile on two of its rows, and the shares of tiles that show something."""
     _, height, width = frame.shape
-    size = height * width
-    tiles = np.zeros((height // TILE, width // TILE, 6), np.float32)
-    dark = np.float32(DARK * 2)
-    visible = detailed_before = detailed_now = matching = 0
+    size, samples = height * width, np.float32(2 * TILE)
+    tiles = np.zeros((height // TILE, width // TILE, 5), np.float32)
+    detail = samples * DETAIL**2
+    visible_before = visible_now = detailed_before = detailed_now = matching = count = 0
     for row in range(1, height // TILE - 1):
         for column in range(1, width // TILE - 1):
+            if not counted[row, column]:
+                continue
             upper = (row * TILE + 2) * width + column * TILE
             lower = upper + 4 * width
             for channel in range(3):
                 a, b = upper + channel * size, lower + channel * size
-                seen = total(load(frame, a) + load(frame, b) + dark)
-                known = total(load(mean, a) + load(mean, b) + dark)
-                tiles[row, column, channel] = seen / known
+                seen = total(load(frame, a) + load(frame, b) + 2 * DARK)
+                tiles[row, column, channel] = seen / total(load(mean, a) + load(mean, b) + 2 * DARK)
+
             seen_a, seen_b = load(frame, upper + size), load(frame, lower + size)
             known_a, known_b = load(mean, upper + size), load(mean, lower + size)
-            gain = tiles[row, column, 1]
-            level = total(known_a + known_b) / np.float32(2 * TILE)
-            misfit = total(abs(seen_a - gain * known_a) + abs(seen_b - gain * known_b))
-            contrast = gain * total(abs(known_a - level) + abs(known_b - level))
-            tiles[row, column, 3] = np.log2(gain)
-            tiles[row, column, 4] = 12 < level < CLIPPED and level * gain < CLIPPED
-            tiles[row, column, 5] = misfit + 2 * TILE < 0.4 * contrast
-            seen_level = total(seen_a + seen_b) / np.float32(2 * TILE)
+            seen_level = total(seen_a + seen_b) / samples
+            known_level = total(known_a + known_b) / samples
             seen_a, seen_b = seen_a - seen_level, seen_b - seen_level
-            known_a, known_b = known_a - level, known_b - level
+            known_a, known_b = known_a - known_level, known_b - known_level
             now = total(seen_a * seen_a + seen_b * seen_b)
             before = total(known_a * known_a + known_b * known_b)
             shared = total(seen_a * known_a + seen_b * known_b)
-            visible += 6 < seen_level < 252
-            detailed_now += now > 2 * TILE * 36
-            detailed_before += before > 2 * TILE * 36
-            matching += (before > 2 * TILE * 36) & (shared * abs(shared) > 0.4 * now * before + 1)
-    count = (height // TILE - 2) * (width // TILE - 2)
-    return tiles, (visible / count, detailed_before / count, detailed_now / count, matching / count)
+
+            gain = tiles[row, column, GREEN]
+            misfit = now - 2 * gain * shared + gain * gain * before
+            tiles[row, column, USABLE] = (known_level > 12) & (
+                max(known_level, seen_level) < CLIPPED
+            )
+            tiles[row, column, PROVEN] = misfit + 3 * samples < 0.16 * gain * gain * before
+            count += 1
+            visible_before += (known_level > 6) & (known_level < 252)
+            visible_now += (seen_level > 6) & (seen_level < 252)
+            detailed_before += before > detail
+            detailed_now += now > detail
+            matching += (before > detail) & (shared * abs(shared) > 0.4 * now * before + 1)
+    shares = np.empty(5)
+    for index, tally in enumerate(
+        (visible_before, visible_now, detailed_before, detailed_now, matching)
+    ):
+        shares[index] = tally / max(count, 1)
+    return tiles, shares
+
+
+@kernel
+def _median_bin(counts: Array) -> int:
+    rest = 0.0
+    for count in counts:
+        rest += count / 2
+    for index in range(len(counts)):
+        rest -= counts[index]
+        if rest <= 0:
+            return index
+    return 0
 
 
 @kernel
 def _median_gain(tiles: Array, busy: Array) -> tuple[float, float]:
-    counts = np.zeros(8 * BINS_PER_OCTAVE)
+    """The median of the tiles' gains, and their median relative distance from it."""
+    counts, distances = np.zeros(BINS), np.zeros(BINS)
+    counts[BINS // 2] = 1e-3
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
-            at = int((tiles[row, column, 3] + 4) * BINS_PER_OCTAVE + 0.5)
-            weight = tiles[row, column, 4] * (0.05 if busy[row, column] else 1.0)
-            counts[min(max(at, 0), len(counts) - 1)] += weight
-    half = counts.sum() / 2
-    if half == 0:
-        return 1.0, 0.0
-    middle, below = 0, counts[0]
-    while below < half:
-        middle += 1
-        below += counts[middle]
-    reach, within = 0, counts[middle]
-    while within < half:
-        reach += 1
-        within += counts[max(middle - reach, 0)] + counts[min(middle + reach, len(counts) - 1)]
-    return 2.0 ** (middle / BINS_PER_OCTAVE - 4), reach * np.log(2) / BINS_PER_OCTAVE
+            gain = tiles[row, column, GREEN]
+            weight = tiles[row, column, USABLE] * (0.05 if busy[row, column] else 1.0)
+            counts[min(int(BINS * gain / (gain + 1) + 0.5), BINS - 1)] += weight
+    middle = max(_median_bin(counts), 1)
+    for index in range(BINS):
+        distances[abs(index - middle)] += counts[index]
+    return middle / (BINS - middle), _median_bin(distances) * BINS / (middle * (BINS - middle))
 
 
 @kernel
 def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Array, Array]:
-    """Weighted gains of the tiles that show background, and their mean."""
+    """The gains of the tiles that show background, with a weight of 1; and their sum."""
     votes = np.zeros((tiles.shape[0], tiles.shape[1], 4), np.float32)
-    overall = np.full(4, 1e-3 * level, np.float32)
-    overall[3] = 1e-3
+    blue = green = red = 1e-3 * level
+    count = 1e-3
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
-            if not tiles[row, column, 4]:
-                continue
-            plain = abs(tiles[row, column, 1] - level) < tolerance * level
-            if tiles[row, column, 5] or (plain and not busy[row, column]):
+            likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
+            shown = tiles[row, column, PROVEN] or (likely and not busy[row, column])
+            if shown and tiles[row, column, USABLE]:
                 for channel in range(3):
                     votes[row, column, channel] = tiles[row, column, channel]
-                    overall[channel] += tiles[row, column, channel]
                 votes[row, column, 3] = 1
-                overall[3] += 1
-    count = overall[3]
-    for channel in range(4):
-        overall[channel] /= count
+                blue += tiles[row, column, 0]
+                green += tiles[row, column, 1]
+                red += tiles[row, column, 2]
+                count += 1
+    overall = np.empty(3, np.float32)
+    overall[0], overall[1], overall[2] = blue / count, green / count, red / count
     return votes, overall
 
 
 @kernel
-def _roughness(tiles: Array, gains: Array, busy: Array) -> float:
-    """The median share by which the field misses a tile's own gain."""
-    counts = np.zeros(256)
-    for row in range(tiles.shape[0]):
-        for column in range(tiles.shape[1]):
-            miss = abs(tiles[row, column, 1] / gains[row, column, 1] - 1)
-            counts[min(int(miss * 1000), 255)] += tiles[row, column, 4] * (busy[row, column] == 0)
-    return np.argmax(np.cumsum(counts) >= counts.sum() / 2) / 1000
-
-
-@kernel
-def _gains(near: Array, far: Array, overall: Array) -> Array:
-    gains = np.empty_like(near)
-    for row in range(near.shape[0]):
-        for column in range(near.shape[1]):
-            weight = 1 / (near[row, column, 3] + 0.2 * far[row, column, 3] + 0.002)
+def _fit_field(
+    tiles: Array, busy: Array, near: Array, far: Array, overall: Array
+) -> tuple[Array, float]:
+    """Each tile's gains, from the nearest votes that there are; and the field's roughness."""
+    rows, columns, _ = near.shape
+    gains, misses = np.empty((rows * columns, 4), np.float32), np.zeros(256)
+    far_weight, overall_weight = np.float32(0.2), np.float32(0.002)
+    for row in range(rows):
+        for column in range(columns):
+            tile = row * columns + column
+            weight = near[row, column, 3] + far_weight * far[row, column, 3] + overall_weight
             for channel in range(3):
-                vote = near[row, column, channel] + 0.2 * far[row, column, channel]
-                gains[row, column, channel] = (vote + 0.002 * overall[channel]) * weight
-    return gains
+                vote = near[row, column, channel] + far_weight * far[row, column, channel]
+                gains[tile, channel] = (vote + overall_weight * overall[channel]) / weight
+            miss = abs(tiles[row, column, GREEN] / gains[tile, GREEN] - 1)
+            misses[min(int(miss * 1000), 255)] += tiles[row, column, USABLE] * (
+                not busy[row, column]
+            )
+    return gains, _median_bin(misses) / 1000

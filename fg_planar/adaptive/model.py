@@ -12,18 +12,19 @@ from fg_planar.adaptive import pixels, shake, smoothing
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs, tidy
 from fg_planar.adaptive.scene import Lesson, Scene
-from fg_planar.adaptive.tiles import TILE, inside, plane_shape, strips_of, to_planes
+from fg_planar.adaptive.tiles import TILE, clear, inside, strips_of, tiles_of, to_planes
 from fg_planar.model import BackgroundModel, Reading, Shape, checked
 
 LESSON_S = 0.19
 """A settled model learns from one frame in this many seconds."""
-FIRST_LESSONS = 10
 LOST_S = 3.0
 """A view that has not matched the background for this long becomes the background."""
-CLOSE = 1
+FULL = 0.8
+"""With this share of foreground, it is more likely the background that is wrong."""
+PASSER_BY = 25
+"""In training, a level this far from the pixel's median is left out of its mean."""
 
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
-_UNMOVED = (0.0, 0.0)
 
 
 class AdaptiveModel(BackgroundModel):
@@ -37,75 +38,94 @@ class AdaptiveModel(BackgroundModel):
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self._size = shape[:2]
-        rows, columns = plane_shape(*self._size)
-        self._field = np.zeros((smoothing.FIELD_PLANES, rows, columns), np.float32)
-        self._busy = np.zeros((rows // TILE, columns // TILE), np.uint8)
+        self._counted = tiles_of(np.ones(self._size, bool))
+        self._counted_for: Image | None = None
+        self._busy = np.zeros_like(self._counted)
+        rows, columns = self._counted.shape
+        self._field = np.zeros((smoothing.FIELD_PLANES, rows * TILE, columns * TILE), np.float32)
         self._former: Scene | None = None
         self._unlearned_s = self._lost_s = 0.0
 
     def train(self, frames: Sequence[Image]) -> None:
-        self._scene = Scene.trained([to_planes(frame) for frame in frames])
+        self._scene = Scene(to_planes(frames[len(frames) // 2]), trusted=True)
+        if len(frames) > 1:
+            planes = [self._steadied(frame)[0] for frame in frames]
+            self._scene = Scene(_mean_without_passers_by(planes), trusted=True)
+            self._scene.measure_noise(planes)
 
     def bootstrap(self, frames: Sequence[Image]) -> None:
-        self._scene = Scene(to_planes(frames[-1]).astype(np.float32))
+        self._scene = Scene(to_planes(frames[-1]), trusted=False)
 
     def classify(self, image: Image) -> Reading:
+        frame, shift = self._steadied(image)
+        light = self._light(frame, self._scene)
+        lost = _is_lost(light, self._scene)
+        if not lost:
+            plane, area = self._foreground(frame, light)
+            lost = self._scene.settled and area > FULL * self._size[0] * self._size[1]
+        if lost:
+            self._busy = np.zeros_like(self._busy)
+            plane = np.zeros_like(frame[0])
+        lesson = Lesson(frame, light, plane, shift)
+        if shift != shake.UNMOVED:
+            plane = np.zeros_like(plane)
+            shake.resample(lesson.probability, -shift[0], -shift[1], plane)
+        return Reading(image, inside(plane, self._size).copy(), lost, lesson)
+
+    def _steadied(self, image: Image) -> tuple[Array, shake.Shift]:
+        """The image as planes that lie on the background's."""
         scene, frame = self._scene, to_planes(image)
         shift = shake.find_shift(frame[1], scene.mean[1], scene.anchors)
-        if shift != _UNMOVED:
+        if shift != shake.UNMOVED:
             frame = shake.steadied(frame, shift, scene.mean, self._size)
-        light = estimate_light(frame, scene.mean, self._busy, scene.roughness)
-        if light.lost:
-            probability = np.zeros(frame.shape[1:], np.uint8)
-        else:
-            probability = self._foreground(frame, light)
-        lesson = Lesson(frame, light, probability, shift)
-        if shift != _UNMOVED:
-            probability = np.zeros_like(probability)
-            shake.resample(lesson.probability, -shift[0], -shift[1], probability)
-        return Reading(image, inside(probability, self._size).copy(), light.lost, lesson)
+        return frame, shift
 
-    def _foreground(self, frame: Array, light: Light) -> Array:
-        """A plane of probabilities. Only tiles that changed, and their neighbours, cost time."""
-        scene, field = self._scene, self._field
-        changed = pixels.find_changes(frame, scene.mean, scene.variance, light.gains)
+    def _light(self, frame: Array, scene: Scene) -> Light:
+        if self.ignored is not None and self.ignored is not self._counted_for:
+            self._counted, self._counted_for = tiles_of(self.ignored == 0), self.ignored
+        return estimate_light(frame, scene.mean, self._counted, self._busy, scene.roughness)
+
+    def _foreground(self, frame: Array, light: Light) -> tuple[Array, int]:
+        """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
+        scene, field, gains = self._scene, self._field, light.gains
+        mean, variance, residual = scene.mean, scene.variance, scene.residual
+        changed = pixels.find_changes(frame, mean, variance, gains, self._counted)
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
-        shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 2.0
-        pixels.subtract(frame, scene.mean, light.gains, strips, scene.residual)
-        pixels.weigh(frame, scene.residual, scene.mean, scene.variance, light.gains, shadow_ratio, strips, field)
-        probability = cv2.medianBlur(smoothing.smooth(field, strips), 3)
-        if CLOSE > 1:
-            probability = cv2.morphologyEx(probability, cv2.MORPH_CLOSE, cv2.getStructuringElement(2, (CLOSE, CLOSE)))
-        tidy(probability, field[smoothing.ODDS], find_runs(probability))
-        self._busy = smoothing.busy_tiles(probability, strips)
-        near = self._busy = cv2.dilate(self._busy, _NEIGHBOURS)
-        probability = smoothing.grade(probability, field, scene.residual[pixels.STRENGTH], near, strips)
-        self.odds = inside(field[0], self._size) * 100 if DEBUG else None
-        self.act = len(strips) / len(scene._strips)
-        pixels.clear(scene.residual, strips)
-        pixels.clear(field, strips)
-        return probability
+        shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
+        pixels.subtract(frame, mean, gains, strips, residual)
+        pixels.weigh(frame, mean, variance, residual, gains, shadow_ratio, strips, field)
+
+        decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
+        area = tidy(decided, field[smoothing.ODDS], find_runs(decided))
+        self._busy = cv2.dilate(smoothing.busy_tiles(decided, strips), _NEIGHBOURS)
+        probability = smoothing.grade(decided, field, residual[pixels.STRENGTH], self._busy, strips)
+        clear(residual, strips)
+        clear(field, strips)
+        return probability, area
+
+    def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
+        due = self._unlearned_s + elapsed_s >= LESSON_S
+        return due or not self._scene.settled or reading.notes.light.urgency > 0
 
     def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
         lesson: Lesson = reading.notes
-        if lesson.light.lost:
+        if reading.abstains:
             self._recover(to_planes(reading.image), lesson.light, elapsed_s)
             return
+        due = self.wants_feedback(reading, elapsed_s)
         self._lost_s = 0.0
         self._unlearned_s += elapsed_s
-        settled = self._scene.lessons >= FIRST_LESSONS and not lesson.light.urgency
-        if settled and self._unlearned_s < LESSON_S:
-            return
-        opinion = None if feedback is None else self._on_background(feedback, lesson.shift)
-        self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
-        self._unlearned_s = 0.0
+        if due:
+            opinion = None if feedback is None else self._on_background(feedback, lesson.shift)
+            self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
+            self._unlearned_s = 0.0
 
-    def _on_background(self, feedback: Image, shift: tuple[float, float]) -> Array:
+    def _on_background(self, feedback: Image, shift: shake.Shift) -> Array:
         """Feedback as a plane that lies on the background's, with no opinion in its margin."""
         plane = np.full(self._field.shape[1:], NO_OPINION, np.uint8)
         within = inside(plane, self._size)
         within[:] = feedback
-        if shift != _UNMOVED:
+        if shift != shake.UNMOVED:
             moved = np.full_like(plane, NO_OPINION)
             shake.resample(plane, *shift, moved)
             within[:] = inside(moved, self._size)
@@ -113,19 +133,36 @@ class AdaptiveModel(BackgroundModel):
 
     def _recover(self, frame: Array, light: Light, elapsed_s: float) -> None:
         """Return to the former background if it fits. Else wait, and adopt a view with detail."""
-        self._busy.fill(0)
+        scene, former = self._scene, self._former
         self._lost_s = 0.0 if light.blank else self._lost_s + elapsed_s
-        if self._former is not None and not estimate_light(frame, self._former.mean, self._busy, 0.0).lost:
-            self._scene, self._former = self._former, self._scene
-        elif self._lost_s > min(LOST_S, self._scene.lessons * LESSON_S):
-            self._former, self._scene = self._scene, Scene(frame.astype(np.float32))
+        if former is not None and self._fits(frame, former):
+            self._scene, self._former = former, scene
+        elif self._lost_s > (LOST_S if scene.trusted else min(LOST_S, scene.lessons * LESSON_S)):
+            self._scene = Scene(frame, trusted=False)
+            # The cover's picture must not push out the room that was seen to be empty.
+            if former is None or scene.trusted or not former.trusted:
+                self._former = scene
         else:
             return
         self._lost_s = 0.0
 
+    def _fits(self, frame: Array, scene: Scene) -> bool:
+        light = self._light(frame, scene)
+        if light.blind or light.foreign:
+            return False
+        changed = pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
+        return cv2.countNonZero(changed) < 0.6 * cv2.countNonZero(self._counted)
+
+    def explains(self, image: Image) -> Image:
+        scene, frame = self._scene, to_planes(image)
+        residual = np.zeros_like(scene.residual)
+        pixels.subtract(frame, scene.mean, self._light(frame, scene).gains, scene.strips, residual)
+        surprise = (residual[:3] ** 2 / scene.variance[:3]).sum(axis=0)
+        return inside(surprise, self._size) < pixels.EVEN_ODDS
+
     def reference(self) -> Image:
         planes = inside(self._scene.mean, self._size)[: self.shape[2]]
-        return (planes + 0.5).astype(np.uint8).transpose(1, 2, 0).copy()
+        return cv2.merge(list((planes + 0.5).astype(np.uint8))).reshape(self.shape)
 
     def state(self) -> dict[str, Array]:
         scene = self._scene
@@ -133,14 +170,39 @@ class AdaptiveModel(BackgroundModel):
             "mean": inside(scene.mean, self._size),
             "variance": inside(scene.variance, self._size),
             "shadow_slopes": scene.slopes,
+            "roughness": np.array(scene.roughness),
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self.train([np.zeros(self.shape, np.uint8)])
-        for name, array in self.state().items():
-            array[:] = checked(state, name, array)
-        self._scene.lessons = self.training_frames
-        self._scene.survey()
+        self._scene = Scene(self._field[:3], trusted=True)
+        saved = {name: checked(state, name, like) for name, like in self.state().items()}
+        sound = all(np.isfinite(array).all() for array in saved.values())
+        if not sound or saved["variance"].min() <= 0 or saved["mean"].min() < 0:
+            raise ValueError("the means or variances are out of range")
+        rows, columns = self._field.shape[1:]
+        margins = (
+            (0, 0),
+            (TILE, rows - TILE - self._size[0]),
+            (TILE, columns - TILE - self._size[1]),
+        )
+        self._scene = scene = Scene(np.pad(saved["mean"], margins, "edge"), trusted=True)
+        scene.variance[:] = np.pad(saved["variance"], margins, "edge")
+        scene.slopes, scene.roughness = saved["shadow_slopes"], float(saved["roughness"])
+        scene.lessons = self.training_frames
+        scene.survey()
 
 
-DEBUG = False
+def _is_lost(light: Light, scene: Scene) -> bool:
+    # One frame of water or noise shares no detail with the next, so a new scene is given time.
+    return light.blind or (light.foreign and (scene.settled or light.blank))
+
+
+def _mean_without_passers_by(planes: Sequence[Array]) -> Array:
+    sample = planes[:: max(1, len(planes) // 5)]
+    median = np.sort(sample, axis=0)[len(sample) // 2]
+    sums, counts = np.zeros(median.shape, np.float32), np.zeros(median.shape, np.float32)
+    for frame in planes:
+        usual = np.maximum(frame, median) - np.minimum(frame, median) < PASSER_BY
+        sums += frame * usual
+        counts += usual
+    return sums / counts

@@ -1,7 +1,8 @@
 """Each pixel's background, and the evidence against it.
 
-A pixel has a mean colour and the variances of five residuals, which a change of light leaves
-alone to different degrees: luma, luma averaged over a patch, two of chroma, and texture.
+A pixel has a mean colour and the variances of five residuals, which shadows, noise and water
+disturb to different degrees: luma, two of chroma, luma averaged over a patch, and texture.
+"Surprise" is a sum of squared residuals over their variances.
 """
 
 import numpy as np
@@ -10,47 +11,37 @@ from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_planar.adaptive.lanes import Lanes, load, spread, store, total
 from fg_planar.adaptive.light import CLIPPED, DARK
+from fg_planar.adaptive.shade import SOFT_SHADOW
+from fg_planar.adaptive.smoothing import LEFT_LINK, ODDS, UP_LINK
 from fg_planar.adaptive.tiles import TILE
 
-# Planes of the variances and of the residuals.
-LUMA, BLUE, RED, PATCH, TEXTURE = range(5)
-RATIO, STRENGTH, LEVEL = 3, 4, 5
-VARIANCES, RESIDUALS = 5, 6
+VARIANCES = 5
+LUMA, BLUE, RED, PATCH, TEXTURE = range(VARIANCES)
+RESIDUALS = 6
+RATIO, STRENGTH, LEVEL = range(3, RESIDUALS)
+"""After luma and chroma: the brightness ratio as −1 to 1, the whole residual's size, and the
+brightness that was expected."""
 
+# The least deviations, in grey levels and as shares of a pixel's level and of its edge's contrast.
+LUMA_FLOOR, CHROMA_FLOOR, TEXTURE_FLOOR = 2.0, 2.0, 3.0
+LEVEL_FLOOR, EDGE_FLOOR = 0.015, 0.08
+OUTLIER = 9.0
+"""A squared residual is learned as at most this many variances."""
+
+SEED, SEEDS = 16.0, 3
+"""A tile is examined if this many of its pixels are this surprising."""
 EVEN_ODDS = 13.0
-SEED = 16.0
-SEEDS = 3
-LUMA_FLOOR = 2.0
-LUMA_REL = 0.015
-CHROMA_FLOOR = 2.0
-TEXTURE_FLOOR = 3.0
-EDGE = 0.08
-TINT = 0.06
-UNEVEN = 1.5
-SOFT = 0.7
-SH_LO = 0.72
-HL_LO = 1.08
-HL_HI = 1.25
-SH_ODDS = 0.15
-REL_LO = 0.15
-REL_HI = 0.45
-CLIP = 9.0
-KT = 0.5
-KC = 1.0
-TX = 0.5
-TF = 1.0
-HARD = 0.8
-H1 = 0.85
-LINK = 14.0
-SAT_ODDS = 0.55
-SAT_DEEP = 0.33
-SAT_LO = 0.15
-SAT_HI = 0.5
-NEG = 0.45
-POS = 1.25
-BCAP = 8.0
-W0 = 0.7
-W1 = 2.5
+"""The surprise at which a pixel is as likely foreground as background."""
+FOR_OBJECT, FOR_BACKGROUND = 1.25, 0.45
+"""The most that one pixel's odds count. A match counts less, since objects match by chance."""
+SHADOW_TINT = 0.06
+"""A change of light shifts chroma by this share of what it does to luma."""
+SHADOW_ODDS, VIVID_SHADOW_ODDS = 0.15, 0.55
+"""How far a shadow's colour speaks for background, and how much more on a vivid one."""
+VIVID_SHADOW_DEPTH = 0.33
+TEXTURE_ODDS = 0.5
+WEAKEST_LINK, SMOOTH_LINK, LINK_STEP = 0.7, 2.5, 14.0
+"""Neighbours are linked, and more strongly if their residuals differ by less than the step."""
 
 
 @inline
@@ -67,24 +58,23 @@ def _expected(seen: Lanes, known: Lanes, gain: float) -> Lanes:
 
 @inline
 def _residuals(frame: Array, mean: Array, gains: Array, at: int, tile: int) -> tuple[Lanes, ...]:
-    """Luma, chroma at equal brightness, the ratio of brightness, and the expected brightness."""
+    """Luma, chroma at equal brightness, and the expected brightness."""
     size = frame.shape[1] * frame.shape[2]
     blue, green, red = load(frame, at), load(frame, at + size), load(frame, at + 2 * size)
-    known_blue = _expected(blue, load(mean, at), gains[tile, 0])
-    known_green = _expected(green, load(mean, at + size), gains[tile, 1])
-    known_red = _expected(red, load(mean, at + 2 * size), gains[tile, 2])
+    known_blue = _expected(blue, load(mean, at), gains[tile, 0]) + DARK
+    known_green = _expected(green, load(mean, at + size), gains[tile, 1]) + DARK
+    known_red = _expected(red, load(mean, at + 2 * size), gains[tile, 2]) + DARK
     level = (blue + red) * 0.25 + green * 0.5 + DARK
-    known = max((known_blue + known_red) * 0.25 + known_green * 0.5 + DARK, 1)
-    ratio = level / known
-    # The brighter of the two is scaled down, so that noise is never scaled up.
-    shrink = known / max(level, known)
-    towards_blue = (blue - level - ratio * (known_blue - known) + DARK * (1 - ratio)) * shrink
-    towards_red = (red - level - ratio * (known_red - known) + DARK * (1 - ratio)) * shrink
-    return level - known, towards_blue, towards_red, ratio, known
+    known = (known_blue + known_red) * 0.25 + known_green * 0.5
+    # The brighter of the two colours is scaled down, so that noise is never scaled up.
+    scale = 1 / max(level, known)
+    towards_blue = ((blue + DARK) * known - known_blue * level) * scale
+    towards_red = ((red + DARK) * known - known_red * level) * scale
+    return level - known, towards_blue, towards_red, known
 
 
 @kernel
-def find_changes(frame: Array, mean: Array, variance: Array, gains: Array) -> Array:
+def find_changes(frame: Array, mean: Array, variance: Array, gains: Array, counted: Array) -> Array:
     """The tiles in which, to judge by every other row, something differs from the background."""
     _, height, width = frame.shape
     size, columns = height * width, width // TILE
@@ -95,13 +85,13 @@ def find_changes(frame: Array, mean: Array, variance: Array, gains: Array) -> Ar
             hits = spread(0)
             for y in range(row * TILE, (row + 1) * TILE, 2):
                 at = y * width + column * TILE
-                luma, blue, red, _, known = _residuals(frame, mean, gains, at, tile)
-                doubt = known * gains[tile, 3] * UNEVEN
+                luma, blue, red, known = _residuals(frame, mean, gains, at, tile)
+                doubt = known * gains[tile, 3]
                 surprise = luma * luma / (load(variance, at + PATCH * size) + doubt * doubt)
                 surprise += blue * blue / load(variance, at + BLUE * size)
                 surprise += red * red / load(variance, at + RED * size)
                 hits += surprise > SEED
-            changed[row, column] = total(hits) >= SEEDS
+            changed[row, column] = counted[row, column] and total(hits) >= SEEDS
     return changed
 
 
@@ -111,22 +101,13 @@ def subtract(frame: Array, mean: Array, gains: Array, strips: Array, residual: A
     size = frame.shape[1] * frame.shape[2]
     for index in range(len(strips)):
         at, tile = strips[index, 0], strips[index, 1]
-        luma, blue, red, ratio, known = _residuals(frame, mean, gains, at, tile)
+        luma, blue, red, known = _residuals(frame, mean, gains, at, tile)
         store(residual, at + LUMA * size, luma)
         store(residual, at + BLUE * size, blue)
         store(residual, at + RED * size, red)
-        store(residual, at + RATIO * size, (ratio - 1) / (ratio + 1))
+        store(residual, at + RATIO * size, luma / (luma + 2 * known))
         store(residual, at + STRENGTH * size, abs(luma) + abs(blue) + abs(red))
         store(residual, at + LEVEL * size, known)
-
-
-@kernel
-def clear(planes: Array, strips: Array) -> None:
-    """Zero the strips of every plane."""
-    size = planes.shape[1] * planes.shape[2]
-    for plane in range(len(planes)):
-        for index in range(len(strips)):
-            store(planes, strips[index, 0] + plane * size, 0)
 
 
 @inline
@@ -160,75 +141,92 @@ def _hidden(frame: Array, mean: Array, at: int, noise: Lanes) -> Lanes:
         known = (load(mean, at + step) - load(mean, at - step)) * ratio
         power += known * known
         shared += (load(frame, at + step) - load(frame, at - step)) * known
-    return min(max((power - 2 * shared) / (power + TF * noise), -1), 1)
+    return min(max((power - 2 * shared) / (power + noise), -1), 1)
+
+
+@inline
+def _own_share(residual: Array, at: int) -> Lanes:
+    """0 where a residual is only the blur of a far stronger one beside it, and otherwise 1."""
+    _, height, width = residual.shape
+    here = at + STRENGTH * height * width
+    peak = max(load(residual, here - 1), load(residual, here + 1))
+    peak = max(peak, max(load(residual, here - 2), load(residual, here + 2)))
+    peak = max(peak, max(load(residual, here - width), load(residual, here + width)))
+    peak = max(peak, max(load(residual, here - 2 * width), load(residual, here + 2 * width)))
+    return _ramp(load(residual, here) / (peak + 1), 0.15, 0.45)
+
+
+@inline
+def _odds(surprise: Lanes) -> Lanes:
+    return (surprise - EVEN_ODDS) / (surprise + EVEN_ODDS)
 
 
 @kernel
 def weigh(
-    frame: Array, residual: Array, mean: Array, variance: Array, gains: Array, shadow_ratio: float, strips: Array, field: Array
-) -> None:
-    """Fill the field's planes: each pixel's odds, −1 to 1, and its links left and up."""
+    frame: Array, mean: Array, variance: Array, residual: Array, gains: Array,
+    shadow_ratio: float, strips: Array, field: Array,
+) -> None:  # fmt: skip
+    """Fill the field's odds and links. At a `shadow_ratio` of 0, nothing counts as a shadow."""
     _, height, width = residual.shape
     size = height * width
+    removing = np.float32(shadow_ratio > 0)
+    hard_shadows = 0.8 * min(max((0.6 - shadow_ratio) * 10, 0.0), 1.0)
     for index in range(len(strips)):
         at, tile = strips[index, 0], strips[index, 1]
         luma, patch = load(residual, at), _patch(residual, at)
         blue, red = load(residual, at + BLUE * size), load(residual, at + RED * size)
         known = load(residual, at + LEVEL * size)
-        doubt = known * gains[tile, 3] * UNEVEN
+        doubt = known * gains[tile, 3]
         doubt *= doubt
+
         square = luma * luma
         shared = min(max(luma * patch, 0), min(square, patch * patch))
         brightness = max(
             square / (load(variance, at) + doubt),
             shared / (load(variance, at + PATCH * size) + doubt),
         )
-        tint = square * TINT**2 + doubt * 0.1
+        tint = square * SHADOW_TINT**2 + doubt * 0.1
         colour = blue * blue / (load(variance, at + BLUE * size) + tint)
         colour += red * red / (load(variance, at + RED * size) + tint)
-        texture = _texture(residual, at) / (load(variance, at + TEXTURE * size) + doubt)
+        texture_noise = load(variance, at + TEXTURE * size)
+        texture = 0.5 * _texture(residual, at) / (texture_noise + doubt)
 
-        ratio = 1 + luma / known
+        # Few objects share a vivid background's hue, so there a shadow may be darker.
         green = load(mean, at + size)
         vivid = abs(load(mean, at) - green) + abs(load(mean, at + 2 * size) - green)
-        vivid = _ramp(vivid / (green + 20), SAT_LO, SAT_HI)
-        deepest = min(shadow_ratio, SOFT - SAT_DEEP * vivid)
-        lighting = _ramp(ratio / deepest, SH_LO, 1.0) * _ramp(ratio, HL_HI, HL_LO)
-        unlit = (1 - lighting) * (1 - lighting)
-        texture *= 1 - lighting * _ramp(ratio, H1, H1 - 0.1) * min(max((0.6 - shadow_ratio) / 0.1, 0.0), 1.0) * HARD
-        surprise = KC * colour + KT * texture + min(brightness, BCAP * EVEN_ODDS) * unlit
+        vivid = _ramp(vivid / (green + 20), 0.15, 0.5)
+        ratio = 1 + luma / known
+        darkest = min(max(shadow_ratio, 0.1), SOFT_SHADOW - VIVID_SHADOW_DEPTH * vivid)
+        lighting = _ramp(ratio / darkest, 0.72, 1.0) * _ramp(ratio, 1.25, 1.08) * removing
+        texture *= 1 - hard_shadows * lighting * _ramp(ratio, 0.85, 0.75)
+        unlit = min(brightness, 8 * EVEN_ODDS) * (1 - lighting) * (1 - lighting)
 
-        here = at + STRENGTH * size
-        peak = max(load(residual, here - 1), load(residual, here + 1))
-        peak = max(peak, max(load(residual, here - width), load(residual, here + width)))
-        peak = max(peak, max(load(residual, here - 2), load(residual, here + 2)))
-        peak = max(peak, max(load(residual, here - 2 * width), load(residual, here + 2 * width)))
-        own = _ramp(load(residual, here) / (peak + 1), REL_LO, REL_HI)
-        surprise *= own
-        odds = (surprise - EVEN_ODDS) / (surprise + EVEN_ODDS)
-        brightness *= own
-        hidden = _hidden(frame, mean, at + size, load(variance, at + TEXTURE * size))
-        odds = max(odds, min((brightness - EVEN_ODDS) / (brightness + EVEN_ODDS), TX * hidden - SH_ODDS - SAT_ODDS * vivid))
-        store(field, at, min(odds, 0) * NEG + max(odds, 0) * POS + 1)
+        own = _own_share(residual, at)
+        if_shadow = TEXTURE_ODDS * _hidden(frame, mean, at + size, texture_noise)
+        if_shadow = if_shadow - SHADOW_ODDS - VIVID_SHADOW_ODDS * vivid
+        odds = max(_odds((colour + texture + unlit) * own), min(_odds(brightness * own), if_shadow))
+        store(
+            field, at + ODDS * size, 1 + max(odds, 0) * FOR_OBJECT + min(odds, 0) * FOR_BACKGROUND
+        )
 
         here = at + RATIO * size
-        step = (load(residual, here) - load(residual, here - 1)) * (2 * known + luma)
-        store(field, at + size, W0 + W1 * LINK**2 / (LINK**2 + step * step))
-        step = (load(residual, here) - load(residual, here - width)) * (2 * known + luma)
-        store(field, at + 2 * size, W0 + W1 * LINK**2 / (LINK**2 + step * step))
+        for plane, back in ((LEFT_LINK, 1), (UP_LINK, width)):
+            step = (load(residual, here) - load(residual, here - back)) * (2 * known + luma)
+            smooth = SMOOTH_LINK * LINK_STEP**2 / (LINK_STEP**2 + step * step)
+            store(field, at + plane * size, WEAKEST_LINK + smooth)
 
 
 @inline
 def _follow(variance: Array, at: int, square: Lanes, floor: Lanes, rate: Lanes) -> None:
     old = load(variance, at)
-    store(variance, at, old + rate * (min(square, CLIP * old) + floor - old))
+    store(variance, at, old + rate * (min(square, OUTLIER * old) + floor - old))
 
 
 @kernel
 def learn_variances(
     residual: Array, mean: Array, weight: Array, rate: float, strips: Array, variance: Array
 ) -> None:
-    """Move the variances towards the residuals, by `rate` × `weight` / 255."""
+    """Move the variances towards the squared residuals plus floors, by `rate` × `weight` / 255."""
     _, height, width = residual.shape
     size = height * width
     for index in range(len(strips)):
@@ -236,8 +234,8 @@ def learn_variances(
         step = load(weight, at) * (rate / 255)
         across = load(mean, at + size + 1) - load(mean, at + size - 1)
         down = load(mean, at + size + width) - load(mean, at + size - width)
-        edge = (across * across + down * down) * EDGE**2
-        level = load(mean, at + size) * LUMA_REL
+        edge = (across * across + down * down) * EDGE_FLOOR**2
+        level = load(mean, at + size) * LEVEL_FLOOR
         level *= level
         luma, patch = load(residual, at), _patch(residual, at)
         blue, red = load(residual, at + BLUE * size), load(residual, at + RED * size)
@@ -251,19 +249,22 @@ def learn_variances(
 
 @kernel
 def learn_means(
-    frame: Array, gains: Array, weight: Array, replace: Array, rate: float, strips: Array, mean: Array
-) -> None:
-    """Move the means towards the frame by `rate`; where the weight is 0, only follow the light."""
+    frame: Array, gains: Array, weight: Array, replace: Array, rate: float, strips: Array,
+    mean: Array,
+) -> None:  # fmt: skip
+    """Move the means towards the frame by `rate` × `weight` / 255, or by `replace` / 255.
+
+    Every mean, behind a person too, also follows the light by `rate`.
+    """
     size = frame.shape[1] * frame.shape[2]
-    for channel in range(3):
-        for index in range(len(strips)):
-            at, gain = strips[index, 0], gains[strips[index, 1], channel]
-            share = load(weight, at) * (1 / 255)
-            taken = load(replace, at) * (1 / 255)
-            at += channel * size
-            seen, known = load(frame, at), load(mean, at)
-            lit = max(_expected(seen, known, gain), 0)
-            wanted = (seen - lit) * max(share * rate, taken) * (1 / gain)
-            moved = known + wanted
-            moved += (lit + wanted * gain - moved) * rate
-            store(mean, at, min(max(moved, 0), 255))
+    for index in range(len(strips)):
+        at, tile = strips[index, 0], strips[index, 1]
+        share = max(load(weight, at) * rate, load(replace, at)) * (1 / 255)
+        for channel in range(3):
+            gain, here = gains[tile, channel], at + channel * size
+            seen, known = load(frame, here), load(mean, here)
+            lit = _expected(seen, known, gain)
+            wanted = (seen - lit) * share
+            # The frame's pixel is taken in at the background's light, like its neighbours.
+            moved = known + wanted * (1 / gain)
+            store(mean, here, min(max(moved + (lit + wanted - moved) * rate, 0), 255))

@@ -36,15 +36,18 @@ def find_runs(plane: Array) -> Array:
     height, width = plane.shape
     pixels = plane.ravel()
     words = pixels.view(np.uint64)
-    mixed = 0
-    for word in words:
-        mixed += (word & _HIGH_BITS) != 0
-    runs = np.empty((height + 9 * mixed, 3), np.int32)
+    filled = np.zeros(height, np.int64)
+    for y in range(height):
+        row, count = words[y * width // 8 : (y + 1) * width // 8], 0
+        for index in range(len(row)):
+            count += (row[index] & _HIGH_BITS) != 0
+        filled[y] = count
+    runs = np.empty((height + 9 * filled.sum(), 3), np.int32)
     count = above = 0
     for y in range(height):
         first, inside = count, False
         runs[count, START] = y * width
-        for word in range(y * width // 8, (y + 1) * width // 8):
+        for word in range(y * width // 8, (y + 1) * width // 8 if filled[y] else 0):
             if (words[word] & _HIGH_BITS) == (_HIGH_BITS if inside else np.uint64(0)):
                 continue
             for at in range(8 * word, 8 * word + 8):
@@ -71,11 +74,12 @@ def find_runs(plane: Array) -> Array:
 
 
 @kernel
-def tidy(probability: Array, odds: Array, runs: Array) -> None:
-    """Drop specks, and fill holes that are small or hold no clear background (`odds` + 1)."""
+def tidy(probability: Array, odds: Array, runs: Array) -> int:
+    """Drop specks, fill holes that are small or hold no clear background, and count the rest."""
     pixels, support = probability.ravel(), odds.ravel()
     area = np.zeros(len(runs), np.int32)
     leaning = np.zeros(len(runs), np.float32)
+    foreground = 0
     for run in range(len(runs)):
         start, end, region = runs[run, START], runs[run, END], runs[run, REGION]
         area[region] += end - start
@@ -88,6 +92,9 @@ def tidy(probability: Array, odds: Array, runs: Array) -> None:
             if area[region] < SMALLEST_OBJECT:
                 for at in range(start, end):
                     pixels[at] = DROPPED
+            else:
+                foreground += end - start
         elif region and (area[region] <= SMALL_HOLE or leaning[region] > 0):
             for at in range(start, end):
                 pixels[at] = FILLED
+    return foreground

@@ -1,5 +1,6 @@
 """All that the adaptive model has learned about a view."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,23 +13,26 @@ from fg_core.settings import CameraSettings
 from fg_planar.adaptive import ghosts, pixels, schedule, shade
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs
-from fg_planar.adaptive.shake import choose_anchors
+from fg_planar.adaptive.shake import Shift, choose_anchors
 from fg_planar.adaptive.tiles import TILE, strips_of
 from fg_planar.feedback import background_weight, final_mask
 
-TAU = 4.0
-TAUV = 8.0
+# Time constants. Until as many lessons have passed, each quantity is the mean of those so far.
+MEAN_S = 4.0
+VARIANCE_S = 8.0
+RESTLESS_S = 4.0
+ROUGHER_S, SMOOTHER_S = 30.0, 1.0
 ABSORB_S = 0.3
-RESET = 0.7
-V0 = 1.5
-PH = 11
-NOISE = 1.2
-HALO = 5
-DHALO = 5
-TAUU = 30.0
-TAUR = 4.0
-R0 = 4
-SURVEY_S = 1.0
+"""For foreground that feedback calls background."""
+
+FIRST_LESSONS = 10
+"""A new scene learns from every frame until it has had this many."""
+VARIANCE_STEP_S = 0.35
+SURVEY_STEP_S = 1.0
+UNCERTAIN_S = 0.5
+"""For this long into a change of light, the foreground from before it stays protected."""
+
+_HALO, _SURROUNDINGS = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,137 +42,159 @@ class Lesson:
     frame: Array
     light: Light
     probability: Array
-    shift: tuple[float, float]
-
-
-def _disc(size: int) -> Array:
-    return np.ones((size, size), np.uint8)
+    shift: Shift
 
 
 class Scene:
     """Each pixel's mean, variances and history, and the depth of the shadows."""
 
-    def __init__(self, frame: Array) -> None:
-        """Start from one frame's planes, which may show people."""
-        rows, columns = shape = frame.shape[1:]
-        self.mean = frame.astype(np.float32)
-        self.variance = np.ones((pixels.VARIANCES, *shape), np.float32)
-        self.history = np.zeros((schedule.HISTORY_PLANES, *shape), np.float32)
-        self.history[schedule.LAST] = frame[1]
-        self.history[schedule.RESTLESS] = 0.5
-        self.slopes = np.zeros((2, shade.RATIOS))
+    def __init__(self, planes: Array, trusted: bool) -> None:
+        """Start from one picture, which may show people unless it is `trusted`."""
+        rows, columns = shape = planes.shape[1:]
+        self.trusted = trusted
         self.lessons = 0
-        self.roughness = self._urgent_s = 0.0
-        self._calm_halo = np.zeros(shape, np.uint8)
+        self.mean = planes.astype(np.float32)
+        self.variance = np.ones((pixels.VARIANCES, *shape), np.float32)
+        self.slopes = np.zeros((2, shade.RATIOS))
+        self.roughness = 0.0
         self.residual = np.zeros((pixels.RESIDUALS, *shape), np.float32)
         """Working space, which is zero between calls."""
-        self._strips = strips_of(np.ones((rows // TILE, columns // TILE), np.uint8))
-        self._everywhere = np.full(shape, 255, np.uint8)
+        self.strips = strips_of(np.ones((rows // TILE, columns // TILE), np.uint8))
+
+        self._history = np.zeros((schedule.HISTORY_PLANES, *shape), np.float32)
+        self._history[schedule.LAST] = planes[1]
+        self._history[schedule.RESTLESS] = 0.5
+        self._history[schedule.PROVEN] = schedule.PROVEN_S * trusted
         self._no_opinion = np.full(shape, NO_OPINION, np.uint8)
-        pixels.learn_variances(
-            self.residual, self.mean, self._everywhere, 1.0, self._strips, self.variance
-        )
-        self.variance *= V0
+        self._calm_halo = np.zeros(shape, np.uint8)
+        self._uncertain_s = self._since_variances_s = 0.0
+        self._forget_variances(np.full(shape, 255, np.uint8), 1.0)
+        self.variance *= 1.5
         self.survey()
 
-    @classmethod
-    def trained(cls, frames: Sequence[Array]) -> "Scene":
-        """Start from the planes of frames of the empty scene."""
-        scene = cls(np.mean(frames, axis=0, dtype=np.float32))
-        idle = np.zeros([side // TILE for side in frames[0].shape[1:]], np.uint8)
-        for frame in frames if len(frames) > 1 else ():
-            scene.lessons += 1
-            light = estimate_light(frame, scene.mean, idle, 0.0)
-            scene._learn_variances(frame, light, scene._everywhere, 1 / (scene.lessons + 1))
-        scene.history[schedule.PROVEN] = TAU
-        scene.survey()
-        return scene
+    @property
+    def settled(self) -> bool:
+        """The variances have been measured."""
+        return self.lessons >= FIRST_LESSONS
+
+    def measure_noise(self, frames: Sequence[Array]) -> None:
+        """Learn the variances from frames of the empty scene."""
+        everywhere = np.full_like(self._no_opinion, 255)
+        idle = np.zeros_like(everywhere[::TILE, ::TILE], order="C")
+        for frame in frames:
+            self.lessons += 1
+            light = estimate_light(frame, self.mean, idle + 1, idle, 0.0)
+            self.roughness += (light.roughness - self.roughness) / self.lessons
+            self._learn_variances(frame, light, everywhere, 1 / (self.lessons + 1))
+        self.survey()
 
     def survey(self) -> None:
         """Renew what is derived from the whole background."""
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])
         self.shadow_ratio = shade.shadow_ratio(self.slopes)
-        self._unsurveyed_s = 0.0
+        self._since_survey_s = 0.0
 
     def learn(
         self, lesson: Lesson, feedback: Array | None, elapsed_s: float, settings: CameraSettings
     ) -> None:
         """Learn from a frame that stands for `elapsed_s` of footage."""
-        frame, light = lesson.frame, lesson.light
+        frame, light, probability = lesson.frame, lesson.light, lesson.probability
         self.lessons += 1
-        thesis = feedback is not None and settings.feedback_rule == "thesis"
-        opinion = self._no_opinion if feedback is None or thesis else feedback
-        mask = final_mask(lesson.probability, None if thesis else feedback)
-        halo = cv2.dilate(cv2.max(mask, final_mask(lesson.probability, None)), _disc(HALO))
+        graded = feedback if settings.feedback_rule == "graded" else None
+        opinion = self._no_opinion if graded is None else graded
+        mask = final_mask(probability, graded)
+        false = self._false_foreground(lesson, mask, opinion, elapsed_s)
+
+        halo = self._halo(cv2.max(mask, probability), light, elapsed_s)
+        doubt, absorbed = cv2.dilate(probability, _HALO), 1 - math.exp(-elapsed_s / ABSORB_S)
+        weight, noise_weight, replace = schedule.plan(
+            halo, doubt, opinion, self._history, settings.hold_s, absorbed
+        )
+        if feedback is not None and graded is None:
+            own = 1 - probability / np.float32(255)
+            weight[:] = noise_weight[:] = 255 * background_weight(
+                own, probability, feedback, "thesis"
+            )
+        if false is not None:
+            replace |= false
+
+        self._since_variances_s += elapsed_s
+        if self._since_variances_s > VARIANCE_STEP_S or self.lessons <= 3 * FIRST_LESSONS:
+            rate = max(self._since_variances_s / VARIANCE_S, 1 / (self.lessons + 2))
+            self._learn_variances(frame, light, noise_weight, rate)
+        start = 0 if self.trusted else 1 / (self.lessons + 1)
+        rate = max(elapsed_s / MEAN_S, start, light.urgency)
+        pixels.learn_means(frame, light.gains, weight, replace, rate, self.strips, self.mean)
+        if false is not None:
+            self._forget_variances(false, 0.7)
+        self._learn_whole(lesson, elapsed_s)
+
+    def _halo(self, foreground: Array, light: Light, elapsed_s: float) -> Array:
+        """128 and up on and around the foreground."""
+        halo = cv2.dilate(foreground, _HALO)
+        self._uncertain_s = self._uncertain_s + elapsed_s if light.urgency else 0.0
         # While the light is uncertain, weak parts of a person go unseen and must not be learned.
-        self._urgent_s = self._urgent_s + elapsed_s if light.urgency else 0.0
-        if 0 < self._urgent_s < 0.5:
-            halo = cv2.max(halo, self._calm_halo)
-        else:
-            self._calm_halo = halo
-        rate = max(elapsed_s / (TAUU if light.roughness > self.roughness else 1.0), 1 / (self.lessons + 1) * (self.lessons < 10))
+        if 0 < self._uncertain_s < UNCERTAIN_S:
+            return cv2.max(halo, self._calm_halo)
+        self._calm_halo = halo
+        return halo
+
+    def _learn_whole(self, lesson: Lesson, elapsed_s: float) -> None:
+        """Learn what holds for the whole view."""
+        light = lesson.light
+        rate = elapsed_s / (ROUGHER_S if light.roughness > self.roughness else SMOOTHER_S)
+        rate = min(rate, 1) if self.settled else 1 / (self.lessons + 1)
         self.roughness += rate * (light.roughness - self.roughness)
-
-        replace = self._false_foreground(lesson, mask, halo, opinion, elapsed_s)
-        weight, noise_weight = np.empty_like(mask), np.empty_like(mask)
-        doubt = cv2.dilate(lesson.probability, _disc(DHALO))
-        absorb_rate = 1 - np.exp(-elapsed_s / ABSORB_S)
-        schedule.plan(halo, doubt, opinion, self.history, settings.hold_s, absorb_rate, weight, noise_weight, replace)
-        if thesis:
-            own = 1 - lesson.probability / np.float32(255)
-            shares = background_weight(own, lesson.probability, feedback, "thesis")
-            weight = noise_weight = (255 * shares).astype(np.uint8)
-
-        self._learn_variances(frame, light, noise_weight, max(elapsed_s / TAUV, 1 / (self.lessons + 2)))
-        rate = max(elapsed_s / TAU, 1 / (self.lessons + 1), light.urgency)
-        pixels.learn_means(frame, light.gains, weight, replace, rate, self._strips, self.mean)
-        if self._cleared:
-            pixels.learn_variances(self.residual, self.mean, replace, RESET, self._strips, self.variance)
-        self._unsurveyed_s += elapsed_s
-        if self._unsurveyed_s > SURVEY_S or self.lessons < 20:
+        self.slopes *= math.exp(-elapsed_s / shade.MEMORY_S)
+        self.slopes += shade.count_slopes(lesson.probability, lesson.frame, self.mean, light.level)
+        self._since_survey_s += elapsed_s
+        if self._since_survey_s > SURVEY_STEP_S or self.lessons < 2 * FIRST_LESSONS:
             self.survey()
 
     def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
-        pixels.subtract(frame, self.mean, light.gains, self._strips, self.residual)
+        pixels.subtract(frame, self.mean, light.gains, self.strips, self.residual)
         self._raise_noise()
-        pixels.learn_variances(self.residual, self.mean, weight, rate, self._strips, self.variance)
+        pixels.learn_variances(self.residual, self.mean, weight, rate, self.strips, self.variance)
         self.residual.fill(0)
+        self._since_variances_s = 0.0
+
+    def _forget_variances(self, where: Array, rate: float) -> None:
+        """Move variances towards their floors, which follow the edges of the present means."""
+        pixels.learn_variances(self.residual, self.mean, where, rate, self.strips, self.variance)
 
     def _raise_noise(self) -> None:
         """Noise that fills the view would be foreground, and so never be learned pixel by pixel."""
-        rows, columns = (np.s_[TILE:-TILE:11],) * 2
+        rows, columns = (np.s_[TILE:-TILE:13],) * 2
         luma, blue, red = self.residual[:3, rows, columns]
-        beside = self.residual[pixels.LUMA, rows, TILE + 2 : 2 - TILE : 11]
+        beside = self.residual[pixels.LUMA, rows, TILE + 2 : 2 - TILE : 13]
         squares = np.stack([(luma - beside) ** 2 / 2, blue**2, red**2]).reshape(3, -1)
         known = self.variance[:3, rows, columns].reshape(3, -1)
         # Gaussian noise lies within half its deviation 38% of the time.
-        for plane in np.flatnonzero((squares < NOISE * known / 4).mean(axis=1) < 0.38):
-            noise = 4 * np.quantile(squares[plane], 0.38)
-            np.maximum(self.variance[plane], noise, out=self.variance[plane])
-            if plane == pixels.LUMA:
-                for other, share in ((pixels.PATCH, 0.3), (pixels.TEXTURE, 4)):
-                    np.maximum(self.variance[other], share * noise, out=self.variance[other])
+        for plane in np.flatnonzero((squares < 1.2 * known / 4).mean(axis=1) < 0.38):
+            noise = 4 * float(np.quantile(squares[plane], 0.38))
+            shares = {plane: 1.0} if plane else {plane: 1.0, pixels.PATCH: 0.3, pixels.TEXTURE: 4.0}
+            for other, share in shares.items():
+                np.maximum(self.variance[other], share * noise, out=self.variance[other])
 
     def _false_foreground(
-        self, lesson: Lesson, mask: Array, halo: Array, opinion: Array, elapsed_s: float
-    ) -> Array:
-        """A plane that is 255 on ghosts and patches of light, and just around them."""
-        frame, gain = lesson.frame, lesson.light.level
-        unproven, found = np.empty_like(mask), np.zeros_like(mask)
-        noise = self.variance[pixels.LUMA]
-        rate = max(elapsed_s / TAUR, 1 / (self.lessons + R0))
-        schedule.record(frame[1], noise, mask, cv2.dilate(mask, _disc(PH)), elapsed_s, rate, self.history, unproven)
-        scene = (mask, frame, self.mean, gain, self.history, opinion)
-
-        runs = find_runs(mask)
-        ghosts.paint(runs, ghosts.false_objects(ghosts.tally(mask, runs, *scene, 0.7)), found)
-        self.slopes *= np.exp(-elapsed_s / shade.MEMORY_S)
-        self.slopes += shade.count_slopes(lesson.probability, frame, self.mean, gain)
+        self, lesson: Lesson, mask: Array, opinion: Array, elapsed_s: float
+    ) -> Array | None:
+        """A plane that is 255 on ghosts and patches of light, and just around them, if any."""
+        frame, history = lesson.frame, self._history
+        rate = min(max(elapsed_s / RESTLESS_S, 1 / (self.lessons + 4)), 0.2)
+        noise, surroundings = self.variance[pixels.LUMA], cv2.dilate(mask, _SURROUNDINGS)
+        unproven = schedule.record(frame[1], noise, mask, surroundings, elapsed_s, rate, history)
+        tests = [(mask, ghosts.MOST, ghosts.false_objects)]
         if cv2.countNonZero(unproven):
-            unproven = cv2.medianBlur(unproven, 3) & mask
-            runs = find_runs(unproven)
-            ghosts.paint(runs, ghosts.unproven_ghosts(ghosts.tally(unproven, runs, *scene, 0.0)), found)
-        self._cleared = cv2.countNonZero(found)
-        if self._cleared:
-            found |= cv2.dilate(found, _disc(HALO)) & ~mask
-        return found
+            tests.append((cv2.medianBlur(unproven, 3) & mask, -1.0, ghosts.unproven_ghosts))
+
+        found = np.zeros_like(mask)
+        for regions, least_still, verdict in tests:
+            runs = find_runs(regions)
+            counts = ghosts.count_pixels(regions, runs, history, opinion)
+            still = counts[:, ghosts.STILL] > least_still * counts[:, ghosts.AREA]
+            if still.any():
+                gain = lesson.light.level
+                ghosts.count_edges(regions, runs, still, mask, frame, self.mean, gain, counts)
+                ghosts.paint(runs, verdict(counts), found)
+        return found | (cv2.dilate(found, _HALO) & ~mask) if cv2.countNonZero(found) else None

@@ -14,15 +14,16 @@ RATIOS = 16
 SOFT_SHADOW = 0.7
 """Any scene may have shadows that leave this share of the light."""
 DARKEST_SHADOW = 0.3
-SLOPE = 4.0
-AGREE = 0.135
-SURE = 3.0
+FAINTEST_SLOPE = 4.0
+MOST_TINT = 14.0
+AGREEMENT = 0.135
+"""The excess of agreeing slopes that shows shadow. Noise and compression keep it far below 1."""
 MEMORY_S = 30.0
 
 
 @kernel
 def count_slopes(probability: Array, frame: Array, mean: Array, gain: float) -> Array:
-    """(2, RATIOS): for each ratio, the slopes compared, and those that agree less those that don't."""
+    """(2, RATIOS): the slopes compared at each ratio, and the excess of those that agree."""
     height, width = probability.shape
     suspect = probability.ravel()
     blue, green, red = frame[0].ravel(), frame[1].ravel(), frame[2].ravel()
@@ -34,14 +35,14 @@ def count_slopes(probability: Array, frame: Array, mean: Array, gain: float) -> 
                 continue
             ratio = (green[at] + 1) / (known_green[at] + 1)
             tint = abs(blue[at] - ratio * known_blue[at]) + abs(red[at] - ratio * known_red[at])
-            if ratio >= gain or tint > 14:
+            if ratio >= gain or tint > MOST_TINT:
                 continue
             for step in (1, width):
                 if not (suspect[at - 2 * step] and suspect[at + 2 * step]):
                     continue
                 before = known_green[at + step] - known_green[at - step]
                 now = np.float32(green[at + step]) - np.float32(green[at - step])
-                if abs(before) > SLOPE and abs(now) < 2 * abs(before):
+                if abs(before) > FAINTEST_SLOPE and abs(now) < 2 * abs(before):
                     level = min(int(ratio / gain * RATIOS), RATIOS - 1)
                     counts[0, level] += 1
                     counts[1, level] += np.sign(now * before)
@@ -49,8 +50,8 @@ def count_slopes(probability: Array, frame: Array, mean: Array, gain: float) -> 
 
 
 def shadow_ratio(counts: Array) -> float:
-    """The lowest brightness ratio at which most of what was counted is shadow."""
+    """The lowest brightness ratio at which the ground clearly shows through."""
     compared, agreeing = counts
-    shadow = agreeing > AGREE * compared + SURE * np.sqrt(compared)
+    shadow = agreeing > AGREEMENT * compared + 3 * np.sqrt(compared)
     ratios = np.flatnonzero(shadow) / RATIOS
     return float(ratios[ratios >= DARKEST_SHADOW].min(initial=SOFT_SHADOW))

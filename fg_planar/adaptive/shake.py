@@ -7,13 +7,14 @@ from fg_core.jit import inline, kernel
 from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.tiles import TILE
 
+Shift = tuple[float, float]
+UNMOVED = (0.0, 0.0)
+
 REACH = 14
 """The largest shift that is followed, in pixels."""
 CELLS = 7
 FEWEST_ANCHORS = 10
 FAINTEST_SLOPE = 3.0
-STAY = 0.1
-CLAR = 1.0
 GOOD_FIT = 0.3
 POOR_FIT = 0.7
 SMALLEST_SHIFT = 0.2
@@ -39,7 +40,7 @@ def choose_anchors(green: Array, noise: Array) -> Array:
             slope = min(total(across), total(down)) / (4 * TILE)
             clarity = slope * slope * 4 * TILE / total(variance)
             cell = row * CELLS // rows * CELLS + column * CELLS // columns
-            if slope > FAINTEST_SLOPE and clarity > max(best[cell], CLAR):
+            if slope > FAINTEST_SLOPE and clarity > max(best[cell], 1):
                 best[cell], anchors[cell] = clarity, corner
     count = 0
     for cell in range(len(anchors)):
@@ -76,11 +77,11 @@ def _vertex(before: float, at: float, after: float) -> float:
 
 
 @kernel
-def find_shift(frame: Array, green: Array, anchors: Array) -> tuple[float, float]:
+def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
     """Where the background's pixel (x, y) is in the frame's green plane, less (x, y)."""
     if len(anchors) < FEWEST_ANCHORS:
-        return 0.0, 0.0
-    x = y = np.int64(0)
+        return UNMOVED
+    zero = x = y = np.int64(0)
     best = _misfit(frame, green, anchors, x, y)
     if best > GOOD_FIT:
         for dy in range(-REACH, REACH + 1, 2):
@@ -106,11 +107,11 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> tuple[float, float
     stayed = 0
     for index in range(len(anchors) if x or y else 0):
         anchor = anchors[index : index + 1]
-        misfit = _misfit(frame, green, anchor, 0 * x, 0 * y)
+        misfit = _misfit(frame, green, anchor, zero, zero)
         stayed += misfit < GOOD_FIT and misfit + 0.1 < _misfit(frame, green, anchor, x, y)
-    doubtful = best > POOR_FIT or stayed > STAY * len(anchors)
+    doubtful = best > POOR_FIT or stayed > 0.1 * len(anchors)
     if doubtful or max(abs(shift_x), abs(shift_y)) < SMALLEST_SHIFT:
-        return 0.0, 0.0
+        return UNMOVED
     return shift_x, shift_y
 
 
@@ -132,13 +133,13 @@ def resample(plane: Array, dx: float, dy: float, out: Array) -> None:
             store(out, y * width + x, upper + (lower - upper) * down + 0.5)
 
 
-def steadied(frame: Array, shift: tuple[float, float], mean: Array, size: tuple[int, int]) -> Array:
+def steadied(frame: Array, shift: Shift, mean: Array, size: tuple[int, int]) -> Array:
     """The frame's planes, moved onto the background's. What is out of view counts as unchanged."""
     moved = frame.copy()
     for plane, out in zip(frame, moved, strict=True):
         resample(plane, *shift, out)
     left, top = (max(0, int(np.ceil(TILE - d - 0.5))) for d in shift)
-    right, bottom = (max(0, int(TILE + n - d + 0.5)) for n, d in zip(size[::-1], shift, strict=True))
+    right, bottom = int(TILE + size[1] - shift[0] + 0.5), int(TILE + size[0] - shift[1] + 0.5)
     for unseen in (np.s_[:, :top], np.s_[:, bottom:], np.s_[..., :left], np.s_[..., right:]):
         moved[unseen] = mean[unseen]
     return moved

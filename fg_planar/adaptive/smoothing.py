@@ -1,4 +1,9 @@
-"""Neighbouring pixels settle on one answer, by passing messages along rows and columns."""
+"""Neighbouring pixels settle on one answer, by passing messages along rows and columns.
+
+This is min-sum belief propagation on a binary Markov field: a pixel passes on its odds and what
+it was told, limited to the strength of the link. So evidence spreads through what is doubtful
+but smooth, such as a plain shirt, and stops at edges.
+"""
 
 import numpy as np
 
@@ -7,13 +12,27 @@ from fg_core.jit import kernel
 from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.tiles import TILE
 
-ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, BELIEF = range(7)
 FIELD_PLANES = 7
-MIX = 0.5
-SHARP = 40.0
-COVER = 250.0
-DOUBT = 110.0
-DOUBT_LO = 0.3
+ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, SCRATCH = range(FIELD_PLANES)
+"""Odds are stored plus 1, so that a plane of zeros, outside the strips, is certain background."""
+
+ACROSS = 0.5
+"""The weight of a row's messages in a column, and of a column's in a row."""
+LEVELS_PER_ODDS = 40.0
+WEAKEST_DOUBT, STRONGEST_DOUBT = -0.3, 110.0
+"""Odds from the first value up to 0 are kept as probabilities up to the second."""
+BORROWED = 150.0
+"""The probability of a pixel that is foreground only because of its neighbours."""
+
+
+def smooth(field: Array, strips: Array) -> Array:
+    """A plane of probabilities from the field's odds and links."""
+    probability = np.zeros(field.shape[1:], np.uint8)
+    _along_columns(field, strips)
+    _along_rows(field, strips)
+    _along_columns(field, strips)
+    _believe(field, strips, probability)
+    return probability
 
 
 @kernel
@@ -24,13 +43,13 @@ def _along_columns(field: Array, strips: Array) -> None:
         at = strips[index, 0]
         above, link = at - width, load(field, at + UP_LINK * size)
         told = load(field, above) - 1 + load(field, above + DOWN * size)
-        told += MIX * load(field, above + SIDEWAYS * size)
+        told += ACROSS * load(field, above + SIDEWAYS * size)
         store(field, at + DOWN * size, min(max(told, 0 - link), link))
         at = strips[len(strips) - 1 - index, 0]
         below = at + width
         link = load(field, below + UP_LINK * size)
         told = load(field, below) - 1 + load(field, below + UP * size)
-        told += MIX * load(field, below + SIDEWAYS * size)
+        told += ACROSS * load(field, below + SIDEWAYS * size)
         store(field, at + UP * size, min(max(told, 0 - link), link))
 
 
@@ -40,8 +59,8 @@ def _along_rows(field: Array, strips: Array) -> None:
     for index in range(len(strips)):
         at = strips[index, 0]
         vertical = load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(field, at + BELIEF * size, load(field, at) - 1 + MIX * vertical)
-    own, link, out = field[BELIEF].ravel(), field[LEFT_LINK].ravel(), field[SIDEWAYS].ravel()
+        store(field, at + SCRATCH * size, load(field, at) - 1 + ACROSS * vertical)
+    own, link, out = field[SCRATCH].ravel(), field[LEFT_LINK].ravel(), field[SIDEWAYS].ravel()
     first = 0
     while first < len(strips):
         last = first
@@ -68,17 +87,7 @@ def _believe(field: Array, strips: Array, probability: Array) -> None:
         at = strips[index, 0]
         belief = load(field, at) - 1 + load(field, at + SIDEWAYS * size)
         belief += load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(probability, at, min(max(128 + SHARP * belief, 0), 255))
-
-
-def smooth(field: Array, strips: Array) -> Array:
-    """A plane of probabilities from the field's odds and links."""
-    probability = np.zeros(field.shape[1:], np.uint8)
-    _along_columns(field, strips)
-    _along_rows(field, strips)
-    _along_columns(field, strips)
-    _believe(field, strips, probability)
-    return probability
+        store(probability, at, min(max(128 + LEVELS_PER_ODDS * belief, 0), 255))
 
 
 @kernel
@@ -108,10 +117,14 @@ def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Ar
             peak = max(peak, load(strength, at + step) * foreground)
             odds += load(field, at + step)
         odds = min(odds * 0.25, load(field, at)) - 1
-        own = min(load(decided, at), 150 + 400 * max(load(field, at) - 1, 0))
-        own = max(own, min(1 + odds * (1 / DOUBT_LO), 1) * DOUBT)
-        cover = min(load(strength, at) * COVER / (peak + 1), 255)
+        own = min(load(decided, at), BORROWED + 400 * max(load(field, at) - 1, 0))
+        own = max(own, min(1 - odds / WEAKEST_DOUBT, 1) * STRONGEST_DOUBT)
+        cover = min(load(strength, at) * 250 / (peak + 1), 255)
         inner = (own > 127) * (neighbours < 3.5)
         outer = (own < 127.5) * (neighbours > 0.5)
-        store(probability, at, own + inner * (min(cover, min(own + 20, 255)) - own) + outer * (min(cover, 127) - own))
+        store(
+            probability,
+            at,
+            own + inner * (min(cover, min(own + 20, 255)) - own) + outer * (min(cover, 127) - own),
+        )
     return probability

@@ -8,7 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import LANES
+from fg_planar.adaptive.lanes import LANES, store
 
 TILE = LANES
 
@@ -70,3 +70,20 @@ def strips_of(tiles: Array) -> Array:
                 strips[count, 1] = row * columns + chosen[index]
                 count += 1
     return strips[:count]
+
+
+@kernel
+def clear(planes: Array, strips: Array) -> None:
+    """Zero the strips of every float32 plane."""
+    size = planes.shape[1] * planes.shape[2]
+    for plane in range(len(planes)):
+        for index in range(len(strips)):
+            store(planes, strips[index, 0] + plane * size, 0)
+
+
+def tiles_of(mask: Image) -> Array:
+    """1 for the tiles that hold a non-zero pixel of an (H, W) mask."""
+    rows, columns = plane_shape(*mask.shape)
+    plane = np.zeros((rows, columns), bool)
+    inside(plane, mask.shape)[:] = mask
+    return plane.reshape(rows // TILE, TILE, -1, TILE).any(axis=(1, 3)).view(np.uint8)
