@@ -1,5 +1,7 @@
 """What the stages for images and for ready-made silhouettes share."""
 
+from functools import reduce
+
 import cv2
 import numpy as np
 
@@ -12,13 +14,18 @@ from fg_planar.images import as_frame, fit, scaled
 from fg_planar.view import Seen, View
 
 
-def silhouette(image: Image) -> Image:
-    """(H, W) 0/255 from a mask that is boolean, 0/1 or 0/255, compressed or not."""
-    if isinstance(image, np.ndarray) and image.dtype == bool:
-        image = image.view(np.uint8)
-    frame = as_frame(image)
-    grey = frame[..., 0] if frame.shape[2] == 1 else cv2.cvtColor(frame, cv2.COLOR_BGR2GRAY)
-    return cv2.threshold(grey, 127 if grey.max() > 1 else 0, 255, cv2.THRESH_BINARY)[1]
+def _levels(mask: Image) -> Image:
+    """(H, W) uint8 from a mask that is boolean, grey or coloured."""
+    if isinstance(mask, np.ndarray) and mask.dtype == bool:
+        mask = mask.view(np.uint8)
+    frame = as_frame(mask)
+    return frame[..., 0] if frame.shape[2] == 1 else reduce(cv2.max, cv2.split(frame))
+
+
+def _binary(levels: Image, is_0_255: bool) -> Image:
+    """0/255 masks may be compressed, and are cut halfway. In others, any label is foreground."""
+    floor = 127 if is_0_255 else 0 if levels.max() == 1 else int(levels.min())
+    return cv2.threshold(levels, floor, 255, cv2.THRESH_BINARY)[1]
 
 
 class Stage:
@@ -26,7 +33,8 @@ class Stage:
 
     def __init__(self, settings: CameraSettings | None = None, roi: Image | None = None) -> None:
         self.settings = settings or CameraSettings()
-        self._roi = None if roi is None else silhouette(roi)
+        roi = None if roi is None else _levels(roi)
+        self._roi = None if roi is None else _binary(roi, roi.max() > 127)
         self._ignored: Image | None = None
         if self._roi is not None and not self._roi.any():
             raise InputError("the region of interest is empty; paint the pixels that count white")
@@ -56,9 +64,13 @@ class Stage:
 class MaskStage(Stage):
     """Takes ready-made silhouettes in place of images."""
 
+    _is_0_255 = False
+
     def classify(self, image: Image, time_s: float) -> Seen:
         """Wrap a mask as evidence."""
-        mask = silhouette(image)
+        levels = _levels(image)
+        self._is_0_255 = self._is_0_255 or bool(levels.max() > 127)
+        mask = _binary(levels, self._is_0_255)
         size = scaled(mask, self.settings.scale)
         probability = mask if size == mask.shape else fit(mask[..., None], (*size, 1))[..., 0]
         evidence = Evidence(self._within_roi(probability), ignored=self._ignored_at(size))

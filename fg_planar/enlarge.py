@@ -28,6 +28,8 @@ def _cells(small: int, large: int) -> tuple[Array, Array]:
         position = max((pixel + 0.5) * small / large - 0.5, 0.0)
         firsts[int(position)] = pixel
         weights[pixel] = position - int(position)
+    for cell in range(small - 1, -1, -1):
+        firsts[cell] = min(firsts[cell], firsts[cell + 1])
     return firsts, weights
 
 

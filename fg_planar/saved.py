@@ -26,9 +26,11 @@ def save_model(path: Path, model: BackgroundModel, camera: str) -> None:
         "camera": camera,
         "method": model.settings.method,
     }
-    arrays = {f"state/{name}": array for name, array in model.state().items()}
-    arrays.update(header=np.array(json.dumps(header)), reference=model.reference())
+    arrays = {"header": np.array(json.dumps(header)), "reference": model.reference()}
+    arrays |= {f"state/{name}": array for name, array in model.state().items()}
     try:
+        if path.exists() and path.stat().st_size and not _is_archive(path):
+            raise InputError(f"{path} exists and is not a saved model; choose another path")
         path.parent.mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryDirectory(dir=path.parent, prefix=".saving-") as folder:
             draft = Path(folder, "model")
@@ -41,6 +43,12 @@ def save_model(path: Path, model: BackgroundModel, camera: str) -> None:
         raise InputError(f"cannot write the model {path}: {error.strerror}") from error
 
 
+def _is_archive(path: Path) -> bool:
+    """Does the file begin as saved models do? A damaged one still does, and may be replaced."""
+    with path.open("rb") as file:
+        return b"header.npy" in file.read(64)
+
+
 def load_model(path: Path, settings: CameraSettings, camera: str) -> BackgroundModel:
     """Read a model that was saved for this camera and method."""
     try:
@@ -49,6 +57,8 @@ def load_model(path: Path, settings: CameraSettings, camera: str) -> BackgroundM
             _check_header(path, header, settings, camera)
             reference = archive["reference"]
             state = {n.removeprefix("state/"): archive[n] for n in archive if "/" in n}
+        if reference.ndim != 3 or reference.shape[2] not in (1, 3) or not reference.size:
+            raise ValueError(reference.shape)
         model = model_class(settings)(settings, reference.shape)
         model.restore(state)
     except InputError:

@@ -23,7 +23,7 @@ _RECONSTRUCTION = np.ones((9, 9), np.uint8)
 def suppress_by_neighbours(
     probability: Image, image: Image, explains: Callable[[Image], Image]
 ) -> Image:
-    """Clear pixels whose colour is background to more than five of their eight neighbours' models."""
+    """Clear pixels whose colour is background to more than five of their neighbours' models."""
     height, width = probability.shape
     padded = np.pad(image, ((1, 1), (1, 1), (0, 0)), "edge")
     votes = np.zeros((height + 2, width + 2), np.uint8)
@@ -34,13 +34,23 @@ def suppress_by_neighbours(
     return probability * (votes[1:-1, 1:-1] <= MAJORITY)
 
 
-def remove_shadows(probability: Image, image: Image, reference: Image) -> Image:
-    """The probabilities within the mask that the four steps reconstruct. Images are (H, W, C)."""
+def remove_shadows(
+    probability: Image, image: Image, reference: Image, keep_insides: bool = False
+) -> Image:
+    """The probabilities within the mask that the four steps reconstruct. Images are (H, W, C).
+
+    A plain shirt before a plain wall has no marker, so the steps hollow it out. `keep_insides`
+    goes beyond the thesis, and keeps whatever the reconstruction encloses.
+    """
     mask = cv2.threshold(probability, 127, 255, cv2.THRESH_BINARY)[1]
     by_colour = np.zeros_like(mask)
     _unlike_light(mask, plain(image), plain(reference), by_colour)
     marker = by_colour & unlike_texture(image, reference)
-    return probability & reconstruct(marker, mask)
+    kept = reconstruct(marker, mask)
+    if keep_insides:
+        outlines, _ = cv2.findContours(kept, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+        cv2.drawContours(kept, outlines, -1, (255,), cv2.FILLED)
+    return probability & kept
 
 
 @kernel

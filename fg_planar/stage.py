@@ -75,7 +75,7 @@ class CameraStage(Stage):
             return Seen(self._evidence(reading, reading.probability), time_s, frame, size)
         model.settings = self.settings
         reading = model.classify(frame)
-        evidence = self._evidence(reading, self._cleaned(reading, model), *model.error_rates())
+        evidence = self._evidence(reading, self._cleaned(reading, model), model.error_rates())
         return Seen(evidence, time_s, frame, size, model, reading)
 
     def wants_feedback(self, seen: Seen) -> bool:
@@ -195,10 +195,14 @@ class CameraStage(Stage):
         if self.settings.neighbour_suppression:
             probability = suppress_by_neighbours(probability, reading.image, model.explains)
         if shadows == "thesis" or (shadows == "auto" and not model.removes_shadows):
-            probability = remove_shadows(probability, reading.image, model.reference())
+            probability = remove_shadows(
+                probability, reading.image, model.reference(), keep_insides=shadows == "auto"
+            )
         return probability
 
-    def _evidence(self, reading: Reading, probability: Image, *rates: float) -> Evidence:
+    def _evidence(
+        self, reading: Reading, probability: Image, rates: tuple[float, float] = (0.5, 0.5)
+    ) -> Evidence:
         height, width, channels = reading.image.shape
         step = max(1, width // COLOUR_WIDTH)
         small = (width // step, max(1, height // step))
@@ -206,9 +210,7 @@ class CameraStage(Stage):
         if channels == 1:
             colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
         ignored = self._ignored_at((height, width))
-        return Evidence(
-            self._within_roi(probability), reading.abstains, ignored, *rates, colour=colour
-        )
+        return Evidence(self._within_roi(probability), reading.abstains, ignored, *rates, colour)
 
 
 def _aspects(found: tuple[int, ...], expected: tuple[int, ...]) -> str:

@@ -39,7 +39,8 @@ class CameraSettings(Section):
     )
     shadows: Literal["auto", "thesis", "off"] = setting(
         "auto",
-        "Shadow removal. `auto` is the adaptive model's own, and `thesis` for the other models.",
+        "Shadow removal. `thesis` is the four-step scheme. `auto` is the adaptive model's own; "
+        "for the other methods it is the four steps, keeping the insides of plain objects.",
         live=True,
     )
     neighbour_suppression: bool = setting(

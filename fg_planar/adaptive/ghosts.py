@@ -56,7 +56,7 @@ def count_edges(
                 if foreground[at + step]:
                     counts[region, JOINED] += not own[at + step]
                     continue
-                now = before = 0.0
+                now = before = np.float32(0)
                 for inner in range(at - step, at - step + 3 * size, size):
                     now += abs(np.float32(seen[inner]) - np.float32(seen[inner + 3 * step]))
                     before += gain * abs(known[inner] - known[inner + 3 * step])

@@ -9,7 +9,7 @@ lane. Arrays are C-ordered uint8 or float32, and are indexed as if flat, with no
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
 from numba import types
@@ -110,11 +110,16 @@ def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
 
 
+def _builtin(definition: Callable[..., Any]) -> Callable[..., Any]:
+    """A function for kernels, which call it without the definition's first argument."""
+    return cast(Callable[..., Any], intrinsic(definition))
+
+
 def _is_plane(array: Any) -> bool:
     return array.layout == "C" and array.dtype in (types.uint8, types.float32)
 
 
-@intrinsic
+@_builtin
 def load(typing: Any, array: Any, at: Any) -> Any:
     """`load(array, at)`: the eight values from flat index `at` on."""
 
@@ -127,7 +132,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
     return (_lanes(array, types.intp), emit) if _is_plane(array) else None
 
 
-@intrinsic
+@_builtin
 def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
     """`store(array, at, value)`. For uint8 the value must be 0 to 255, and is rounded down."""
 
@@ -141,7 +146,7 @@ def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
     return (types.void(array, types.intp, value), emit) if _is_plane(array) else None
 
 
-@intrinsic
+@_builtin
 def spread(typing: Any, number: Any) -> Any:
     """`spread(number)`: the number in every lane."""
 
@@ -151,7 +156,7 @@ def spread(typing: Any, number: Any) -> Any:
     return _lanes(number), emit
 
 
-@intrinsic
+@_builtin
 def total(typing: Any, value: Any) -> Any:
     """`total(value)`: the sum of the lanes."""
 

@@ -27,7 +27,7 @@ NEAR, FAR = (3, 3), (9, 9)
 BINS = 1024
 
 # What is measured of each tile, after the gains of blue, green and red.
-GREEN, USABLE, PROVEN = 1, 3, 4
+GREEN, USABLE, PROVEN, PLAUSIBLE = 1, 3, 4, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,7 +83,7 @@ def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Ar
     """Measure each tile on two of its rows, and the shares of tiles that show something."""
     _, height, width = frame.shape
     size, samples = height * width, np.float32(2 * TILE)
-    tiles = np.zeros((height // TILE, width // TILE, 5), np.float32)
+    tiles = np.zeros((height // TILE, width // TILE, 6), np.float32)
     detail = samples * DETAIL**2
     visible_before = visible_now = detailed_before = detailed_now = matching = count = 0
     for row in range(1, height // TILE - 1):
@@ -113,6 +113,7 @@ def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Ar
                 max(known_level, seen_level) < CLIPPED
             )
             tiles[row, column, PROVEN] = misfit + 3 * samples < 0.16 * gain * gain * before
+            tiles[row, column, PLAUSIBLE] = misfit < 100 * samples + 0.5 * gain * gain * before
             count += 1
             visible_before += (known_level > 6) & (known_level < 252)
             visible_now += (seen_level > 6) & (seen_level < 252)
@@ -164,6 +165,7 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
             likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
+            likely = likely and tiles[row, column, PLAUSIBLE]
             shown = tiles[row, column, PROVEN] or (likely and not busy[row, column])
             if shown and tiles[row, column, USABLE]:
                 for channel in range(3):

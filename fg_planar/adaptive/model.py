@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.evidence import NO_OPINION
+from fg_core.evidence import NO_OPINION, PROTECT
 from fg_core.settings import CameraSettings
 from fg_planar.adaptive import pixels, shake, smoothing
 from fg_planar.adaptive.light import Light, estimate_light
@@ -40,7 +40,7 @@ class AdaptiveModel(BackgroundModel):
         self._size = shape[:2]
         self._counted = tiles_of(np.ones(self._size, bool))
         self._counted_for: Image | None = None
-        self._busy = np.zeros_like(self._counted)
+        self._busy = self._protected = np.zeros_like(self._counted)
         rows, columns = self._counted.shape
         self._field = np.zeros((smoothing.FIELD_PLANES, rows * TILE, columns * TILE), np.float32)
         self._former: Scene | None = None
@@ -64,7 +64,7 @@ class AdaptiveModel(BackgroundModel):
             plane, area = self._foreground(frame, light)
             lost = self._scene.settled and area > FULL * self._size[0] * self._size[1]
         if lost:
-            self._busy = np.zeros_like(self._busy)
+            self._busy = self._protected = np.zeros_like(self._busy)
             plane = np.zeros_like(frame[0])
         lesson = Lesson(frame, light, plane, shift)
         if shift != shake.UNMOVED:
@@ -83,7 +83,8 @@ class AdaptiveModel(BackgroundModel):
     def _light(self, frame: Array, scene: Scene) -> Light:
         if self.ignored is not None and self.ignored is not self._counted_for:
             self._counted, self._counted_for = tiles_of(self.ignored == 0), self.ignored
-        return estimate_light(frame, scene.mean, self._counted, self._busy, scene.roughness)
+        counted = self._counted & ~self._protected
+        return estimate_light(frame, scene.mean, counted, self._busy, scene.roughness)
 
     def _foreground(self, frame: Array, light: Light) -> tuple[Array, int]:
         """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
@@ -118,7 +119,17 @@ class AdaptiveModel(BackgroundModel):
         if due:
             opinion = None if feedback is None else self._on_background(feedback, lesson.shift)
             self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
+            self._protected = self._protected_tiles(opinion)
             self._unlearned_s = 0.0
+
+    def _protected_tiles(self, opinion: Array | None) -> Array:
+        """Clothes of the wall's colour must not pass for a change in the light on the wall."""
+        if opinion is not None:
+            centres = opinion[TILE // 2 :: TILE, TILE // 2 :: TILE] == PROTECT
+            tiles = cv2.dilate(centres.view(np.uint8), _NEIGHBOURS)
+            if cv2.countNonZero(tiles) < cv2.countNonZero(self._counted) / 2:
+                return tiles
+        return np.zeros_like(self._counted)
 
     def _on_background(self, feedback: Image, shift: shake.Shift) -> Array:
         """Feedback as a plane that lies on the background's, with no opinion in its margin."""

@@ -66,7 +66,7 @@ class Scene:
         self._history[schedule.RESTLESS] = 0.5
         self._history[schedule.PROVEN] = schedule.PROVEN_S * trusted
         self._no_opinion = np.full(shape, NO_OPINION, np.uint8)
-        self._calm_halo = np.zeros(shape, np.uint8)
+        self._calm_halo: Array = np.zeros(shape, np.uint8)
         self._uncertain_s = self._since_variances_s = 0.0
         self._forget_variances(np.full(shape, 255, np.uint8), 1.0)
         self.variance *= 1.5
@@ -164,9 +164,9 @@ class Scene:
 
     def _raise_noise(self) -> None:
         """Noise that fills the view would be foreground, and so never be learned pixel by pixel."""
-        rows, columns = (np.s_[TILE:-TILE:13],) * 2
+        rows = columns = slice(TILE, -TILE, 13)
         luma, blue, red = self.residual[:3, rows, columns]
-        beside = self.residual[pixels.LUMA, rows, TILE + 2 : 2 - TILE : 13]
+        beside = self.residual[pixels.LUMA][rows, slice(TILE + 2, 2 - TILE, 13)]
         squares = np.stack([(luma - beside) ** 2 / 2, blue**2, red**2]).reshape(3, -1)
         known = self.variance[:3, rows, columns].reshape(3, -1)
         # Gaussian noise lies within half its deviation 38% of the time.

@@ -68,7 +68,7 @@ def _misfit(frame: Array, green: Array, anchors: Array, dx: int, dy: int) -> flo
         power = (total(seen_power) - a * a * share) * (total(known_power) - b * b * share)
         correlation = (total(product) - a * b * share) / np.sqrt(max(power, np.float32(1)))
         misfit += min(np.float32(2) * (np.float32(1) - correlation), np.float32(1))
-    return misfit / len(anchors)
+    return float(misfit) / len(anchors)
 
 
 @inline
@@ -81,7 +81,7 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
     """Where the background's pixel (x, y) is in the frame's green plane, less (x, y)."""
     if len(anchors) < FEWEST_ANCHORS:
         return UNMOVED
-    zero = x = y = np.int64(0)
+    zero = x = y = len(anchors) * 0  # A literal 0 would compile `_misfit` a second time.
     best = _misfit(frame, green, anchors, x, y)
     if best > GOOD_FIT:
         for dy in range(-REACH, REACH + 1, 2):

@@ -74,9 +74,9 @@ def _along_rows(field: Array, strips: Array) -> None:
             told += own[x]
         told = np.float32(-1)
         for step in range(start, end):
-            x = end + start - step - np.uint64(1)
-            out[x] += told
-            told = min(max(told + own[x], -link[x]), link[x])
+            back = end + start - step - np.uint64(1)
+            out[back] += told
+            told = min(max(told + own[back], -link[back]), link[back])
         first = last + 1
 
 

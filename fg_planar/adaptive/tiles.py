@@ -86,4 +86,4 @@ def tiles_of(mask: Image) -> Array:
     rows, columns = plane_shape(*mask.shape)
     plane = np.zeros((rows, columns), bool)
     inside(plane, mask.shape)[:] = mask
-    return plane.reshape(rows // TILE, TILE, -1, TILE).any(axis=(1, 3)).view(np.uint8)
+    return np.array(plane.reshape(rows // TILE, TILE, -1, TILE).any(axis=(1, 3)), np.uint8)

@@ -1,0 +1,185 @@
+"""One camera: accuracy and CPU time of every method, beside OpenCV's subtractors."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import Any, get_args
+
+import cv2
+import numpy as np
+
+from benchmarks.common import Stopwatch, data_folder, print_table, start
+from fg_core.arrays import Image
+from fg_core.settings import CameraSettings
+from fg_core.settings.camera import Method
+from fg_planar import Segmenter, warm_up
+from fg_tools.scoring.masks import MaskScore, numbered_images, score_frame, scored_frames
+from fg_tools.simulator import Room
+from fg_tools.sources import read_frames
+
+SEQUENCES = ("highway", "office", "canoe", "hallAndMonitor", "highwayI", "pets2001_light")
+SIZES = ((320, 240), (768, 576), (1920, 1080))
+NOT_SCORED = 85
+DEFAULT, PEER = "adaptive (default)", "MOG2, 5×5 median"
+
+Apply = Callable[[Image], Image]
+Pair = tuple[Image, Image]
+Change = Callable[[int, Image, Image], Pair]
+
+
+@dataclass(frozen=True)
+class Clip:
+    images: list[Image]
+    truths: list[Image]
+
+    def changed(self, change: Change) -> "Clip":
+        pairs = [
+            change(i, *pair) for i, pair in enumerate(zip(self.images, self.truths, strict=True))
+        ]
+        return Clip([image for image, _ in pairs], [truth for _, truth in pairs])
+
+    def started_halfway(self) -> "Clip":
+        """From the first frame of the second half that shows foreground; scored 20 frames on."""
+        half = len(self.images) // 2
+        first = next((i for i in range(half, 2 * half - 40) if self.truths[i].max() == 255), half)
+        unscored = [np.full_like(self.truths[0], NOT_SCORED)] * 20
+        return Clip(self.images[first:], unscored + self.truths[first + 20 :])
+
+
+def read_clip(folder: Path) -> Clip:
+    images = [image for _, image in read_frames(str(folder / "input"))]
+    first, last = scored_frames(folder)
+    unscored = np.full(images[0].shape[:2], NOT_SCORED, np.uint8)
+    truths = [
+        next(read_frames(str(path), grey=True))[1] if first <= number <= last else unscored
+        for number, path in numbered_images(folder / "groundtruth").items()
+    ]
+    return Clip(images, truths)
+
+
+def ours(**settings: Any) -> Callable[[], Apply]:
+    def make() -> Apply:
+        warm_up(CameraSettings(**settings))
+        return Segmenter(CameraSettings(**settings)).apply
+
+    return make
+
+
+def mog2_with_median() -> Apply:
+    subtractor = cv2.createBackgroundSubtractorMOG2()
+    return lambda image: cv2.medianBlur(subtractor.apply(image), 5)
+
+
+def contenders(quick: bool) -> dict[str, Callable[[], Apply]]:
+    """OpenCV's shadow label, 127, counts as background."""
+    found = {
+        DEFAULT: ours(),
+        "MOG2": lambda: cv2.createBackgroundSubtractorMOG2().apply,
+        PEER: mog2_with_median,
+    }
+    if quick:
+        return found
+    found["KNN"] = lambda: cv2.createBackgroundSubtractorKNN().apply
+    if contrib := getattr(cv2, "bgsegm", None):
+        found["GSOC"] = lambda: contrib.createBackgroundSubtractorGSOC().apply
+    else:
+        print("GSOC needs opencv-contrib-python-headless: leaving it out.\n")
+    return found | {name: ours(method=name) for name in get_args(Method) if name != "adaptive"}
+
+
+def f_measure(make: Callable[[], Apply], clip: Clip) -> float:
+    apply, score = make(), MaskScore()
+    for image, truth in zip(clip.images, clip.truths, strict=True):
+        score += score_frame(apply(image), truth)
+    return score.f_measure
+
+
+def accuracy_row(name: str, make: Callable[[], Apply], clips: Sequence[Clip]) -> list[object]:
+    scores = [f_measure(make, clip) for clip in clips]
+    return [name, *scores, fmean(scores)]
+
+
+def shaken(index: int, image: Image, truth: Image) -> Pair:
+    random, size = np.random.default_rng(index), truth.shape[::-1]
+    move = cv2.getRotationMatrix2D((size[0] / 2, size[1] / 2), random.normal(0, 0.15), 1)
+    move[:, 2] += random.normal(0, 3, 2)
+    return (
+        cv2.warpAffine(image, move, size, borderMode=cv2.BORDER_REFLECT),
+        cv2.warpAffine(truth, move, size, flags=cv2.INTER_NEAREST, borderValue=(NOT_SCORED,)),
+    )
+
+
+def noisy(index: int, image: Image, truth: Image) -> Pair:
+    cv2.setRNGSeed(index)
+    noise = cv2.randn(np.empty(image.shape, np.int16), np.zeros(3), np.full(3, 7.0))
+    return cv2.add(image, noise, dtype=cv2.CV_8U), truth
+
+
+def switched(index: int, image: Image, truth: Image) -> Pair:
+    return cv2.convertScaleAbs(image, alpha=(1, 0.6, 1.15, 0.8)[index // 70 % 4]), truth
+
+
+def greyed(index: int, image: Image, truth: Image) -> Pair:
+    return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), truth
+
+
+TROUBLES: dict[str, Callable[[Clip], Clip]] = {
+    "grey": lambda clip: clip.changed(greyed),
+    "shake, σ = 3 px and 0.15°": lambda clip: clip.changed(shaken),
+    "noise, σ = 7": lambda clip: clip.changed(noisy),
+    "gain steps, 0.6 to 1.15": lambda clip: clip.changed(switched),
+    "started with objects in view": Clip.started_halfway,
+}
+
+
+def trouble_rows(clips: Sequence[Clip]) -> Iterator[list[object]]:
+    for name, spoil in TROUBLES.items():
+        scores = [
+            (f_measure(ours(), spoilt), f_measure(mog2_with_median, spoilt))
+            for spoilt in map(spoil, clips)
+        ]
+        default, peer = zip(*scores, strict=True)
+        yield [name, *default, fmean(default), fmean(peer)]
+
+
+def timing_rows(
+    makers: dict[str, Callable[[], Apply]], frames: Sequence[Image]
+) -> list[list[object]]:
+    """Contenders take turns on each batch, so that a busy machine slows them all alike."""
+    rows: list[list[object]] = [[name] for name in makers]
+    for size in SIZES:
+        running = [(make(), Stopwatch()) for make in makers.values()]
+        count = len(frames) // 4 if size == SIZES[-1] else len(frames)
+        for first in range(0, count, 20):
+            batch = [cv2.resize(frame, size) for frame in frames[first : first + 20]]
+            for apply, watch in running:
+                for frame in batch:
+                    with watch.lap():
+                        apply(frame)
+        for row, (_, watch) in zip(rows, running, strict=True):
+            row.append(watch.mean_ms(skip=min(30, count // 2)))
+    return rows
+
+
+def main() -> None:
+    quick, data = start(__doc__), data_folder()
+    makers, count = contenders(quick), 80 if quick else 320
+    if data is None:
+        scene, frames = "a simulated room", [frame.image(0) for frame in islice(Room(), count)]
+    else:
+        names = SEQUENCES[3:] if quick else SEQUENCES
+        clips = [read_clip(data / "single" / name) for name in names]
+        rows = (accuracy_row(name, make, clips) for name, make in makers.items())
+        print_table("F-measure", ["method", *names, "mean"], rows)
+        header = ["copy", *names, "mean", PEER]
+        print_table("F-measure of the default on spoilt copies", header, trouble_rows(clips))
+        video = read_frames(str(data / "single/pets09_s2l1/vtest.avi"))
+        scene, frames = "pets09_s2l1", [image for _, image in islice(video, count)]
+    header = ["method", *(f"{width}×{height}" for width, height in SIZES)]
+    print_table(f"CPU ms for a frame of {scene}", header, timing_rows(makers, frames))
+
+
+if __name__ == "__main__":
+    main()
