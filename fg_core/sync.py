@@ -50,7 +50,7 @@ class Timing:
     state: Literal["on time", "silent", "behind", "ahead"]
     """Stamps alone cannot tell a camera that lags from one whose clock is behind."""
     offset_s: float
-    """Its newest stamp less the other cameras' newest, when it arrived."""
+    """Its newest stamp less the median of the punctual cameras' newest, when it arrived."""
     skew_s: float
     """Its stamp less the set's, in the last set that it was in."""
     received: int
@@ -114,8 +114,8 @@ class Synchroniser(Generic[T]):
             self._timeline = stamp_ns
         rewound = previous is not None and stamp_ns < previous.stamp
         feed.note(frame)
-        others = [f.newest.stamp for f in self._punctual() if f is not feed and f.newest]
-        feed.offset = stamp_ns - median_low(others) if others else 0
+        newest = [f.newest.stamp for f in self._punctual() if f.newest]
+        feed.offset = stamp_ns - median_low(newest) if newest else 0
         self._period = min(
             (f.period for f in self._feeds if f.intervals and f.awaited), default=feed.period
         )

@@ -43,6 +43,7 @@ class StageNode(Node):
         self.sync = Parameters(self, "sync", rig.settings.sync)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._states: dict[str, str] = {}
+        self._latest: dict[str, str] = {}
 
     def start(self) -> None:
         self._diagnostics = Output(self, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics")
@@ -75,7 +76,10 @@ class StageNode(Node):
             self._diagnostics.offer(lambda: self._diagnostics_message(statuses))
 
     def _log(self, status: Status) -> None:
-        if status.state != self._states.get(status.name, "ok"):
+        # Only a state that lasts, so that an overloaded machine does not flood the log.
+        lasts = self._latest.get(status.name) == status.state
+        self._latest[status.name] = status.state
+        if lasts and status.state != self._states.get(status.name, "ok"):
             self._states[status.name] = status.state
             if status.level == OK:
                 self.get_logger().info(f"{status.name}: {status.message}")

@@ -18,8 +18,8 @@ ROOT = Path(__file__).parents[2]
 CAMERAS, FPS = 3, 25
 # A machine of its own has its own shared memory and id, or DDS would never use the cable.
 APART = (
-    "mount -t tmpfs tmpfs /dev/shm && "
-    '{ [ ! -e /etc/machine-id ] || mount --bind "$0" /etc/machine-id; } && exec "$@"'
+    '{ [ ! -e /etc/machine-id ] || mount --bind "$0/id" /etc/machine-id; } && '
+    'mount --bind "$0" /dev/shm && exec "$@"'
 )
 LISTENER = """
 import time
@@ -36,8 +36,9 @@ def ip(*words):
 
 class Machine:
     def __init__(self, name, folder):
-        self.name, self._id, self.processes = name, folder / f"{name}.id", []
-        self._id.write_text(uuid.uuid4().hex + "\n")
+        self.name, self._folder, self.processes = name, folder / name, []
+        self._folder.mkdir()
+        (self._folder / "id").write_text(uuid.uuid4().hex + "\n")
 
     def plug(self, address):
         ip("-n", self.name, "address", "add", f"{address}/24", "dev", "cable")
@@ -52,7 +53,7 @@ class Machine:
         return link["stats64"]["rx"]["bytes"] + link["stats64"]["tx"]["bytes"]
 
     def start(self, *command, **options):
-        inside = ["ip", "netns", "exec", self.name, "sh", "-c", APART, self._id, *command]
+        inside = ["ip", "netns", "exec", self.name, "sh", "-c", APART, self._folder, *command]
         ros = {
             "ROS_AUTOMATIC_DISCOVERY_RANGE": "SUBNET",
             "ROS_DOMAIN_ID": "5",
@@ -90,6 +91,7 @@ def machines(tmp_path):
                 process.terminate()
                 process.wait(60)
             subprocess.run(["ip", "netns", "delete", machine.name])
+            shutil.rmtree(tmp_path / machine.name)
 
 
 @pytest.mark.slow
