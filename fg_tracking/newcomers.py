@@ -88,16 +88,16 @@ def earlier_self(tracks: Array, index: int, flat: bool) -> int:
 
 @kernel
 def _solidity(track: Any, shape: Any, space: Space) -> float:
-    """From 1 down, for a volume: ghosts and patches of light hang in the air."""
+    """From 1 down, for a volume: ghosts hang in the air, and light lies on floors and walls."""
     if track.extent[2] < 0.1 * max(track.extent[0], track.extent[1]):
         return 0.02
-    if shape.low[2] - space.low[2] < 0.15 * track.scale:
-        return 1.0
-    moved = _distance(track.position, track.origin) > max(track.extent[0], track.extent[1])
     on_wall = False
     for axis in range(2):
         on_wall |= shape.low[axis] < space.low[axis] + 2 or shape.high[axis] > space.high[axis] - 2
-    return 0.5 if moved else 0.02 if on_wall else 0.25
+    if shape.low[2] - space.low[2] < 0.15 * track.scale:
+        return 0.25 if on_wall and not track.founder else 1.0
+    moved = _distance(track.position, track.origin) > max(track.extent[0], track.extent[1])
+    return 0.02 if on_wall else 0.5 if moved else 0.25
 
 
 @kernel
