@@ -7,7 +7,7 @@ class PersistenceSettings(Section):
     """The persistence map, its partition tree and still objects."""
 
     min_age_s: float = setting(
-        2.0, "A thing is still once it has been seen in one place this long.", ge=0.5, le=3600
+        3.0, "A thing is still once it has been seen in one place this long.", ge=0.5, le=3600
     )
     old_after_s: float = setting(
         86400.0,

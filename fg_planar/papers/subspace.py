@@ -11,6 +11,7 @@ from fg_core.jit import kernel
 
 PLAUSIBLE_DEVIATIONS = 3.0
 _LEAST_EIGENVALUE = 1e-6
+_NOISE_VARIANCE = 25.0
 
 
 def fit(
@@ -24,12 +25,15 @@ def fit(
     """(B, M) coefficients from the (B, S) `picks` of `values` alone (equation 2).
 
     Each is then held within three standard deviations, so that the hypothesis stays plausible.
-    (B, N) `trust` weights the values.
+    (B, N) `trust` weights the values; what they then leave open is drawn towards the mean.
     """
     rows = np.take_along_axis(basis, picks[:, None], axis=2).astype(np.float64)
     offsets = np.take_along_axis(values, picks, axis=1) - np.take_along_axis(mean, picks, axis=1)
-    weighted = rows if trust is None else rows * np.take_along_axis(trust, picks, axis=1)[:, None]
-    normal = weighted @ rows.transpose(0, 2, 1) + 1e-12 * np.eye(basis.shape[1])
+    weighted, ridge = rows, np.full(eigenvalues.shape, 1e-12)
+    if trust is not None:
+        weighted = rows * np.take_along_axis(trust, picks, axis=1)[:, None]
+        ridge = _NOISE_VARIANCE / (eigenvalues + _LEAST_EIGENVALUE)
+    normal = weighted @ rows.transpose(0, 2, 1) + ridge[..., None] * np.eye(basis.shape[1])
     coefficients = np.linalg.solve(normal, weighted @ offsets[..., None])[..., 0]
     limit = PLAUSIBLE_DEVIATIONS * np.sqrt(eigenvalues)
     return np.clip(coefficients, -limit, limit).astype(np.float32)

@@ -15,17 +15,19 @@ _CLEAR_SHARE = 0.2
 """Of an outline. A thing before clutter hides as many edges as it brings, so doubt keeps it."""
 
 
-def arrivals(changed: Array, now: Array, before: Array) -> Array:
+def arrivals(changed: Array, hidden: Array, now: Array, before: Array) -> Array:
     """(h, w) bool: the `changed` pixels that belong to things. `now` and `before` are BGR.
 
     A thing brings an outline into the image. One that leaves takes its outline away, and a shadow
-    is a darker copy of what was there, with a soft edge.
+    is a darker copy of what was there, with a soft edge. An edge beside what is `hidden` may be
+    that of the passer-by, so it does not count as sharp.
     """
     edge, old_edge = _edges(now), _edges(before)
     low, high = _extremes((now + 2) / (before + 2))
     darker = changed & (low > _DARKEST_SHADOW) & (high < 1) & (high - low < _SHADOW_TINT)
     contrast = _component_means(darker, darker, _extremes(np.abs(now - before))[1])
-    sharpness = _component_means(darker, _outline(changed), edge - old_edge)
+    in_view = cv2.dilate(hidden.view(np.uint8), _SQUARE) == 0
+    sharpness = _component_means(darker, _outline(changed), (edge - old_edge) * in_view)
     things = opened(changed & ~(darker & (sharpness < _SHARP * contrast)))
     came, went = (
         _component_means(things, _outline(things), after > _EDGE_GROWTH * first + _LEAST_EDGE)

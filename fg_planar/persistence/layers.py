@@ -11,7 +11,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 
-DEPTH = 4
+DEPTH = 6
 LAYER = np.dtype(
     [
         ("blue", "f4"),
@@ -30,12 +30,13 @@ Colour = tuple[np.float32, np.float32, np.float32]
 
 _CLIPPED = 250
 _MATCH_VARIANCES = np.float32(3**2)
-_LEAST_VARIANCE, _MOST_VARIANCE = np.float32(4.5**2), np.float32(10**2)
+_LEAST_VARIANCE, _MOST_VARIANCE = np.float32(4.5**2), np.float32(8**2)
 _COLOUR_MEMORY_S = 10.0
 _PASSING_S = 1.0
 """A layer that was seen for less than this in all belonged to something that went by."""
-_PROOF_S = 2.0
-"""A passer-by may have the colour of a lower layer, but hardly for this long."""
+_PROOF_S = 1.5
+"""A passer-by may have the colour of a lower layer, but is gone again by this time. The
+longer a layer has been missing, the shorter the glimpse of a lower one that proves it gone."""
 
 
 def record_after(seconds: Array | float, time_constant_s: float) -> Array:
@@ -94,11 +95,13 @@ def _place(
 @kernel
 def _tidy(layers: Array, counts: Array, y: int, x: int, shown: int, time_constant_s: float) -> None:
     """Forget the layers above `shown` that have left, and those below that only went by."""
-    run_s, record = layers[shown, y, x]["run_s"], layers[shown, y, x]["record"]
+    layer = layers[shown, y, x]
+    run_s = layer["run_s"]
     for k in range(counts[y, x] - 1, -1, -1):
-        other = layers[k, y, x]["record"]
-        seen_s = other * time_constant_s
-        left = k > shown and run_s >= min(seen_s, _PROOF_S) and (shown == 0 or record > other)
+        other = layers[k, y, x]
+        seen_s, missing_s = other["record"] * time_constant_s, layer["last_s"] - other["last_s"]
+        proven = run_s >= seen_s or (missing_s >= _PROOF_S and run_s * missing_s >= _PROOF_S / 2)
+        left = k > shown and proven and (shown == 0 or layer["record"] > other["record"])
         if left or (k < shown and seen_s < _PASSING_S <= run_s):
             _drop(layers, counts, y, x, k)
 
@@ -195,18 +198,19 @@ def observe(
 
 @kernel
 def still_layers(layers: Array, counts: Array, least_record: float) -> Array:
-    """(2, H, W): the latest-seen layer with at least `least_record`, and the strongest below it.
-
-    Where there is none, the bottom layer stands in.
+    """(2, H, W): the top layer with at least `least_record` that is still there, and the
+    strongest below it. Where there is none, the bottom layer stands in.
     """
     chosen = np.empty((2, *counts.shape), layers.dtype)
     for y in range(counts.shape[0]):
         for x in range(counts.shape[1]):
             top = below = 0
             for k in range(1, counts[y, x]):
-                layer, best = layers[k, y, x], layers[top, y, x]
-                later = layer["last_s"] > best["last_s"] or best["record"] < least_record
-                if later and layer["record"] >= least_record:
+                layer, lower = layers[k, y, x], layers[top, y, x]
+                # A glimpse of a weaker layer below is more likely someone of its colour.
+                trusted = top == 0 or lower["record"] > layer["record"] or lower["run_s"] > _PROOF_S
+                uncovered = trusted and lower["last_s"] > layer["last_s"]
+                if layer["record"] >= least_record and not uncovered:
                     top = k
             for k in range(1, top):
                 if layers[k, y, x]["record"] > layers[below, y, x]["record"]:

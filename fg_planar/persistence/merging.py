@@ -57,10 +57,10 @@ def pool(labels: Array, features: Array) -> tuple[Array, Array]:
 
 
 @kernel
-def closest(means: Array, pairs: Array, limit: float) -> Array:
-    """`pairs` that join each region to its closest neighbour, if that is within `limit`."""
+def closest(means: Array, pairs: Array) -> Array:
+    """`pairs` that join each region to its closest neighbour."""
     links = np.empty((len(means), 2), np.int64)
-    least = np.full(len(means), limit**2)
+    least = np.full(len(means), np.inf)
     for region in range(len(means)):
         links[region, 0] = links[region, 1] = region
     for n in range(len(pairs)):

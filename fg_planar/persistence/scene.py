@@ -13,6 +13,8 @@ from fg_planar.persistence.objects import find_objects
 from fg_planar.persistence.record import Snapshot
 from fg_planar.persistence.tree import PartitionTree, colour_partition, cut
 
+_SURE_AGES = 1.7
+
 
 @dataclass(frozen=True, eq=False)
 class Scene:
@@ -44,7 +46,10 @@ def analyse(snapshot: Snapshot) -> Scene:
     hidden_s = snapshot.observed_s - still["last_s"]
     record = still["record"] * np.exp(-hidden_s / settings.old_after_s)
     changed = (still["born_s"] > snapshot.beneath["born_s"]) & (age_s < settings.old_after_s)
-    arrived = arrivals(changed & snapshot.counted, now, before)
+    # What barely came to rest and is hidden again is most likely someone who has walked on.
+    settled = layers.record_after(_SURE_AGES * settings.min_age_s, settings.old_after_s)
+    doubted = (hidden_s > 0) & (record < settled)
+    arrived = arrivals(changed & ~doubted & snapshot.counted, opened(hidden_s > 0), now, before)
     # Shadows and uncovered floor are as old as the background that they belong to.
     age_s[changed & ~arrived] = snapshot.watched_s
     record[changed & ~arrived] = layers.record_after(snapshot.watched_s, settings.old_after_s)

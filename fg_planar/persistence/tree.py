@@ -18,10 +18,10 @@ def colour_partition(image: Image, tolerance: float) -> Array:
     features = cv2.cvtColor(image, cv2.COLOR_BGR2YUV).reshape(-1, 3) * weights
     labels = np.arange(len(features)).reshape(image.shape[:2])
     # Noise leaves no flat zones to start from, so each pixel joins its likest neighbour, and then
-    # each such speck does.
+    # each such speck does. That also bounds the work on footage that is all texture.
     for _ in range(2):
         means, _ = merging.pool(labels.ravel(), features)
-        links = merging.closest(means, merging.neighbours(labels), tolerance)
+        links = merging.closest(means, merging.neighbours(labels))
         labels = merging.join(len(means), links)[labels]
     means, areas = merging.pool(labels.ravel(), features)
     children = merging.merge(means, areas, merging.neighbours(labels), tolerance)
