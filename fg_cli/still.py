@@ -10,12 +10,7 @@ from fg_cli.options import duration_option, folder_options, positive, set_option
 
 @click.command("still")
 @click.argument("spec", metavar="SOURCE")
-@click.option(
-    "--roi", metavar="IMAGE", help="A mask that is black where the camera is to be ignored."
-)
-@click.option(
-    "--fps", type=positive, metavar="RATE", help="For a source with no rate, or a wrong one."
-)
+@source_options
 @folder_options
 @duration_option
 @set_option

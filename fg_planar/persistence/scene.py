@@ -49,7 +49,8 @@ def analyse(snapshot: Snapshot) -> Scene:
     # What barely came to rest and is hidden again is most likely someone who has walked on.
     settled = layers.record_after(_SURE_AGES * settings.min_age_s, settings.old_after_s)
     doubted = (hidden_s > 0) & (record < settled)
-    arrived = arrivals(changed & ~doubted & snapshot.counted, opened(hidden_s > 0), now, before)
+    moving = opened(hidden_s > 0)
+    arrived = arrivals(changed & ~doubted & snapshot.counted, moving, still["born_s"], now, before)
     # Shadows and uncovered floor are as old as the background that they belong to.
     age_s[changed & ~arrived] = snapshot.watched_s
     record[changed & ~arrived] = layers.record_after(snapshot.watched_s, settings.old_after_s)
@@ -66,7 +67,7 @@ def analyse(snapshot: Snapshot) -> Scene:
     seen_s = layers.seconds_for(record, settings.old_after_s)
     found = find_objects(tree, recent, (age_s, seen_s), settings.min_area, snapshot.size)
     objects, nodes = [each for each, _ in found], [each for _, each in found]
-    maps = (counted.astype(np.float32), age_s, recent, _enlarged(opened(hidden_s > 0), size))
+    maps = (counted.astype(np.float32), age_s, recent, _enlarged(moving, size))
     return Scene(snapshot.time_s, snapshot.watched_s, objects, nodes, tree, image, *maps)
 
 

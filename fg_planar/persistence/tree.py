@@ -10,6 +10,7 @@ from fg_planar.persistence import merging
 
 LUMA_SHARE = 0.5
 """γ of equation 5.7."""
+_SPECK_PIXELS = 8
 
 
 def colour_partition(image: Image, tolerance: float) -> Array:
@@ -20,9 +21,9 @@ def colour_partition(image: Image, tolerance: float) -> Array:
     # Noise leaves no flat zones to start from, so each pixel joins its likest neighbour, and then
     # each such speck does. That also bounds the work on footage that is all texture.
     for _ in range(2):
-        means, _ = merging.pool(labels.ravel(), features)
+        means, areas = merging.pool(labels.ravel(), features)
         links = merging.closest(means, merging.neighbours(labels))
-        labels = merging.join(len(means), links)[labels]
+        labels = merging.join(len(means), links[areas < _SPECK_PIXELS])[labels]
     means, areas = merging.pool(labels.ravel(), features)
     children = merging.merge(means, areas, merging.neighbours(labels), tolerance)
     parents = len(means) + np.arange(len(children)).repeat(2)
