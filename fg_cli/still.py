@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fg_cli.options import duration_option, folder_options, positive, set_option
+from fg_cli.options import duration_option, folder_options, positive, set_option, source_options
 
 
 @click.command("still")

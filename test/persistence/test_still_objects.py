@@ -105,6 +105,16 @@ def test_what_was_taken_away_leaves_no_object(start_s):
     assert found(watch(lambda t: view(t, [(BAG, RED, start_s, 6)]), 10)) == []
 
 
+def test_an_object_beside_uncovered_floor_is_found_alone():
+    things = [((44, 10, 50, 70), GREEN, 0, 3), (BAG, RED, 6, 99)]
+    assert found(watch(lambda t: view(t, things), 12)) == [(BAG, aged(6))]
+
+
+def test_someone_who_paused_and_moves_on_is_no_object():
+    things = [(BAG, RED, 2, 5.5), ((10, 10, 40, 70), GREEN, 5.5, 99)]
+    assert found(watch(lambda t: view(t, things), 6)) == []
+
+
 def test_a_grey_object_is_found_and_a_soft_shadow_is_not():
     shade = np.ones((90, 120, 1))
     shade[50:80, 70:110] = 0.65
