@@ -26,6 +26,7 @@ bench: setup
 
 $(VENV)/.packages: requirements/$(ROS).txt pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("fg3d needs Python 3.11 or later: try make PYTHON=python3.11")'
+	@echo "Installing the pinned packages into $(VENV); this takes a minute or two."
 	$(PYTHON) -m venv $(VENV)
 	$(VENV)/bin/python -m pip install --quiet --no-deps --requirement $<
 	$(VENV)/bin/python -m pip install --quiet --no-deps --no-build-isolation --editable .
@@ -37,10 +38,12 @@ $(VENV)/.messages: $(VENV)/.packages CMakeLists.txt package.xml $(wildcard msg/*
 
 # Pins every package again, after a change to pyproject.toml. Needs uv.
 LOCK = uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
-	--custom-compile-command "make lock" pyproject.toml --extra dev
+	--custom-compile-command "make lock" pyproject.toml
 lock:
-	$(LOCK) --extra ros --output-file requirements/kilted.txt
-	$(LOCK) --extra ros-jazzy --constraint requirements/jazzy.in --output-file requirements/jazzy.txt
+	$(LOCK) --extra dev --extra ros -o requirements/kilted.txt
+	$(LOCK) --extra dev --extra ros-jazzy -c requirements/jazzy.in -o requirements/jazzy.txt
+	$(LOCK) -c requirements/jazzy.in -o requirements/colcon.txt \
+		$(addprefix --no-emit-package ,numpy opencv-python-headless scipy)
 
 clean:
 	rm -rf .venv .venv-* build dist *.egg-info

@@ -12,5 +12,5 @@ def command() -> None:
     """
     from fg_ros.build import build_messages
 
-    click.echo("Compiling the messages; this takes about a minute.", err=True)
+    click.echo("Compiling the messages; this takes about half a minute.", err=True)
     build_messages()

@@ -25,6 +25,14 @@ def require_ros() -> None:
             "fg3d's messages are not compiled: run `fg3d ros-setup`, or on a full ROS 2 "
             "`colcon build` and source the workspace"
         )
+    compiled = Path(sys.prefix, "share", "fg3d")
+    if compiled.is_dir() and not _definitions(SHARE) <= _definitions(compiled):
+        raise InputError("fg3d's messages are those of another version: run `fg3d ros-setup`")
+
+
+def _definitions(folder: Path) -> set[tuple[str, bytes]]:
+    paths = [*folder.glob("msg/*.msg"), *folder.glob("srv/*.srv")]
+    return {(path.name, path.read_bytes()) for path in paths}
 
 
 def build_messages() -> None:
@@ -64,3 +72,6 @@ def build_messages() -> None:
             if step.returncode:
                 sys.stderr.buffer.write(step.stdout[-4000:])
                 raise InputError("the messages did not compile; CMake's last words are above")
+    # ament's record of the messages has our name, and pip would take it for fg3d itself.
+    for record in Path(sysconfig.get_path("purelib")).glob("fg3d-*.egg-info"):
+        shutil.rmtree(record)

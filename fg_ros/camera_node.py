@@ -4,8 +4,6 @@ import threading
 import time
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 import fg_planar
 from fg_core import messages
 from fg_core.arrays import Image
@@ -13,7 +11,6 @@ from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig, RigCamera
 from fg_planar import persistence
-from fg_planar.blobs import find_blobs
 from fg_ros.camera_health import CameraHealth
 from fg_ros.images import COMPRESSED, IMAGE, ImageReader
 from fg_ros.interfaces import INPUT_DEPTH, Output, make
@@ -146,6 +143,3 @@ class CameraNode(StageNode):
 def _warm_up(camera: RigCamera) -> None:
     fg_planar.warm_up(camera.settings)
     persistence.warm_up()
-    speck = np.pad(np.full((8, 8), 255, np.uint8), 8)
-    for image in (None, np.dstack([speck] * 3)):
-        find_blobs(speck, image, 0.0)

@@ -60,8 +60,9 @@ class CameraServices(Node):
         return f"saved {self._path}{hint}"
 
     def _load(self, stage: CameraStage, *_: Any) -> str:
+        lens = self._owner.camera.intrinsics
         with self._owner.lock:
-            stage.load(self._path)
+            stage.load(self._path, (lens.width, lens.height) if lens else None)
         return f"loaded {self._path}"
 
     def _reset(self, stage: CameraStage, *_: Any) -> str:

@@ -48,7 +48,7 @@ class PlayerNode(Node):
         while self._recorded and not stop.is_set():
             self._play_recordings(stop)
             if once:
-                stop.wait(_SETTLE_S)
+                stop.wait(2 * _SETTLE_S)
                 return
         stop.wait()
 
@@ -85,6 +85,7 @@ class PlayerNode(Node):
     def _play_recordings(self, stop: threading.Event) -> None:
         start_s = time.monotonic() + 1 / (self._rig.fps or DEFAULT_FPS)
         start_ns = time.time_ns() + round((start_s - time.monotonic()) * SECOND)
+        stop.wait(start_s - time.monotonic())
         for time_s, frames in self.instants():
             late_s = time.monotonic() - start_s - time_s
             if stop.wait(max(0.0, -late_s)):

@@ -32,7 +32,7 @@ class VolumeTrackerNode(StageNode):
         settings = Parameters(self, "tracking", rig.settings.tracking)
         warm("tracking", lambda: fg_tracking.warm_up(settings.value))
         self._tracker = fg_tracking.VolumeTracker(settings.value)
-        self._zones = fg_tracking.Zones(rig.zones, rig.grid)
+        self._zones = fg_tracking.Zones(rig.zones, rig.grid, rig.occluders)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
 
         self._rig, self._watchdog = rig, Watchdog(self)
