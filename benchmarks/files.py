@@ -118,29 +118,37 @@ def commands(rig_path: Path) -> Column:
     out = ["--out", rig_path.parent / "out", "--overwrite"]
     video = rig_path.parent / "cam1/video.avi"
 
-    def rate(*arguments: object) -> float:
-        fg3d(*arguments, *out)
+    def last_run() -> tuple[int, int]:
         summary = json.loads((rig_path.parent / "out/summary.json").read_text(encoding="utf-8"))
-        return summary["frames"] / summary["elapsed_s"]
+        return round(summary["frames"] / summary["elapsed_s"]), summary["frames"]
+
+    def rate(*arguments: object) -> int:
+        fg3d(*arguments, *out)
+        return last_run()[0]
 
     def decoded_per_s() -> float:
         sets, began = open_footage(load_rig(rig_path)).sets, time.perf_counter()
         return sum(1 for _ in sets) / (time.perf_counter() - began)
 
-    fg3d("segment", video, *out)  # Fills the cache of compiled kernels.
+    for warming in (("segment", video), ("run", rig_path)):
+        fg3d(*warming, "--duration", 1, *out)
     first_wall_s, first_cpu_s, _ = fg3d("run", rig_path, "--duration", 0.01, *out)
     wall_s, cpu_s, _ = fg3d("run", rig_path, *out)
+    run_per_s, sets = last_run()
     return {
         "`fg3d --help`, s": fg3d("--help")[0],
         "`fg3d run` of one set, start to exit, s": first_wall_s,
+        "the same, CPU s": first_cpu_s,
         "`fg3d segment` of one frame, start to exit, s": fg3d(
             "segment", video, "--duration", 0.01, *out
         )[0],
+        "decoding alone, CPU ms a set": cpu_ms_each(open_footage(load_rig(rig_path)).sets),
+        "`fg3d run`, CPU ms a set": 1000 * (cpu_s - first_cpu_s) / (sets - 1),
         "decoding alone, sets/s": round(decoded_per_s()),
-        "`fg3d run`, sets/s": round(rate("run", rig_path)),
-        "`fg3d run --no-threads`, sets/s": round(rate("run", rig_path, "--no-threads")),
+        "`fg3d run`, sets/s": run_per_s,
+        "`fg3d run --no-threads`, sets/s": rate("run", rig_path, "--no-threads"),
         "`fg3d run`, cores busy": (cpu_s - first_cpu_s) / (wall_s - first_wall_s),
-        "`fg3d segment`, frames/s": round(rate("segment", video)),
+        "`fg3d segment`, frames/s": rate("segment", video),
     }
 
 
