@@ -20,13 +20,16 @@ REAL, GHOST, PHANTOM = 0, 1, 2
 
 INSIDE, RIM, BESIDE = 170, 135, 129
 """Feedback within the projected volume, on its outline, and on foreground next to it."""
+TOE_OR_SHADOW = 64
+"""On the floor next to shape, only strong evidence is kept."""
+FAINT = 16
 STRAY_S = 0.8
 """Foreground without support is learned once it has stayed this long."""
 MOST_CREDIT_S = 4.0
 """A cell that has been protected is spared for as long again, up to this."""
-REACH_CELLS, FLOOR_REACH_CELLS = 5, 2
+REACH_CELLS = 6
 """Foreground this near to shape may be a thin part of it, or one that is outside the volume."""
-SAME_COLOUR = 24
+SAME_COLOUR = 20
 
 
 class Tally(NamedTuple):
@@ -95,19 +98,23 @@ def _drop_phantoms(cells: Array, ends: Array, kinds: Array, covered: Image, flat
 
 
 @inline
-def _attached(shape: Image, mean: Image, y: int, x: int, reach: int) -> bool:
-    """Does foreground lead straight from this cell to shape, in one of eight directions?"""
+def _steps_to(shape: Image, mean: Image, y: int, x: int) -> int:
+    """How far foreground leads straight from this cell to shape, or REACH_CELLS if not so soon."""
+    least = REACH_CELLS
     for direction in range(9):
         row, column = y, x
-        for _ in range(reach if direction != 4 else 0):
+        for steps in range(1, least if direction != 4 else 0):
             row, column = row + direction // 3 - 1, column + direction % 3 - 1
             if not (
-                0 <= row < shape.shape[0] and 0 <= column < shape.shape[1] and mean[row, column] >= FOREGROUND // 2
+                0 <= row < shape.shape[0]
+                and 0 <= column < shape.shape[1]
+                and mean[row, column] >= FOREGROUND // 2
             ):
                 break
             if shape[row, column]:
-                return True
-    return False
+                least = steps
+                break
+    return least
 
 
 @inline
@@ -183,15 +190,18 @@ def _judge_rest(
         for x in range(mean.shape[1]):
             credit_s[y, x] *= np.float32(mean[y, x] != 0)
             foreground += mean[y, x] >= FOREGROUND
-            left_over |= (mean[y, x] != 0) & (shape[y, x] == 0)
+            left_over |= (mean[y, x] >= FAINT) & (shape[y, x] == 0)
         for x in range(mean.shape[1] if left_over else 0):
-            if not mean[y, x] or shape[y, x]:
+            if mean[y, x] < FAINT or shape[y, x]:
                 continue
-            reach = FLOOR_REACH_CELLS if floor[y, x] else REACH_CELLS
             stray += mean[y, x] >= FOREGROUND and not flat[y, x]
-            if flat[y, x]:
+            steps = _steps_to(shape, mean, y, x)
+            attached = steps < REACH_CELLS
+            if attached and floor[y, x] and (flat[y, x] or steps > 1):
+                feedback[y, x] = TOE_OR_SHADOW
+            elif flat[y, x]:
                 feedback[y, x] = LEARN
-            elif _attached(shape, mean, y, x, reach) or (patient and credit_s[y, x] > STRAY_S):
+            elif attached or (patient and credit_s[y, x] > STRAY_S):
                 feedback[y, x] = BESIDE
             else:
                 credit_s[y, x] -= elapsed_s

@@ -1,6 +1,9 @@
 """What default fusion makes of silhouettes that are wrong in the usual ways."""
 
 import dataclasses
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,6 +14,9 @@ from fg_volumetric import Fusion
 
 from . import scenes
 from .scenes import PERSON, PLAIN, dense, evidence, moved, recall, ring, run, silhouettes
+
+
+ROOT = Path(__file__).parents[2]
 
 
 def states(fused):
@@ -201,3 +207,21 @@ def test_cameras_may_arrive_late_and_change_size():
 def test_wrong_number_of_views_is_refused():
     with pytest.raises(InputError, match="2 views, but the rig has 5"):
         Fusion(ring()).step([None, None], 0)
+
+
+def test_warm_up_reaches_every_kernel_of_the_default_path():
+    script = """
+import sys, numba, fg_volumetric
+fg_volumetric.warm_up()
+for name, module in list(sys.modules.items()):
+    for key, value in vars(module).items() if name.startswith("fg_volumetric.") else ():
+        if isinstance(value, numba.core.dispatcher.Dispatcher) and not value.signatures:
+            if value.targetoptions.get("inline") != "always":
+                print(key)
+"""
+    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
+    called_by_kernels = {"_patch_share", "_wins_sum", "shape_probability"}
+    thesis_only = {"count_in_splats", "root_posteriors", "unbiased_hull", "count_distribution"}
+    thresholds = {"voxel_error", "exhaustive_threshold", "bisected_threshold"}
+    assert output.returncode == 0
+    assert set(output.stdout.split()) <= called_by_kernels | thesis_only | thresholds
