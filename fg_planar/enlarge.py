@@ -44,6 +44,7 @@ def _enlarge(levels: Array, mask: Array) -> None:
         upper, lower = levels[row], levels[min(row + 1, height - 1)]
         for column in range(width):
             either[column] = (upper[column] | lower[column]) & 128
+        top, bottom = np.uint64(tops[row]), np.uint64(tops[row + 1])
         for word in range(len(words) - 1):
             if not (words[word] or either[8 * word + 8]):
                 continue
@@ -53,7 +54,8 @@ def _enlarge(levels: Array, mask: Array) -> None:
                 c, d = np.float32(lower[column]), np.float32(lower[beside])
                 if max(a, b, c, d) < 128:
                     continue
-                for y in range(tops[row], tops[row + 1]):
+                start, end = np.uint64(lefts[column]), np.uint64(lefts[column + 1])
+                for y in range(top, bottom):
                     left, right = a + (c - a) * downs[y], b + (d - b) * downs[y]
-                    for x in range(lefts[column], lefts[column + 1]):
+                    for x in range(start, end):
                         mask[y, x] = 255 * (left + (right - left) * acrosses[x] >= 127.5)

@@ -19,6 +19,9 @@ that are an edge in the frame or in the background; and where it joins other for
 
 STILL_S, SETTLED_S = 0.35, 2.0
 MOST = 0.7
+OPEN = 60
+"""An outline that faces other foreground within this many pixels is not judged. Between someone
+who has stepped aside and their ghost lies more of the person, which passes for background."""
 CLEARER, FAINTEST_EDGE = 1.5, 10.0
 """An edge is in one image if its contrast there is this many times the other's, plus the least."""
 
@@ -56,6 +59,12 @@ def count_edges(
                 if foreground[at + step]:
                     counts[region, JOINED] += not own[at + step]
                     continue
+                facing = False
+                for beyond in range(at + 3 * step, min(max(at + OPEN * step, 0), size), 2 * step):
+                    facing |= foreground[beyond] != 0
+                if facing:
+                    counts[region, JOINED] += 1
+                    continue
                 now = before = np.float32(0)
                 for inner in range(at - step, at - step + 3 * size, size):
                     now += abs(np.float32(seen[inner]) - np.float32(seen[inner + 3 * step]))
@@ -81,7 +90,7 @@ def false_objects(counts: Array) -> Array:
     """
     in_frame, in_background = counts[:, IN_FRAME], counts[:, IN_BACKGROUND]
     clear = in_background > 2.5 * in_frame + 4
-    likely = (in_background > 1.3 * in_frame) | (in_frame < 0.1 * counts[:, OUTLINE])
+    likely = (in_background > 1.3 * in_frame + 2) | (in_frame + 1 < 0.1 * counts[:, OUTLINE])
     settled = counts[:, SETTLED] > MOST * counts[:, AREA]
     return clear | (likely & settled & (counts[:, PROTECTED] == 0))
 

@@ -36,6 +36,8 @@ class Light:
 
     gains: Array
     """(tiles, 4): the gains of blue, green and red, and their relative error."""
+    overall: Array
+    """The mean gains of blue, green and red."""
     level: float
     """The median gain."""
     unevenness: float
@@ -53,6 +55,15 @@ class Light:
     def urgency(self) -> float:
         """The share of the frame to learn at once, since the gains explain it poorly."""
         return min(0.5, 10 * self.unevenness - 0.1) if self.unevenness > CALM else 0.0
+
+    @property
+    def behind(self) -> Array:
+        """Gains for the background that objects hide.
+
+        Local gains are swayed by the object and its shadow, and over minutes would paint it into
+        the background. So they are followed only while the light changes unevenly.
+        """
+        return self.gains if self.urgency else np.tile(self.overall, (len(self.gains), 1))
 
 
 def estimate_light(
@@ -75,7 +86,7 @@ def estimate_light(
     blind = most > 0.5 and least < 0.1 * most
     foreign = detailed_before > 0.03 and matching < 0.12 * detailed_before
     blank = visible_now < 0.1 * visible_before or detailed_now < 0.2 * detailed_before
-    return Light(gains, level, unevenness, roughness, blind, foreign, blank)
+    return Light(gains, overall, level, unevenness, roughness, blind, foreign, blank)
 
 
 @kernel
@@ -166,7 +177,8 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
         for column in range(tiles.shape[1]):
             likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
             likely = likely and tiles[row, column, PLAUSIBLE]
-            shown = tiles[row, column, PROVEN] or (likely and not busy[row, column])
+            tint = abs(tiles[row, column, 0] - tiles[row, column, 2]) / tiles[row, column, GREEN]
+            shown = (tiles[row, column, PROVEN] and (tint < 0.2 or not busy[row, column])) or (likely and not busy[row, column])
             if shown and tiles[row, column, USABLE]:
                 for channel in range(3):
                     votes[row, column, channel] = tiles[row, column, channel]

@@ -249,17 +249,18 @@ def learn_variances(
 
 @kernel
 def learn_means(
-    frame: Array, gains: Array, weight: Array, replace: Array, rate: float, strips: Array,
+    frame: Array, gains: Array, behind: Array, weight: Array, replace: Array, rate: float, strips: Array,
     mean: Array,
 ) -> None:  # fmt: skip
     """Move the means towards the frame by `rate` × `weight` / 255, or by `replace` / 255.
 
-    Every mean, behind a person too, also follows the light by `rate`.
+    Every mean also follows the light by `rate`: the gains `behind`, where the weight is 0.
     """
     size = frame.shape[1] * frame.shape[2]
     for index in range(len(strips)):
         at, tile = strips[index, 0], strips[index, 1]
-        share = max(load(weight, at) * rate, load(replace, at)) * (1 / 255)
+        hidden = 1 - load(weight, at) * (1 / 255)
+        share = max((1 - hidden) * rate, load(replace, at) * (1 / 255))
         for channel in range(3):
             gain, here = gains[tile, channel], at + channel * size
             seen, known = load(frame, here), load(mean, here)
@@ -267,4 +268,5 @@ def learn_means(
             wanted = (seen - lit) * share
             # The frame's pixel is taken in at the background's light, like its neighbours.
             moved = known + wanted * (1 / gain)
+            lit += hidden * (_expected(seen, known, behind[tile, channel]) - lit)
             store(mean, here, min(max(moved + (lit + wanted - moved) * rate, 0), 255))

@@ -32,6 +32,7 @@ SURVEY_STEP_S = 1.0
 UNCERTAIN_S = 0.5
 """For this long into a change of light, the foreground from before it stays protected."""
 
+_NOISE_SHARES = {pixels.LUMA: 1.0, pixels.PATCH: 0.3, pixels.TEXTURE: 4.0}
 _HALO, _SURROUNDINGS = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
 
 
@@ -124,7 +125,7 @@ class Scene:
             self._learn_variances(frame, light, noise_weight, rate)
         start = 0 if self.trusted else 1 / (self.lessons + 1)
         rate = max(elapsed_s / MEAN_S, start, light.urgency)
-        pixels.learn_means(frame, light.gains, weight, replace, rate, self.strips, self.mean)
+        pixels.learn_means(frame, light.gains, light.behind, weight, replace, rate, self.strips, self.mean)
         if false is not None:
             self._forget_variances(false, 0.7)
         self._learn_whole(lesson, elapsed_s)
@@ -172,7 +173,7 @@ class Scene:
         # Gaussian noise lies within half its deviation 38% of the time.
         for plane in np.flatnonzero((squares < 1.2 * known / 4).mean(axis=1) < 0.38):
             noise = 4 * float(np.quantile(squares[plane], 0.38))
-            shares = {plane: 1.0} if plane else {plane: 1.0, pixels.PATCH: 0.3, pixels.TEXTURE: 4.0}
+            shares = {int(plane): 1.0} if plane else _NOISE_SHARES
             for other, share in shares.items():
                 np.maximum(self.variance[other], share * noise, out=self.variance[other])
 

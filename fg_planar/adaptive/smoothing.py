@@ -26,7 +26,7 @@ BORROWED = 150.0
 
 
 def smooth(field: Array, strips: Array) -> Array:
-    """A plane of probabilities from the field's odds and links."""
+    """A plane of probabilities from the field's odds and links. Its other planes must be zero."""
     probability = np.zeros(field.shape[1:], np.uint8)
     _along_columns(field, strips)
     _along_rows(field, strips)
@@ -67,16 +67,15 @@ def _along_rows(field: Array, strips: Array) -> None:
         while last + 1 < len(strips) and strips[last + 1, 0] == strips[last, 0] + TILE:
             last += 1
         start, end = np.uint64(strips[first, 0]), np.uint64(strips[last, 0] + TILE)
-        told = np.float32(-1)
+        # Both ways in one loop, since each step waits for the one before it.
+        rightwards = leftwards = np.float32(-1)
         for x in range(start, end):
-            told = min(max(told, -link[x]), link[x])
-            out[x] = told
-            told += own[x]
-        told = np.float32(-1)
-        for step in range(start, end):
-            back = end + start - step - np.uint64(1)
-            out[back] += told
-            told = min(max(told + own[back], -link[back]), link[back])
+            back = end + start - x - np.uint64(1)
+            rightwards = min(max(rightwards, -link[x]), link[x])
+            out[x] += rightwards
+            rightwards += own[x]
+            out[back] += leftwards
+            leftwards = min(max(leftwards + own[back], -link[back]), link[back])
         first = last + 1
 
 

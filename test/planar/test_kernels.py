@@ -178,10 +178,11 @@ def test_learned_means_and_variances(sample):
     weight, replace = np.random.default_rng(1).integers(0, 256, (2, *s.luma.shape), np.uint8)
     mean, variance = s.mean.copy(), s.variance.copy()
     pixels.learn_variances(s.residual, s.mean, weight, 0.3, STRIPS, variance)
-    pixels.learn_means(s.frame, s.gains, weight, replace, 0.3, STRIPS, mean)
+    pixels.learn_means(s.frame, s.gains, s.gains * 0 + 1, weight, replace, 0.3, STRIPS, mean)
 
     wanted = (s.frame - s.lit) * np.maximum(weight * 0.3, replace) / 255
-    same(mean, (0.7 * (s.mean + wanted / s.gain) + 0.3 * (s.lit + wanted)).clip(0, 255))
+    followed = s.mean + (s.lit - s.mean) * weight / 255
+    same(mean, (0.7 * (s.mean + wanted / s.gain) + 0.3 * (followed + wanted)).clip(0, 255))
     edge = (slopes(s.mean[1]) ** 2).sum(0) * pixels.EDGE_FLOOR**2
     level = (s.mean[1] * pixels.LEVEL_FLOOR) ** 2
     luma, chroma = pixels.LUMA_FLOOR**2 + level + edge, pixels.CHROMA_FLOOR**2 + edge / 10
