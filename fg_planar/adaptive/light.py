@@ -178,7 +178,9 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
             likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
             likely = likely and tiles[row, column, PLAUSIBLE]
             tint = abs(tiles[row, column, 0] - tiles[row, column, 2]) / tiles[row, column, GREEN]
-            shown = (tiles[row, column, PROVEN] and (tint < 0.2 or not busy[row, column])) or (likely and not busy[row, column])
+            shown = (tiles[row, column, PROVEN] and (tint < 0.2 or not busy[row, column])) or (
+                likely and not busy[row, column]
+            )
             if shown and tiles[row, column, USABLE]:
                 for channel in range(3):
                     votes[row, column, channel] = tiles[row, column, channel]

@@ -125,7 +125,9 @@ class Scene:
             self._learn_variances(frame, light, noise_weight, rate)
         start = 0 if self.trusted else 1 / (self.lessons + 1)
         rate = max(elapsed_s / MEAN_S, start, light.urgency)
-        pixels.learn_means(frame, light.gains, light.behind, weight, replace, rate, self.strips, self.mean)
+        pixels.learn_means(
+            frame, light.gains, light.behind, weight, replace, rate, self.strips, self.mean
+        )
         if false is not None:
             self._forget_variances(false, 0.7)
         self._learn_whole(lesson, elapsed_s)
