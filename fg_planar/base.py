@@ -28,13 +28,18 @@ def _binary(levels: Image, is_0_255: bool) -> Image:
     return cv2.threshold(levels, floor, 255, cv2.THRESH_BINARY)[1]
 
 
+def silhouette(mask: Image) -> Image:
+    """(H, W) 0/255 from a mask that is boolean, labelled or 0/255, compressed or not."""
+    levels = _levels(mask)
+    return _binary(levels, levels.max() > 127)
+
+
 class Stage:
     """Settings and a region of interest: a mask of any size, white where pixels count."""
 
     def __init__(self, settings: CameraSettings | None = None, roi: Image | None = None) -> None:
         self.settings = settings or CameraSettings()
-        roi = None if roi is None else _levels(roi)
-        self._roi = None if roi is None else _binary(roi, roi.max() > 127)
+        self._roi = None if roi is None else silhouette(roi)
         self._ignored: Image | None = None
         if self._roi is not None and not self._roi.any():
             raise InputError("the region of interest is empty; paint the pixels that count white")

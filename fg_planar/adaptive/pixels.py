@@ -249,8 +249,8 @@ def learn_variances(
 
 @kernel
 def learn_means(
-    frame: Array, gains: Array, behind: Array, weight: Array, replace: Array, rate: float, strips: Array,
-    mean: Array,
+    frame: Array, gains: Array, behind: Array, weight: Array, replace: Array, rate: float,
+    strips: Array, mean: Array,
 ) -> None:  # fmt: skip
     """Move the means towards the frame by `rate` × `weight` / 255, or by `replace` / 255.
 
