@@ -9,7 +9,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
 from fg_core.settings.persistence import PersistenceSettings
-from  import silhouette
+from fg_planar.base import silhouette
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.persistence import layers
 from fg_planar.persistence.lighting import Lighting
