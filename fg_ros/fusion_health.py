@@ -8,6 +8,7 @@ from fg_core.sync import Timing
 from fg_core.volume import CameraReport, Volume
 from fg_ros.node import ERROR, OK, WARN, Status
 
+_MOST_LAG_S = 1.5
 _ADVICE = {
     "silent": "nothing comes from its camera node",
     "abstaining": "it has no usable background: it is training, blinded or covered",
@@ -84,9 +85,11 @@ class FusionHealth:
         if timing.state == "silent":
             return Status(name, ERROR, "silent", _ADVICE["silent"], values)
         if timing.state != "on time":
-            lag = ", or it lags" if timing.state == "behind" else ""
+            # Queues are short, so load explains a small offset but not a large one.
+            small = abs(timing.offset_s) < _MOST_LAG_S
+            cause = "a node or driver lags, or a clock is off" if small else "its clock is off"
             advice = f"its stamps differ from the other cameras' by {timing.offset_s:+.2f} s"
-            return Status(name, WARN, timing.state, f"{advice}: its clock is off{lag}", values)
+            return Status(name, WARN, timing.state, f"{advice}: {cause}", values)
         if problem:
             return Status(name, ERROR, "uncalibrated", problem, values)
         state = report.state if report else "absent" if self._latencies_ms else "voting"
