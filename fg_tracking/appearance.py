@@ -132,13 +132,7 @@ def adapt(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
                 limit = max(track.feature_var[feature], FIRST_SPREAD[feature] ** 2)
                 track.feature_var[feature] = min(grown, limit)
             continue
-        alone = track.partner < 0
-        cut_off = track.leaving = False
-        for axis in range(0, 3 if space.flat else 0, 2):
-            at_low = shape.low[axis] <= space.low[axis] + 2
-            at_high = shape.high[axis] >= space.high[axis] - 2
-            cut_off |= alone and (at_low or at_high)
-            track.leaving |= at_low if track.velocity[axis] < 0 else at_high
+        alone, cut_off = track.partner < 0, track.cut_off
         track.faint = shape.mass < FAINT * track.mass and not (cut_off or space.flat)
         whole = abs(math.log((shape.high[2] - shape.low[2]) / track.extent[2])) < 0.15
         if cut_off and not whole:
@@ -152,8 +146,11 @@ def adapt(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
         for axis in range(3):
             change = shape.high[axis] - shape.low[axis] - track.extent[axis]
             follow_s = 0.3 if axis == 2 else 0.6
+            if space.flat and track.broken:
+                # Pieces that drift apart are different objects, so the box lets them go.
+                change = min(change, 0.0)
             if cut_off:
-                follow_s = 0.1
+                follow_s = 0.03
             elif track.faint:
                 follow_s = 3.0
             elif space.flat and track.id and not (alone and whole):
@@ -162,7 +159,7 @@ def adapt(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
             track.scale = max(track.scale, track.extent[axis])
         follow_s = 0.7
         if cut_off:
-            follow_s = 0.1
+            follow_s = 0.03
         elif not alone or shape.mass < (0.7 if space.flat else 0.5) * track.mass:
             follow_s = 6.0 if space.flat else 3.0
         track.mass += _blend(dt, follow_s, known_s) * (shape.mass - track.mass)

@@ -56,6 +56,14 @@ def _two_bodies(one: Any, other: Any) -> bool:
 
 
 @kernel
+def _apart(one: Any, other: Any) -> bool:
+    gap = 0.0
+    for axis in range(3):
+        gap = max(gap, one.low[axis] - other.high[axis], other.low[axis] - one.high[axis])
+    return gap > 1
+
+
+@kernel
 def _overlaps(
     samples: Array, hills: Array, candidates: Array, tracks: Array, matches: Array, centres: Array
 ) -> tuple[Array, Array, Array]:
@@ -92,11 +100,15 @@ def _overlaps(
 def find_claims(
     samples: Array, hills: Array, candidates: Array, tracks: Array, matches: Array
 ) -> tuple[Array, Array, Array]:
-    """The fields of `Claims`. `hills` is the candidate of each sample, `matches` of each track."""
+    """The fields of `Claims`. `hills` is the candidate of each sample, `matches` of each track.
+
+    Sets each track's `broken`.
+    """
     centres = _centres(tracks, candidates, matches)
     claimants, counts, masses = _overlaps(samples, hills, candidates, tracks, matches, centres)
     holders = np.zeros(len(candidates), np.int32)
     for index in range(len(tracks)):
+        tracks[index].broken = False
         if matches[index] >= 0:
             holders[matches[index]] = index + 1
     for hill in range(len(candidates)):
@@ -114,6 +126,8 @@ def find_claims(
                     holder = -1
             else:
                 claims = track.id > 0 and found > INSIDE * track.mass and own < 0.7 * track.mass
+            if claims and holder < 0 and matches[index] >= 0:
+                track.broken |= _apart(candidate, candidates[matches[index]])
             claimants[hill, count] = index
             count += claims
         claimants[hill, count] = holder

@@ -24,6 +24,8 @@ JITTER = 0.03
 """The error of a measured position, in scales."""
 GATE = 16.0
 """Squared standard deviations from the prediction past which a candidate is not considered."""
+SURPRISE = 6.0
+"""Squared standard deviations past which a clear sighting overrules the filter."""
 TREND_S = 1.0
 LONGEST_STRIDE_S = 1.0
 """Nobody keeps a straight line for longer, so a longer gap between frames predicts no further."""
@@ -57,6 +59,8 @@ def predict(tracks: Array, dt: float, flat: bool) -> None:
                 track.trend[axis] *= math.exp(-dt / (3.0 if flat else 0.5))
                 track.velocity[axis] = track.trend[axis] + swerve * math.exp(-dt / 0.5)
             noise = ((FLAT_AGILITY if flat else AGILITY)[axis] * track.scale) ** 2 * dt
+            if flat:  # Perspective speeds things up and slows them down.
+                noise += (0.5 * track.velocity[axis]) ** 2 * dt
             track.position[axis] += track.velocity[axis] * dt
             track.position_var[axis] += dt * (
                 2 * track.cross_var[axis] + dt * (track.velocity_var[axis] + noise / 3)
@@ -104,28 +108,56 @@ def motion_costs(tracks: Array, shapes: Array) -> Array:
 
 
 @kernel
+def _note_edges(track: Any, shape: Any, space: Space) -> None:
+    track.cut_off = track.leaving = False
+    for axis in range(0, 3 if space.flat else 0, 2):
+        at_low = shape.low[axis] <= space.low[axis] + 2
+        at_high = shape.high[axis] >= space.high[axis] - 2
+        track.cut_off |= track.partner < 0 and (at_low or at_high)
+        track.leaving |= at_low if track.velocity[axis] < 0 else at_high
+
+
+@kernel
+def _measure(track: Any, shape: Any, axis: int, flat: bool) -> tuple[float, float, float]:
+    """The innovation on one axis, its measurement variance, and the slack in it."""
+    jitter = (JITTER * track.scale) ** 2
+    if track.cut_off:
+        return shape.centre[axis] - track.position[axis], jitter, 0.0
+    offset, slack = _reading(track, shape, axis)
+    noise = jitter + (slack / 2) ** 2
+    if track.partner < 0:
+        return offset, noise, slack
+    # In an image, only an edge on the outside of the group is the object's own.
+    at_low = shape.low[axis] <= track.group_low[axis] + 0.05 * track.extent[axis]
+    at_high = shape.high[axis] >= track.group_high[axis] - 0.05 * track.extent[axis]
+    if flat and at_low != at_high:
+        half = track.extent[axis] / 2
+        offset = shape.low[axis] + half if at_low else shape.high[axis] - half
+        offset -= track.position[axis]
+        return offset, 4 * jitter + offset**2, slack
+    return offset, noise * (4 if track.seen else 25), slack
+
+
+@kernel
 def correct(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
     """Update each track's filters from its own shape."""
     for index in range(len(tracks)):
         track, shape = tracks[index], shapes[index]
         if shape.mass == 0:
             continue
+        _note_edges(track, shape, space)
         for axis in range(3):
-            offset, slack = _reading(track, shape, axis)
-            noise = (JITTER * track.scale) ** 2 + (slack / 2) ** 2
-            if track.partner >= 0:
-                # In an image, only an edge on the outside of the group is the object's own.
-                at_low = shape.low[axis] <= track.group_low[axis] + 0.05 * track.extent[axis]
-                at_high = shape.high[axis] >= track.group_high[axis] - 0.05 * track.extent[axis]
-                if space.flat and at_low != at_high:
-                    edge = shape.low[axis] if at_low else shape.high[axis]
-                    offset = edge + (0.5 if at_low else -0.5) * track.extent[axis]
-                    offset -= track.position[axis]
-                    noise = 4 * (JITTER * track.scale) ** 2 + offset**2
-                else:
-                    noise *= 4 if track.seen else 25
+            offset, noise, slack = _measure(track, shape, axis, space.flat)
             if space.flat and axis == 2 and slack > 2 * JITTER * track.scale:
+                # With its head or feet hidden, nothing would check a drift up or down.
                 track.velocity[axis] *= math.exp(-dt / 0.5)
+            elif track.partner < 0 and not track.broken and (space.flat or track.id == 0):
+                # A surprise means that the object is faster than was thought possible.
+                surprise = max(offset**2 - SURPRISE * (track.position_var[axis] + noise), 0.0)
+                span_s = max(2 * dt, 0.05)
+                track.position_var[axis] += surprise
+                track.cross_var[axis] += surprise / span_s
+                track.velocity_var[axis] += surprise / span_s**2
             total = track.position_var[axis] + noise
             gain, velocity_gain = track.position_var[axis] / total, track.cross_var[axis] / total
             track.position[axis] += gain * offset

@@ -44,12 +44,12 @@ def start(tracks: Array, shapes: Array, min_scale: float) -> None:
 
 
 @kernel
-def _beside(one: Any, other: Any) -> bool:
-    """Whether two tracks' boxes nearly touch, or one is a little way above the other."""
+def _beside(one: Any, other: Any, above: float) -> bool:
+    """Whether two tracks' boxes nearly touch, or one is up to `above` scales over the other."""
     for axis in range(3):
         apart = abs(other.position[axis] - one.position[axis])
         gap = apart - (other.extent[axis] + one.extent[axis]) / 2
-        if gap > (1.0 if axis == 2 else BESIDE) * max(one.scale, other.scale):
+        if gap > (above if axis == 2 else BESIDE) * max(one.scale, other.scale):
             return False
     return True
 
@@ -84,6 +84,14 @@ def earlier_self(tracks: Array, index: int, flat: bool) -> int:
         if cost < least:
             best, least = other, cost
     return best
+
+
+@kernel
+def _steadiness(track: Any, shape: Any) -> float:
+    """From 1 for an object that keeps its size and height, down to -1."""
+    change = (math.log(shape.mass / track.mass) / 0.4) ** 2
+    change += (math.log((shape.high[2] - shape.low[2]) / track.extent[2]) / 0.15) ** 2
+    return min(max(1.2 - change, -1.0), 1.0)
 
 
 @kernel
@@ -122,17 +130,20 @@ def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
         rate = min(3 * share if space.flat else (2 * share) ** 2, 1.5 * size / track.scale, 1.0)
         rate = max(rate, 0.15)
         for other in tracks:
-            if other.id and other.seen and not track.founder and _beside(track, other):
+            if other.id and other.seen and not track.founder and _beside(track, other, BESIDE):
                 rate = min(rate, 0.3 * track.mass / other.mass)
-        if not space.flat:
+        if space.flat:
+            # Leaves and ripples go nowhere.
+            if _distance(track.position, track.origin) > size:
+                rate = max(rate, 0.7)
+            elif not track.cut_off:
+                rate *= _steadiness(track, shape)
+        else:
             if not track.founder:
                 # With objects in the room there are cones to cross, unless one has gone missing.
                 rate = 1.0 if earlier_self(tracks, index, space.flat) >= 0 else min(rate, 0.35)
+                rate *= _steadiness(track, shape)
             rate *= _solidity(track, shape, space)
-        if not (space.flat or track.founder):
-            change = (math.log(shape.mass / track.mass) / 0.4) ** 2
-            change += (math.log((shape.high[2] - shape.low[2]) / track.extent[2]) / 0.15) ** 2
-            rate *= max(1.2 - change, -1.0) if change > 0.2 else 1.0
         track.evidence_s = max(track.evidence_s + rate * min(dt, LONGEST_GLIMPSE_S), 0.0)
 
 
@@ -151,7 +162,7 @@ def sibling(tracks: Array, index: int) -> int:
     """The id of the largest track that a newcomer is beside, or 0."""
     found, largest = 0, 0.0
     for other in tracks:
-        if other.id and other.seen and other.mass > largest and _beside(tracks[index], other):
+        if other.id and other.seen and other.mass > largest and _beside(tracks[index], other, 1.0):
             found, largest = other.id, other.mass
     return found
 
@@ -166,7 +177,7 @@ def rejoin(tracks: Array, dt: float) -> None:
             other = tracks[index]
             if other.id != track.sibling:
                 continue
-            if other.dormant or not _beside(track, other):
+            if other.dormant or not _beside(track, other, 1.0):
                 track.sibling = 0
             # Two whole bodies that touch stand side by side, and are of a size.
             step = abs(track.position[2] - other.position[2])

@@ -32,6 +32,8 @@ TRACK = np.dtype(
         # This frame.
         ("seen", "?"),
         ("faint", "?"),  # seen, but only as a scrap of itself
+        ("broken", "?"),  # seen as pieces that do not touch
+        ("cut_off", "?"),  # seen alone, at the edge of an image
         ("partner", "i8"),  # the index of a track that it shares a candidate with, or -1
         ("group_low", "f8", 3),  # the corners of the candidates that it shares
         ("group_high", "f8", 3),

@@ -33,7 +33,7 @@ class TemplateTracker:
         self._last_id = 0
 
     def _step(self, scene: Scene, time_s: float, blind: Callable[[Array], Array]) -> Array:
-        """The tracks to report, by id. `blind` tells which tracks the cameras have lost sight of."""
+        """The tracks to report, by id. `blind` tells which are where the cameras cannot see."""
         dt = self._advance(time_s)
         settings, tracks, (samples, floor_shape, space) = self.settings, self._tracks, scene
         motion.predict(tracks, dt, space.flat)

@@ -85,3 +85,17 @@ def test_a_new_image_size_leaves_no_track_in_the_old_pixels():
     tracker = BlobTracker()
     follow(lambda t: [(100, 100, RED)], times(1), tracker)
     assert tracker.update(find_blobs(np.zeros((180, 320), np.uint8), None, 1.0), 1.0) == []
+
+
+def test_something_that_crosses_the_image_in_a_second_is_followed():
+    frames = follow(lambda t: [(50 + 100 * t, -40 + 400 * t, RED)], times(0.8, 25))
+    assert ids(frames) == {1}
+    assert centres(frames[-1])[0] == pytest.approx((126, 264), abs=5)
+
+
+def test_a_queue_that_draws_apart_gets_a_track_each():
+    def scene(t):
+        return [(300, 60 + 10 * t, RED), (300, 120 + 35 * t, RED)]
+
+    last = centres(follow(scene, times(5))[-1])
+    assert sorted(last[:, 1]) == pytest.approx([109, 291], abs=20)

@@ -177,3 +177,14 @@ def test_a_repeated_stamp_is_harmless_and_a_missing_one_is_refused():
     assert track.velocity[0] == pytest.approx(1, abs=0.1)
     with pytest.raises(InputError, match="finite"):
         follow(lambda t: [], [float("nan")], tracker)
+
+
+def test_a_patch_of_light_on_a_wall_is_no_track_but_a_parcel_on_a_table_is():
+    slide, parcel = Body(3, 3.98, 2.0, 0.3, gap=(0, 1.1)), Body(4, 1, 1.0, 0.25, gap=(0, 0.75))
+    frames = follow(lambda t: [Body(1), *[slide, parcel] * (t > 1)], times(12, 5))
+    assert ids(frames) == {id_at(frames[-1], 1), id_at(frames[-1], 4, 1)}
+
+
+def test_someone_who_walks_in_on_others_is_reported_within_a_second_and_a_half():
+    frames = follow(lambda t: [Body(4), Body(t - 2)], times(4))
+    assert all(len(tracks) == 2 for tracks in frames[35:])
