@@ -5,6 +5,7 @@ import time
 from dataclasses import dataclass, replace
 
 import fg_planar
+import fg_tracking
 from fg_core import messages
 from fg_core.arrays import Image
 from fg_core.errors import InputError
@@ -40,7 +41,12 @@ class CameraNode(StageNode):
         settings = Parameters(self, "camera", camera.settings)
         still = Parameters(self, "persistence", rig.settings.persistence)
         self.camera = camera = replace(camera, settings=settings.value)
-        warm("camera", lambda: _warm_up(camera))
+        warm(
+            camera=lambda: fg_planar.warm_up(camera.settings),
+            persistence=persistence.warm_up,
+            # For the 2D tracker in this process, which must not hold up the first frames.
+            tracking=lambda: fg_tracking.warm_up(rig.settings.tracking),
+        )
         self.stage = open_stage(camera)
         roi = read_image(camera.roi, grey=True) if camera.roi else None
         self.record = persistence.PersistenceRecord(still.value, roi)
@@ -138,8 +144,3 @@ class CameraNode(StageNode):
 
     def statuses(self, elapsed_s: float) -> list[Status]:
         return [self._health.status(elapsed_s, getattr(self.stage, "frozen", False))]
-
-
-def _warm_up(camera: RigCamera) -> None:
-    fg_planar.warm_up(camera.settings)
-    persistence.warm_up()

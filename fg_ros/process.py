@@ -100,9 +100,8 @@ def _run(role: str, rig: Rig, cameras: list[RigCamera], once: bool) -> int:
         from fg_ros.camera_services import CameraServices
         from fg_ros.tracker_nodes import BlobTrackerNode
 
-        # The camera node subscribes, so it comes last.
-        tracker = BlobTrackerNode(rig, cameras[0])
         camera = CameraNode(rig, cameras[0])
+        tracker = BlobTrackerNode(rig, cameras[0])
         _serve_aside(CameraServices(camera))
         _spin(camera, tracker)
     return 0

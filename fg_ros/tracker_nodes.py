@@ -30,7 +30,7 @@ class VolumeTrackerNode(StageNode):
 
         super().__init__("tracker", rig)
         settings = Parameters(self, "tracking", rig.settings.tracking)
-        warm("tracking", lambda: fg_tracking.warm_up(settings.value))
+        warm(tracking=lambda: fg_tracking.warm_up(settings.value))
         self._tracker = fg_tracking.VolumeTracker(settings.value)
         self._zones = fg_tracking.Zones(rig.zones, rig.grid, rig.occluders)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
@@ -99,7 +99,7 @@ class BlobTrackerNode(StageNode):
     def __init__(self, rig: Rig, camera: RigCamera) -> None:
         super().__init__(f"tracker_{camera.name}", rig)
         settings = Parameters(self, "tracking", rig.settings.tracking)
-        warm("tracking", lambda: fg_tracking.warm_up(settings.value))
+        warm(tracking=lambda: fg_tracking.warm_up(settings.value))
         self._tracker = fg_tracking.BlobTracker(settings.value)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
         self._topic, self._frame = f"{camera.name}/blobs", ""

@@ -24,16 +24,26 @@ class _RefuseToCompile(event.Listener):
         pass
 
 
-def warm(name: str, warm_up: Callable[[], object]) -> None:
-    """Call `warm_up`. If it has to compile, other processes with this `name` wait for it."""
-    if _loads(warm_up):
-        return
+def warm(**warm_ups: Callable[[], object]) -> None:
+    """Call each. Compiling is shared out, by name, among the processes that need it."""
+    cold = [name for name, warm_up in warm_ups.items() if not _loads(warm_up)]
+    busy = [name for name in cold if not _compile(name, warm_ups[name], fcntl.LOCK_NB)]
+    for name in busy:
+        _compile(name, warm_ups[name], 0)
+
+
+def _compile(name: str, warm_up: Callable[[], object], flags: int) -> bool:
+    """False if another process is at it, and `flags` say not to wait."""
     install = hashlib.sha256(f"{os.getuid()} {sys.prefix} {__file__}".encode()).hexdigest()[:12]
     with Path(tempfile.gettempdir(), f"fg3d-{install}-{name}.lock").open("a") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | flags)
+        except BlockingIOError:
+            return False
         if not _loads(warm_up):
             print(f"Compiling the {name} kernels, once for this machine.", file=sys.stderr)
             warm_up()
+    return True
 
 
 def _loads(warm_up: Callable[[], object]) -> bool:

@@ -1,13 +1,24 @@
 """One camera node, with this test in the place of the driver and of fusion."""
 
+import os
 import subprocess
+import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
 import psutil
 import pytest
-from ros.support import START_NS, STEP_NS, diagnosis, one_node, set_parameter, with_stamp
+from ros.support import (
+    DIAGNOSTICS,
+    START_NS,
+    STEP_NS,
+    diagnosis,
+    one_node,
+    set_parameter,
+    with_stamp,
+)
 
 from benchmarks.site import Site, write_rig
 from fg_core import messages
@@ -196,6 +207,49 @@ def test_the_camera_follows_its_publisher_to_another_qos_and_type(driver):
     driver.connect(reliable=True)
     assert driver.show(scene(RIGHT))(RIGHT) > 0.9
     assert diagnosis(driver.site, "fg3d/camera_cam: cam", "")[1]["reliable"] == "True"
+
+
+STOCK_DRIVER = """
+import signal, sys, time, numpy, rclpy
+from benchmarks.site import qos
+from fg_core.messages import image_message
+from fg_ros.interfaces import make
+
+rclpy.init()
+message = image_message(make, make.header(1, "stock"), numpy.zeros((576, 768, 3), numpy.uint8))
+node = rclpy.create_node("driver")
+publisher = node.create_publisher(type(message), "/cam/image_raw", qos(sys.argv[1] == "True"))
+signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+try:
+    for number in range(1, 3000):
+        message.header.stamp = make.time(number * 200_000_000)
+        publisher.publish(message)
+        time.sleep(0.2)
+finally:
+    node.destroy_node()
+"""
+
+
+@pytest.mark.parametrize("reliable", [True, False])
+def test_a_driver_with_stock_dds_is_heard_or_told_the_cure(driver, reliable):
+    site, heard = driver.site, len(driver.probabilities)
+    site.drop_publisher("/cam/image_raw")
+    stock = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
+    command = [sys.executable, "-c", STOCK_DRIVER, str(reliable)]
+    with subprocess.Popen(command, env=stock, cwd=Path(__file__).parents[2]) as process:
+        try:
+            if reliable:
+                site.wait(lambda: len(driver.probabilities) > heard + 20)
+                stamps = [messages.stamp_ns(m) for m in driver.probabilities[-15:]]
+                assert set(np.diff(stamps)) == {200_000_000}
+            else:
+                lines = site.listen("/diagnostics", DIAGNOSTICS)
+                site.wait(lambda: lines and "PROFILES_FILE=/" in lines[-1].status[0].message)
+        finally:
+            process.terminate()
+    site.wait(lambda: not site.node.count_publishers("/cam/image_raw"))
+    driver.connect()
+    driver.learn_empty_wall()
 
 
 def test_under_overload_old_frames_are_dropped_and_counted(driver):
