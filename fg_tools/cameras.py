@@ -16,7 +16,8 @@ def open_stage(camera: RigCamera) -> CameraStage | MaskStage:
             return MaskStage(camera.settings, roi)
         stage = CameraStage(camera.settings, roi, name=camera.name)
         if camera.model and Path(camera.model).exists():
-            stage.load(camera.model)
+            lens = camera.intrinsics
+            stage.load(camera.model, size=(lens.width, lens.height) if lens else None)
         elif camera.background:
             stage.train(image for _, image in read_frames(camera.background))
         return stage

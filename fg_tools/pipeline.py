@@ -83,7 +83,9 @@ class Pipeline:
         fused = self.fusion.step([view and view.evidence for view in seen], time_s)
         for index, (stage, view) in enumerate(zip(self.stages, seen, strict=True)):
             if view and not isinstance(stage, MaskStage):
-                stage.finish(view, fused.feedback[index])
+                stage.finish(
+                    view, fused.feedback_for(index) if stage.wants_feedback(view) else None
+                )
         tracks = self.tracker.update(fused.volume, time_s)
         zones, events = self.zones.update(fused.volume, tracks)
         return Result(time_s, fused.volume, fused.reports, tracks, zones, events, seen, fused)

@@ -9,6 +9,7 @@ import math
 from collections.abc import Sequence
 from itertools import product
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array
@@ -21,6 +22,7 @@ BODY_DEPTH_M = 0.25
 """Between a body and a patch on the wall behind it, this much is kept as body."""
 LOW_M = 0.12
 """Higher than this, a row on the floor could be someone who has fallen."""
+MIN_PATCH_CELLS = 30
 EDGE_ON_M = 0.5
 BEYOND_M = 1.5
 _PROBES = 48
@@ -58,6 +60,20 @@ def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[Vie
     seen_by, eyes = _seen_by(views, codes[bases]), _eyes(grid, views)
     _mark(shape.slots, len(shape.codes), indices, bases, seen_by, eyes, np.array(faces), flat)
     return codes[flat]
+
+
+def leaning_on_patches(codes: Array, views: Sequence[View]) -> Array:
+    """The numbers of the voxels that more views see on a patch than off one, at most one off.
+
+    A patch is foreground whatever stands before it, so its cone makes ghosts with any other.
+    """
+    patches = np.zeros(len(codes), np.uint8)
+    for view in views:
+        if cv2.countNonZero(view.flat) >= MIN_PATCH_CELLS:
+            view.sight.count_hits(codes, view.flat, patches)
+    suspects = np.flatnonzero(patches != 0)
+    others = _seen_by(views, codes[suspects]).sum(axis=0) - patches[suspects]
+    return suspects[others < np.minimum(patches[suspects], 2)]
 
 
 def flatness(shape: Shape, voxels: Array, views: Sequence[View]) -> float:

@@ -17,7 +17,7 @@ from fg_volumetric.carving import Carver
 from fg_volumetric.colours import colour_voxels
 from fg_volumetric.components import Parts
 from fg_volumetric.coverage import Coverage
-from fg_volumetric.flats import mark_patches
+from fg_volumetric.flats import leaning_on_patches, mark_patches
 from fg_volumetric.ghosts import find_basins, real_parts
 from fg_volumetric.member import Member
 from fg_volumetric.phantoms import Phantoms
@@ -45,7 +45,12 @@ class Fused:
     @cached_property
     def feedback(self) -> list[Image | None]:
         """An image of the probability's size for each camera that voted."""
-        return [cells and enlarge(*cells) for cells in self._cells]
+        return [self.feedback_for(index) for index in range(len(self._cells))]
+
+    def feedback_for(self, index: int) -> Image | None:
+        """One camera's feedback, without the cost of the others'."""
+        cells = self._cells[index]
+        return cells and enlarge(*cells)
 
 
 class Fusion:
@@ -149,6 +154,7 @@ class Fusion:
             flat = mark_patches(self._shape, codes, indices, voters)
             for view in views if len(flat) else ():
                 view.sight.paint(flat, view.flat)
+            self._shape.set_aside(indices[leaning_on_patches(codes, voters)])
         codes = self._shape.accept(codes, indices)
         for view in views:
             view.draw(codes)

@@ -66,6 +66,7 @@ class Member:
                 [evidence.miss_rate, evidence.false_alarm_rate], *RATE_RANGE
             )
         self.rates = Rates(settings.miss_rate or miss, settings.false_alarm_rate or false_alarm)
+        view.flat |= self.judge.patches
         self.state = "distrusted" if self.trust.distrusted and settings.distrust else "voting"
         return view
 

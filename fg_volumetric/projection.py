@@ -112,6 +112,40 @@ def sample(
 
 
 @kernel
+def count_hits(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    boxes: Array,
+    visible: Array,
+    shift: int,
+    codes: Array,
+    cells: Array,
+    counts: Array,
+) -> None:
+    """Add 1 to `counts` for each visible voxel whose centre falls on a marked cell."""
+    rows, columns = cells.shape
+    marked_above = np.zeros(rows + 1, np.int32)
+    for y in range(rows):
+        marked = np.uint8(0)
+        for x in range(columns):
+            marked = np.uint8(marked | cells[y, x])
+        marked_above[y + 1] = marked_above[y] + (marked != 0)
+    point = np.empty((3, LANES), np.float32)
+    current, word = -1, 0
+    for n in range(len(codes)):
+        block, i = codes[n] >> 6, codes[n] & 63
+        if block != current:
+            near = marked_above[boxes[block, 3] + 1] > marked_above[boxes[block, 1]]
+            current, word = block, np.int64(visible[block]) if near else 0
+            if word:
+                _project(lattice, steps, weights, block, point)
+        if word >> i & 1:
+            y, x = _clamp(point[V, i], rows << shift), _clamp(point[U, i], columns << shift)
+            counts[n] += cells[y >> shift, x >> shift] != 0
+
+
+@kernel
 def count_in_splats(
     lattice: Array,
     steps: Array,

@@ -34,6 +34,10 @@ class Shape:
         self._touched.append(indices[:count])
         return codes[:count], indices[:count]
 
+    def set_aside(self, indices: Array) -> None:
+        """Mark proposed voxels as FLAT."""
+        self.slots[tuple(indices.T)] = FLAT
+
     def accept(self, codes: Array, indices: Array) -> Array:
         """Append the proposed voxels that have not been marked FLAT, and return their codes."""
         indices = indices.copy()

@@ -102,6 +102,12 @@ class Sight:
         )
         return set_pixels, pixels
 
+    def count_hits(self, codes: Array, cells: Image, counts: Array) -> None:
+        """Add 1 to the count of each visible voxel whose centre falls on a marked cell."""
+        projection.count_hits(
+            *self._geometry, CENTRES, self.boxes, self.visible, self.shift, codes, cells, counts
+        )
+
     def paint(self, codes: Array, cells: Image, values: Array | int = 255) -> None:
         """Raise each cell to the highest of the values of the voxels that cover it."""
         each = np.full(len(codes), values, np.uint8)

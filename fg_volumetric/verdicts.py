@@ -23,6 +23,7 @@ INSIDE, RIM, BESIDE = 170, 135, 129
 TOE_OR_SHADOW = 64
 """On the floor next to shape, only strong evidence is kept."""
 FAINT = 16
+PATCH_FROM_S, PATCH_UNTIL_S = 0.15, 5.0
 STRAY_S = 0.8
 """Foreground without support is learned once it has stayed this long."""
 MOST_CREDIT_S = 4.0
@@ -49,6 +50,9 @@ class Judge:
     def __init__(self, sight: Sight) -> None:
         self.sight = sight
         self._floor = _floor_cells(sight)
+        self.patches = np.zeros(sight.cells, np.uint8)
+        """255 on cells known to show a patch, which other cameras may have learned by now."""
+        self._patch_s = np.zeros(self.patches.size, np.float32)
         self._credit_s = np.zeros(sight.cells, np.float32)
 
     def judge(
@@ -67,6 +71,9 @@ class Judge:
             view.mean, view.covered, view.flat, self._floor, elapsed_s, patient, self._credit_s,
             feedback,
         )  # fmt: skip
+        _remember(
+            view.mean.ravel(), view.flat.ravel(), elapsed_s, self._patch_s, self.patches.ravel()
+        )
         return feedback, Tally(inside, missed, foreground, stray)
 
 
@@ -95,6 +102,16 @@ def _drop_phantoms(cells: Array, ends: Array, kinds: Array, covered: Image, flat
         )
         if min(near, far) != REAL and max(near, far) == PHANTOM:
             covered[cell], flat[cell] = 0, 255
+
+
+@kernel
+def _remember(mean: Image, flat: Image, elapsed_s: float, patch_s: Array, patches: Image) -> None:
+    """A cell that has been a patch for a moment stays one for a while, unless it clears."""
+    for cell in range(len(mean)):
+        age = patch_s[cell] + np.float32(elapsed_s)
+        lasts = (flat[cell] != 0) & (mean[cell] >= FAINT) & (age < np.float32(PATCH_UNTIL_S))
+        patch_s[cell] = age if lasts else np.float32(0)
+        patches[cell] = 255 * (lasts & (age >= np.float32(PATCH_FROM_S)))
 
 
 @inline

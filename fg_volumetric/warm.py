@@ -25,7 +25,7 @@ def warm_up(settings: FusionSettings | None = None) -> None:
     grid = Grid((-1.0, -1.0, 0.0), (20, 20, 20), 0.1)
     points = grid.centres(np.indices((60, 60, 60)).reshape(3, -1).T / 3 - 1 / 3)
     radius, z = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
-    body = (radius < 0.2) & (z < 1.2) | (radius < 0.6) & (z < 0.07) | (radius < 0.15) & (z > 1.7)
+    body = (radius < 0.2) & (z < 1.2) | (radius < 0.9) & (z < 0.07) | (radius < 0.15) & (z > 1.7)
     cameras, evidence = [], []
     for index, angle in enumerate(np.arange(5) * 0.4 * np.pi):
         forward = np.array([-np.cos(angle), -np.sin(angle), -0.5]) / np.hypot(1, 0.5)

@@ -15,7 +15,6 @@ from fg_volumetric import Fusion
 from . import scenes
 from .scenes import PERSON, PLAIN, dense, evidence, moved, recall, ring, run, silhouettes
 
-
 ROOT = Path(__file__).parents[2]
 
 
@@ -219,9 +218,30 @@ for name, module in list(sys.modules.items()):
             if value.targetoptions.get("inline") != "always":
                 print(key)
 """
-    output = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT)
+    output = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT
+    )
     called_by_kernels = {"_patch_share", "_wins_sum", "shape_probability"}
     thesis_only = {"count_in_splats", "root_posteriors", "unbiased_hull", "count_distribution"}
     thresholds = {"voxel_error", "exhaustive_threshold", "bisected_threshold"}
     assert output.returncode == 0
     assert set(output.stdout.split()) <= called_by_kernels | thesis_only | thresholds
+
+
+def test_slide_makes_no_ghosts_with_the_person_before_it():
+    rig, person = ring(6), moved(PERSON, -0.8)
+    masks = silhouettes(rig, person)
+    for index in (0, 1, 5):
+        masks[index] |= scenes.silhouette(rig.cameras[index], [((-1.5, -1, 0.3), (-1.5, 1, 1.9))])
+    volume = run(Fusion(rig), [*masks[:2], None, None, *masks[4:]], 1).volume
+    alone = run(Fusion(rig), silhouettes(rig, person), 1).volume
+    assert recall(volume, (moved(PERSON, -0.8)[0], (-0.6, 0.15, 0.6))) > 0.9
+    assert len(volume.indices) < 1.5 * len(alone.indices)
+
+
+def test_person_who_walks_in_through_a_side_and_stops_is_whole():
+    rig, fusion = ring(), Fusion(ring())
+    for step in range(20):
+        fusion.step(evidence(silhouettes(rig, moved(PERSON, 2 - step / 25))), step / 25)
+    person = moved(PERSON, 1.2)
+    assert recall(run(fusion, silhouettes(rig, person), 1, 0.8).volume, person) > 0.95

@@ -143,7 +143,9 @@ def test_dino_matches_its_published_box(data):
     volume = first_result(data / "multi/dino/rig.yaml").volume
     half = volume.grid.voxel_size / 2
     np.testing.assert_allclose(volume.points.min(axis=0)[:2] - half, [-0.0619, -0.0155], atol=0.002)
-    np.testing.assert_allclose(volume.points.max(axis=0) + half, [0.0109, 0.0578, 0.0871], atol=0.002)
+    np.testing.assert_allclose(
+        volume.points.max(axis=0) + half, [0.0109, 0.0578, 0.0871], atol=0.002
+    )
 
 
 def test_bunny_is_enclosed_to_within_a_voxel(data):

@@ -1,0 +1,134 @@
+"""CPU time and memory of `Pipeline.step` beside its peers, for each method and as rooms grow."""
+
+import dataclasses
+import importlib.util
+import multiprocessing
+import resource
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from benchmarks.common import Stopwatch, print_table, start
+from benchmarks.fusion import trained
+from benchmarks.peers import Mog2, Open3dHull, TableHull
+from fg_tools import Pipeline
+from fg_tools.simulator import Frame, Room
+
+THESIS_ROOM = {"room_m": (4, 5.25, 4), "grid_height_m": 4, "seed": 20}
+HALL = {"room_m": (20, 20, 3), "grid_height_m": 3, "voxel_size": 0.05, "cameras": 16, "people": 10}
+WARM_UP = 15
+SCALES: dict[str, dict[str, Any]] = {
+    "320×240": {"size": (320, 240)},
+    "1920×1080": {"size": (1920, 1080)},
+    "2 cameras": {"cameras": 2},
+    "16 cameras": {"cameras": 16},
+    "empty": {"people": 0},
+    "10 people": {"people": 10},
+    "10 × the voxels (1.4 cm)": {"voxel_size": 0.014},
+    "hall, 16 cameras, 10 people": HALL,
+}
+METHODS = {
+    "rule": ("sfs", "product", "outlier_sum", "sum", "threshold"),
+    "projection_test": ("complete", "sampled", "incomplete"),
+    "recovery": ("none", "sfis"),
+    "feedback": ("thesis",),
+}
+
+
+def on_masks(room: Room, overrides: Mapping[str, Any] | None = None) -> Callable[[Frame], object]:
+    """A step on the room's true masks."""
+    rig = room.rig(overrides)
+    cameras = tuple(dataclasses.replace(camera, masks="true") for camera in rig.cameras)
+    pipeline = Pipeline(dataclasses.replace(rig, cameras=cameras))
+    return lambda frame: pipeline.step(frame.masks, frame.time_s)
+
+
+def on_images(room: Room) -> Callable[[Frame], object]:
+    """A whole step."""
+    pipeline = trained(room, {})
+    return lambda frame: pipeline.step(frame.images, frame.time_s)
+
+
+def mean_ms(
+    room: Room, steps: Sequence[Callable[[Frame], object]], skip: int = WARM_UP
+) -> list[float]:
+    """Each step's time. They take turns, ten rendered frames at a time, so drift hits all alike."""
+    watches = [Stopwatch() for _ in steps]
+    for first in range(0, len(room), 10):
+        frames = [room.frame(index) for index in range(first, min(first + 10, len(room)))]
+        for frame in frames:
+            _ = frame.images, frame.masks
+        for step, watch in zip(steps, watches, strict=True):
+            for frame in frames:
+                with watch.lap():
+                    step(frame)
+    return [watch.mean_ms(skip) for watch in watches]
+
+
+def compared(room: Room) -> list[float]:
+    """Ours, the peer's and their ratio: on masks, then on images."""
+    hull, models = (
+        TableHull(room.rig()),
+        [Mog2(room.backgrounds(c)) for c in range(len(room.cameras))],
+    )
+    times = mean_ms(
+        room,
+        [
+            on_masks(room),
+            lambda frame: hull(frame.masks),
+            on_images(room),
+            lambda frame: hull(
+                [model(image) for model, image in zip(models, frame.images, strict=True)]
+            ),
+        ],
+    )
+    return [*times[:2], times[1] / times[0], *times[2:], times[3] / times[2]]
+
+
+def method_rows() -> Iterator[list[object]]:
+    """Each of the thesis's methods in place of the default's."""
+    room = Room(**THESIS_ROOM, duration_s=0.4)
+    for key, values in METHODS.items():
+        for value in values:
+            yield [
+                f"`fusion.{key}={value}`",
+                *mean_ms(room, [on_masks(room, {f"fusion.{key}": value})], 2),
+            ]
+    if importlib.util.find_spec("open3d"):
+        carve = Open3dHull(room.rig())
+        yield [
+            "Open3D carving",
+            *mean_ms(Room(**THESIS_ROOM, duration_s=0.12), [lambda f: carve(f.masks)], 0),
+        ]
+    else:
+        yield ["Open3D carving", "install open3d to measure it"]
+
+
+def hall_memory_mb() -> float:
+    """Peak memory of a fresh process that renders and processes the hall."""
+    room = Room(**HALL, duration_s=1, background_s=0.4)
+    step = on_images(room)
+    for frame in room:
+        step(frame)
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    """Print the tables."""
+    quick = start(__doc__)
+    # First, since a child starts with its parent's peak.
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        print(
+            f"Peak memory for the hall, simulator included: {pool.apply(hall_memory_mb):.0f} MB\n"
+        )
+    cases = {"the thesis's room": {"duration_s": 4 if quick else 20}}
+    cases |= {} if quick else {name: {"duration_s": 2, **more} for name, more in SCALES.items()}
+    print_table(
+        "CPU ms for one set",
+        ["", "fg3d on masks", "NumPy hull", "ratio", "fg3d on images", "MOG2 + hull", "ratio"],
+        ([name, *compared(Room(**THESIS_ROOM | options))] for name, options in cases.items()),
+    )
+    print_table("CPU ms for one set of masks, by method", ["", "ms"], method_rows())
+
+
+if __name__ == "__main__":
+    main()
