@@ -24,6 +24,8 @@ _REACH = SECOND
 """A stamp further than this, and a few frames, from the last set is on another timeline."""
 _FIRST_PERIOD = SECOND // 25
 _LONGEST_PERIOD = 10 * SECOND
+_LEAST_HOLD = SECOND // 16
+"""Fast cameras that are overloaded each drop different frames, and must still meet in sets."""
 _MAX_QUEUED = 64
 
 
@@ -238,7 +240,7 @@ class Synchroniser(Generic[T]):
                 feed.stand_in = feed.queue.popleft()
                 feed.skew = feed.stand_in.stamp - stamp
                 feed.used += 1
-            hold = min(self.settings.max_hold_s * SECOND, 1.5 * feed.period)
+            hold = min(self.settings.max_hold_s * SECOND, max(1.5 * feed.period, _LEAST_HOLD))
             frame = feed.stand_in
             items.append(frame.item if frame and stamp - frame.stamp <= hold else None)
         return FrameSet(stamp, items, [feed.in_last_set for feed in self._feeds])

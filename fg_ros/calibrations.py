@@ -27,6 +27,7 @@ class LiveCalibration:
         """The frame in the header of the camera's images."""
         self.problem = "waiting for its calibration"
         self._info: Message = None
+        self._last_transform: Message = None
         self._checked: Camera | None = None
         self._checked_s = 0.0
         self._infos = None
@@ -68,7 +69,13 @@ class LiveCalibration:
         )
         if not frame:
             raise InputError("no image has named its TF frame; the rig can give it as `frame`")
-        return self._poses.transform(frame)
+        try:
+            self._last_transform = self._poses.transform(frame)
+        except InputError:
+            # TF forgets all when a bag loops, but the camera has not moved.
+            if self._last_transform is None:
+                raise
+        return self._last_transform
 
 
 def _same(a: Camera, b: Camera) -> bool:

@@ -29,6 +29,7 @@ _MAX_WAITING = 32
 @dataclass
 class _Waiting:
     header: Message
+    image: Image
     seen: fg_planar.Seen
     since_s: float
 
@@ -90,11 +91,8 @@ class CameraNode(StageNode):
         evidence, size = seen.evidence, (image.shape[1], image.shape[0])
         self._evidence.offer(lambda: self._write_evidence(header, evidence, size))
         self._probability.offer(lambda: messages.image_message(make, header, evidence.probability))
-        self._waiting[messages.stamp_ns(message)] = _Waiting(header, seen, started_s)
-        with self.lock:
-            self.header = header
-            if not self.camera.masks:
-                self.record.update(image, seen.time_s)
+        self._waiting[messages.stamp_ns(message)] = _Waiting(header, image, seen, started_s)
+        self.header = header
         self._finish_overdue()
         self._health.count_frame(seen.time_s, time.monotonic() - started_s)
 
@@ -125,6 +123,10 @@ class CameraNode(StageNode):
             view = self.stage.finish(frame.seen, feedback)
         self._mask.offer(lambda: messages.image_message(make, frame.header, view.mask))
         self._blobs.offer(lambda: messages.blobs_message(make, frame.header, view.blobs))
+        # Last, when fusion no longer needs the cores for this set.
+        if not self.camera.masks:
+            with self.lock:
+                self.record.update(frame.image, view.time_s)
 
     def _show_background(self) -> None:
         if (

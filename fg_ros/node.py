@@ -18,6 +18,7 @@ OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.E
 TICK_S = 0.1
 _QUIET_START_S = 10.0
 _REPEAT_UNKNOWN_S = 0.5
+_LONGEST_INTERVAL_S = 5.0
 
 
 @dataclass
@@ -108,38 +109,39 @@ class StageNode(Node):
 class Watchdog:
     """Says when a node's input has stopped, so that it can take back what it last published.
 
-    It runs on the node's clock: while simulated time is paused, nothing grows stale.
+    Under simulated time, that clock must have run on too: a paused bag keeps its scene.
     """
 
     def __init__(self, node: StageNode) -> None:
         self._node = node
         self.fed = False
         self.stale = True
-        self._stamp_ns = node.now_ns()
-        self._fed_s = self._now_s()
-        self._interval_s = 0.0
-        self._due_s = 0.0
+        self._stamp_ns = self._fed_simulated_ns = 0
+        self._fed_s = self._interval_s = self._due_s = 0.0
 
     def feed(self, stamp_ns: int) -> None:
         """An input with this stamp has arrived."""
-        now_s = self._now_s()
-        self._interval_s = min(now_s - self._fed_s, abs(stamp_ns - self._stamp_ns) / SECOND, 5.0)
-        self._interval_s *= self.fed
-        self._stamp_ns, self._fed_s, self.fed, self.stale = stamp_ns, now_s, True, False
+        now_s = time.monotonic()
+        if self.fed:
+            step_s = abs(stamp_ns - self._stamp_ns) / SECOND
+            self._interval_s = min(now_s - self._fed_s, step_s, _LONGEST_INTERVAL_S)
+        self._stamp_ns, self._fed_s, self._fed_simulated_ns = stamp_ns, now_s, self._simulated_ns()
+        self.fed, self.stale = True, False
 
     def overdue(self) -> int | None:
         """Twice a second while the input is stale, the stamp that it would have by now."""
-        silent_s = self._now_s() - self._fed_s
-        if silent_s < 0:
-            self._fed_s, silent_s = self._now_s(), 0.0
-        if self.fed and silent_s < max(self._node.sync.value.stale_s, 3 * self._interval_s):
+        now_s = time.monotonic()
+        silent_s = elapsed_s = now_s - self._fed_s
+        if self._fed_simulated_ns:
+            elapsed_s = abs(self._simulated_ns() - self._fed_simulated_ns) / SECOND
+        limit_s = max(self._node.sync.value.stale_s, 3 * self._interval_s)
+        if now_s < self._due_s or (self.fed and min(silent_s, elapsed_s) < limit_s):
             return None
-        if time.monotonic() < self._due_s:
-            return None
-        self.stale, self._due_s = True, time.monotonic() + _REPEAT_UNKNOWN_S
-        return self._stamp_ns + round(silent_s * SECOND) if self.fed else self._node.now_ns()
+        self.stale, self._due_s = True, now_s + _REPEAT_UNKNOWN_S
+        if self._fed_simulated_ns or not self.fed:
+            return self._node.now_ns()
+        return self._stamp_ns + round(silent_s * SECOND)
 
-    def _now_s(self) -> float:
-        # Simulated time is 0 until something publishes /clock, which may be never.
-        simulated = self._node.get_parameter("use_sim_time").value and self._node.now_ns()
-        return simulated / SECOND if simulated else time.monotonic()
+    def _simulated_ns(self) -> int:
+        """0 on real time, and until something publishes /clock, which may be never."""
+        return self._node.now_ns() if self._node.get_parameter("use_sim_time").value else 0

@@ -76,6 +76,13 @@ def test_unrelated_rates_use_every_frame_once():
     assert all(None not in s.items for s in sets[3:-3])
 
 
+def test_fast_cameras_that_drop_different_frames_still_meet():
+    rng = random.Random(0)
+    kept = [[i for i in range(1000) if rng.random() < 0.5] for _ in range(4)]
+    sets, _, _ = run(*(stream(c, frames, period=5) for c, frames in enumerate(kept)))
+    assert sum(None not in s.items for s in sets) > 0.97 * len(sets)
+
+
 def test_a_dead_camera_delays_few_sets_and_rejoins():
     frames = [*range(20), *range(70, 100)]
     sets, closed, _ = run(stream(0, frames), *(stream(c) for c in range(1, 5)))
