@@ -8,7 +8,6 @@ up is minus the row, and its floor map is a strip on which each blob has a stret
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import leading_zeros, trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.blobs import Blobs
@@ -149,7 +148,7 @@ def _pool(indices: Array, colours: Array, shape: tuple[int, int, int], cell: int
         if row == 0:
             continue
         x, y, z = indices[voxel, 0], indices[voxel, 1], indices[voxel, 2]
-        slices, colour = slice_of[x] | slice_of[y] << 16 | height_of[z], 0
+        slices, colour = slice_of[x] | slice_of[y] << 16 | height_of[z], np.int64(0)
         if voxel < len(colours):
             blue, green, red = colours[voxel, 0], colours[voxel, 1], colours[voxel, 2]
             colour = np.int64(blue) | np.int64(green) << 20 | np.int64(red) << 40
@@ -157,6 +156,11 @@ def _pool(indices: Array, colours: Array, shape: tuple[int, int, int], cell: int
         rows[row, 4] |= slices
         rows[row, 5] += colour
     return rows[1 : count + 1]
+
+
+@kernel
+def _exponent(number: int) -> int:
+    return (np.float64(number).view(np.int64) >> 52) - 1022  # type: ignore[return-value]
 
 
 @kernel
@@ -169,8 +173,9 @@ def _unpack(rows: Array, cell: int, floor_stride: int) -> Array:
         for axis in range(3):
             slices = rows[row, 4] >> 16 * axis & (0xFFFFFFFF if axis == 2 else 0xFFFF)
             corner = rows[row, axis] * cell * (TALL if axis == 2 else 1)
-            sample.low[axis] = corner + trailing_zeros(slices)
-            sample.high[axis] = corner + 64 - leading_zeros(slices)
+            # The exponent of a number is the place of its highest bit, counted from 1.
+            sample.low[axis] = corner + _exponent(slices & -slices) - 1
+            sample.high[axis] = corner + _exponent(slices)
             sample.centre[axis] = (sample.low[axis] + sample.high[axis]) / 2
             sample.colour[axis] = (rows[row, 5] >> 20 * axis & 0xFFFFF) / sample.mass
     return samples

@@ -1,15 +1,19 @@
 """Each kernel of the tracker against a plain reference."""
 
 import itertools
+import sys
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.core.dispatcher import Dispatcher
 from scipy import ndimage
 from tracking_scenes import GRID, RED, SEEN, Body, blobs_of, times, volume_of
 
+import fg_tracking
 from fg_core.volume import Volume
+from fg_core.zone import Zone
 from fg_tracking import BlobTracker, VolumeTracker, appearance, matching, motion, newcomers
 from fg_tracking.hills import find_hills
 from fg_tracking.samples import TALL, scene_of_blobs, scene_of_volume
@@ -197,3 +201,19 @@ def test_any_blobs_give_finite_tracks_with_distinct_ids(seed):
         tracks = tracker.update(blobs_of(figures, time_s), time_s)
         assert [track.id for track in tracks] == sorted({track.id for track in tracks})
         assert all(np.isfinite(track.box).all() and min(track.box[2:]) > 0 for track in tracks)
+
+
+def test_nothing_is_left_to_compile_after_warming_up():
+    modules = [module for name, module in sys.modules.items() if name.startswith("fg_tracking.")]
+    kernels = {
+        value for m in modules for value in vars(m).values() if isinstance(value, Dispatcher)
+    }
+    fg_tracking.warm_up()
+    volumes, blobs = VolumeTracker(), BlobTracker()
+    zones = fg_tracking.Zones([Zone(name="a", polygon=((0, 0), (3, 0), (3, 3)))], GRID)
+    for time_s in range(8):
+        volume = random_volume(time_s // 4, time_s)
+        volume.indices.flags.writeable = volume.colours.flags.writeable = False
+        zones.update(volume, volumes.update(volume, time_s))
+        blobs.update(blobs_of([(100, 100, RED)] * (time_s % 4), time_s), np.float32(time_s))
+    assert [kernel for kernel in kernels if len(kernel.signatures) > 1] == []
