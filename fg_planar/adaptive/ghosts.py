@@ -12,13 +12,16 @@ from fg_core.jit import kernel
 from fg_planar.adaptive import schedule
 from fg_planar.adaptive.regions import END, REGION, START
 
-COUNTS = 9
-AREA, STILL, SETTLED, OVERDUE, PROTECTED, OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED = range(COUNTS)
+COUNTS = 10
+AREA, STILL, SETTLED, OVERDUE, PROTECTED = range(5)
+OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED, SHOWING = range(5, COUNTS)
 """What is counted of a region: its pixels of five kinds; the points of its outline, and those
-that are an edge in the frame or in the background; and where it joins other foreground."""
+that are an edge in the frame or in the background; where it joins other foreground; and the
+pixels at which the background's texture shows, less those at which it is hidden."""
 
 STILL_S, SETTLED_S = 0.35, 2.0
 MOST = 0.7
+RELIT = 0.4
 OPEN = 60
 """An outline that faces other foreground within this many pixels is not judged. Between someone
 who has stepped aside and their ghost lies more of the person, which passes for background."""
@@ -55,6 +58,17 @@ def count_edges(
     for run in range(len(runs)):
         region = runs[run, REGION]
         for at in range(runs[run, START], runs[run, END] if chosen[region] else 0):
+            alike = power = np.float32(0)
+            for step in (1, width):
+                slope = known[size + at + step] - known[size + at - step]
+                alike += slope * (
+                    np.float32(seen[size + at + step]) - np.float32(seen[size + at - step])
+                )
+                power += slope * slope
+            if power > 16:
+                counts[region, SHOWING] += (
+                    1 if 0.3 * gain * power < alike < 3 * gain * power else -1
+                )
             for step in (-1, 1, -width, width):
                 if foreground[at + step]:
                     counts[region, JOINED] += not own[at + step]
@@ -92,7 +106,10 @@ def false_objects(counts: Array) -> Array:
     clear = in_background > 2.5 * in_frame + 4
     likely = (in_background > 1.3 * in_frame + 2) | (in_frame + 1 < 0.1 * counts[:, OUTLINE])
     settled = counts[:, SETTLED] > MOST * counts[:, AREA]
-    return clear | (likely & settled & (counts[:, PROTECTED] == 0))
+    relit = (counts[:, SHOWING] > RELIT * counts[:, AREA]) & (
+        in_frame < 0.4 * counts[:, OUTLINE] + 1
+    )
+    return clear | ((likely & settled) | relit) & (counts[:, PROTECTED] == 0)
 
 
 @kernel

@@ -93,8 +93,9 @@ class AdaptiveModel(BackgroundModel):
         changed = pixels.find_changes(frame, mean, variance, gains, self._counted)
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
+        black = scene.black * light.level
         pixels.subtract(frame, mean, gains, strips, residual)
-        pixels.weigh(frame, mean, variance, residual, gains, shadow_ratio, strips, field)
+        pixels.weigh(frame, mean, variance, residual, gains, shadow_ratio, black, strips, field)
 
         decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
         area = tidy(decided, field[smoothing.ODDS], find_runs(decided))

@@ -164,7 +164,7 @@ def _odds(surprise: Lanes) -> Lanes:
 @kernel
 def weigh(
     frame: Array, mean: Array, variance: Array, residual: Array, gains: Array,
-    shadow_ratio: float, strips: Array, field: Array,
+    shadow_ratio: float, black: float, strips: Array, field: Array,
 ) -> None:  # fmt: skip
     """Fill the field's odds and links. At a `shadow_ratio` of 0, nothing counts as a shadow."""
     _, height, width = residual.shape
@@ -193,12 +193,15 @@ def weigh(
 
         # Few objects share a vivid background's hue, so there a shadow may be darker.
         green = load(mean, at + size)
-        vivid = abs(load(mean, at) - green) + abs(load(mean, at + 2 * size) - green)
-        vivid = _ramp(vivid / (green + 20), 0.15, 0.5)
-        ratio = 1 + luma / known
+        saturation = abs(load(mean, at) - green) + abs(load(mean, at + 2 * size) - green)
+        saturation = saturation / (green + 20)
+        vivid = _ramp(saturation, 0.15, 0.5)
+        ratio = 1 + luma / max(known - black, known * 0.15)
         darkest = min(max(shadow_ratio, 0.1), SOFT_SHADOW - VIVID_SHADOW_DEPTH * vivid)
         lighting = _ramp(ratio / darkest, 0.72, 1.0) * _ramp(ratio, 1.25, 1.08) * removing
-        texture *= 1 - hard_shadows * lighting * _ramp(ratio, 0.85, 0.75)
+        # Where a shadow is likely enough, its own edge is no sign of an object.
+        likely = max(hard_shadows * _ramp(ratio, 0.85, 0.75), 0.9 * _ramp(saturation, 0.55, 0.85))
+        texture *= 1 - lighting * likely
         unlit = min(brightness, 8 * EVEN_ODDS) * (1 - lighting) * (1 - lighting)
 
         own = _own_share(residual, at)
@@ -224,26 +227,36 @@ def _follow(variance: Array, at: int, square: Lanes, floor: Lanes, rate: Lanes) 
 
 @kernel
 def learn_variances(
-    residual: Array, mean: Array, weight: Array, rate: float, strips: Array, variance: Array
+    residual: Array,
+    mean: Array,
+    weight: Array,
+    rate: float,
+    floors: float,
+    strips: Array,
+    variance: Array,
 ) -> None:
-    """Move the variances towards the squared residuals plus floors, by `rate` × `weight` / 255."""
+    """Move the variances towards the squared residuals plus floors, by `rate` × `weight` / 255.
+
+    The floors' deviations are multiplied by `floors`.
+    """
     _, height, width = residual.shape
     size = height * width
+    least_luma, least_chroma = (floors * LUMA_FLOOR) ** 2, (floors * CHROMA_FLOOR) ** 2
     for index in range(len(strips)):
         at = strips[index, 0]
         step = load(weight, at) * (rate / 255)
         across = load(mean, at + size + 1) - load(mean, at + size - 1)
         down = load(mean, at + size + width) - load(mean, at + size - width)
         edge = (across * across + down * down) * EDGE_FLOOR**2
-        level = load(mean, at + size) * LEVEL_FLOOR
+        level = load(mean, at + size) * (floors * LEVEL_FLOOR)
         level *= level
         luma, patch = load(residual, at), _patch(residual, at)
         blue, red = load(residual, at + BLUE * size), load(residual, at + RED * size)
-        _follow(variance, at, luma * luma, LUMA_FLOOR**2 + level + edge, step)
-        _follow(variance, at + PATCH * size, patch * patch, LUMA_FLOOR**2 + level + edge, step)
-        _follow(variance, at + BLUE * size, blue * blue, CHROMA_FLOOR**2 + 0.1 * edge, step)
-        _follow(variance, at + RED * size, red * red, CHROMA_FLOOR**2 + 0.1 * edge, step)
-        floor = TEXTURE_FLOOR**2 + level + 2 * edge
+        _follow(variance, at, luma * luma, least_luma + level + edge, step)
+        _follow(variance, at + PATCH * size, patch * patch, least_luma + level + edge, step)
+        _follow(variance, at + BLUE * size, blue * blue, least_chroma + 0.1 * edge, step)
+        _follow(variance, at + RED * size, red * red, least_chroma + 0.1 * edge, step)
+        floor = (floors * TEXTURE_FLOOR) ** 2 + level + 2 * edge
         _follow(variance, at + TEXTURE * size, _texture(residual, at), floor, step)
 
 

@@ -10,7 +10,7 @@ START, END, REGION = range(3)
 
 SMALLEST_OBJECT = 8
 SMALL_HOLE = 12
-DOUBTFUL_HOLE = -0.3
+DOUBTFUL_HOLE = -0.2
 """A hole whose mean odds are above this is filled, whatever its size."""
 FILLED = 160
 DROPPED = 96

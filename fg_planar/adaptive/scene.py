@@ -69,6 +69,7 @@ class Scene:
         self._no_opinion = np.full(shape, NO_OPINION, np.uint8)
         self._calm_halo: Array = np.zeros(shape, np.uint8)
         self._uncertain_s = self._since_variances_s = 0.0
+        self.survey()
         self._forget_variances(np.full(shape, 255, np.uint8), 1.0)
         self.variance *= 1.5
         self.survey()
@@ -93,6 +94,9 @@ class Scene:
         """Renew what is derived from the whole background."""
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])
         self.shadow_ratio = shade.shadow_ratio(self.slopes)
+        self.black, white = shade.black_and_white(self.mean)
+        # In a dim or washed-out picture objects differ by little, and so must the floors.
+        self._floors = min(max((white - self.black) / 110, 0.5), 1.0)
         self._since_survey_s = 0.0
 
     def learn(
@@ -157,13 +161,17 @@ class Scene:
     def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
         pixels.subtract(frame, self.mean, light.gains, self.strips, self.residual)
         self._raise_noise()
-        pixels.learn_variances(self.residual, self.mean, weight, rate, self.strips, self.variance)
+        pixels.learn_variances(
+            self.residual, self.mean, weight, rate, self._floors, self.strips, self.variance
+        )
         self.residual.fill(0)
         self._since_variances_s = 0.0
 
     def _forget_variances(self, where: Array, rate: float) -> None:
         """Move variances towards their floors, which follow the edges of the present means."""
-        pixels.learn_variances(self.residual, self.mean, where, rate, self.strips, self.variance)
+        pixels.learn_variances(
+            self.residual, self.mean, where, rate, self._floors, self.strips, self.variance
+        )
 
     def _raise_noise(self) -> None:
         """Noise that fills the view would be foreground, and so never be learned pixel by pixel."""

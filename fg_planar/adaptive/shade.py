@@ -49,6 +49,19 @@ def count_slopes(probability: Array, frame: Array, mean: Array, gain: float) -> 
     return counts
 
 
+def black_and_white(mean: Array) -> tuple[float, float]:
+    """The level that stands for no light, and that of the brightest parts.
+
+    Black is 0, except in the washed-out grey of a thermal camera. There no pixel is near 0, and
+    every object would look like a slight change of light.
+    """
+    blue, green, red = mean[:, ::11, ::11].reshape(3, -1)
+    grey = np.mean(abs(blue - green) + abs(red - green)) < 2
+    levels = np.sort(green)
+    low, high = levels[len(levels) // 50], levels[-1 - len(levels) // 50]
+    return float(grey * 0.85 * low * np.interp(low / (high + 1), (0.2, 0.45), (0, 1))), float(high)
+
+
 def shadow_ratio(counts: Array) -> float:
     """The lowest brightness ratio at which the ground clearly shows through."""
     compared, agreeing = counts

@@ -10,7 +10,7 @@ from fg_planar.adaptive.tiles import TILE
 Shift = tuple[float, float]
 UNMOVED = (0.0, 0.0)
 
-REACH = 14
+REACH = 22
 """The largest shift that is followed, in pixels."""
 CELLS = 7
 FEWEST_ANCHORS = 10
@@ -22,7 +22,7 @@ SMALLEST_SHIFT = 0.2
 
 @kernel
 def choose_anchors(green: Array, noise: Array) -> Array:
-    """The tile with the clearest corner in each cell of a grid, as flat indices in the plane."""
+    """The tile with the clearest corner, or else edge, in each cell of a grid, as flat indices in the plane."""
     height, width = green.shape
     border = REACH // TILE + 2
     rows, columns = height // TILE - 2 * border, width // TILE - 2 * border
@@ -37,7 +37,8 @@ def choose_anchors(green: Array, noise: Array) -> Array:
                 across += abs(load(green, at + 2) - here)
                 down += abs(load(green, at + 2 * width) - here)
                 variance += load(noise, at)
-            slope = min(total(across), total(down)) / (4 * TILE)
+            weaker, stronger = min(total(across), total(down)), max(total(across), total(down))
+            slope = (weaker + 0.3 * stronger) / (4 * TILE)
             clarity = slope * slope * 4 * TILE / total(variance)
             cell = row * CELLS // rows * CELLS + column * CELLS // columns
             if slope > FAINTEST_SLOPE and clarity > max(best[cell], 1):

@@ -113,7 +113,8 @@ def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Ar
         for step in (-1, 1, -width, width):
             foreground = load(decided, at + step) > 127
             neighbours += foreground
-            peak = max(peak, load(strength, at + step) * foreground)
+            inside = max(load(strength, at + step), 0.9 * load(strength, at + 2 * step))
+            peak = max(peak, inside * foreground)
             odds += load(field, at + step)
         odds = min(odds * 0.25, load(field, at)) - 1
         own = min(load(decided, at), BORROWED + 400 * max(load(field, at) - 1, 0))

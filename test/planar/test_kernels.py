@@ -150,11 +150,13 @@ def test_odds_and_links(sample):
     brightness = np.maximum(s.luma**2 / (luma_noise + doubt), shared / (patch_noise + doubt))
     tint = (s.luma * pixels.SHADOW_TINT) ** 2 + doubt / 10
     colour = s.blue**2 / (blue_noise + tint) + s.red**2 / (red_noise + tint)
-    vivid = ramp(abs(s.mean - s.mean[1]).sum(0) / (s.mean[1] + 20), 0.15, 0.5)
+    saturation = abs(s.mean - s.mean[1]).sum(0) / (s.mean[1] + 20)
+    vivid = ramp(saturation, 0.15, 0.5)
     ratio = 1 + s.luma / s.known
     darkest = shade.SOFT_SHADOW - pixels.VIVID_SHADOW_DEPTH * vivid
     lighting = ramp(ratio / darkest, 0.72, 1) * ramp(ratio, 1.25, 1.08)
-    surprise = colour + s.texture / (texture_noise + doubt) / 2
+    shadow_edge = 0.9 * lighting * ramp(saturation, 0.55, 0.85)
+    surprise = colour + s.texture / (texture_noise + doubt) / 2 * (1 - shadow_edge)
     surprise += brightness.clip(max=8 * pixels.EVEN_ODDS) * (1 - lighting) ** 2
     strength = s.residual[pixels.STRENGTH]
     peak = np.max([np.roll(strength, n, axis) for n in (-2, -1, 1, 2) for axis in (0, 1)], axis=0)
@@ -168,7 +170,9 @@ def test_odds_and_links(sample):
     step = np.diff(s.residual[pixels.RATIO], axis=1, prepend=0) * (2 * s.known + s.luma)
 
     field = np.zeros((smoothing.FIELD_PLANES, *odds.shape), np.float32)
-    pixels.weigh(s.frame, s.mean, s.variance, s.residual, s.gains, shade.SOFT_SHADOW, STRIPS, field)
+    pixels.weigh(
+        s.frame, s.mean, s.variance, s.residual, s.gains, shade.SOFT_SHADOW, 0.0, STRIPS, field
+    )
     same(field[0], 1 + odds * np.where(odds > 0, pixels.FOR_OBJECT, pixels.FOR_BACKGROUND))
     same(field[1], pixels.WEAKEST_LINK + pixels.SMOOTH_LINK / (1 + (step / pixels.LINK_STEP) ** 2))
 
@@ -177,7 +181,7 @@ def test_learned_means_and_variances(sample):
     s = sample
     weight, replace = np.random.default_rng(1).integers(0, 256, (2, *s.luma.shape), np.uint8)
     mean, variance = s.mean.copy(), s.variance.copy()
-    pixels.learn_variances(s.residual, s.mean, weight, 0.3, STRIPS, variance)
+    pixels.learn_variances(s.residual, s.mean, weight, 0.3, 1.0, STRIPS, variance)
     pixels.learn_means(s.frame, s.gains, s.gains * 0 + 1, weight, replace, 0.3, STRIPS, mean)
 
     wanted = (s.frame - s.lit) * np.maximum(weight * 0.3, replace) / 255
@@ -254,7 +258,7 @@ def test_outline_is_an_edge_in_whichever_image_holds_the_object(left):
     chosen = counts[:, ghosts.AREA] > 0
     ghosts.count_edges(mask, runs, chosen, mask, frame, mean.astype("f4"), 1.0, counts)
     assert counts[chosen].tolist() == [
-        [2100, 2100, 0, 0, 2100, 200, 200 * (not left), 200 * left, 0]
+        [2100, 2100, 0, 0, 2100, 200, 200 * (not left), 200 * left, 0, 0]
     ]
     painted = np.zeros_like(mask)
     ghosts.paint(runs, ghosts.false_objects(counts), painted)
