@@ -22,7 +22,7 @@ SMALLEST_SHIFT = 0.2
 
 @kernel
 def choose_anchors(green: Array, noise: Array) -> Array:
-    """The tile with the clearest corner, or else edge, in each cell of a grid, as flat indices in the plane."""
+    """Flat indices of the tile with the clearest corner, or else edge, in each cell of a grid."""
     height, width = green.shape
     border = REACH // TILE + 2
     rows, columns = height // TILE - 2 * border, width // TILE - 2 * border
