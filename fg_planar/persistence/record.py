@@ -52,6 +52,8 @@ class PersistenceRecord:
     ) -> None:
         self.settings = settings or PersistenceSettings()
         self._roi = np.full((1, 1), 255, np.uint8) if roi is None else silhouette(roi)
+        if not self._roi.any():
+            raise InputError("the region of interest is empty; paint the pixels that count white")
         self.reset()
 
     def reset(self) -> None:

@@ -179,6 +179,8 @@ def test_a_snapshot_is_analysed_while_the_record_goes_on():
 def test_bad_input_is_named():
     with pytest.raises(InputError, match="no record"):
         PersistenceRecord().snapshot()
+    with pytest.raises(InputError, match="empty"):
+        PersistenceRecord(roi=np.zeros((4, 4), np.uint8))
     with pytest.raises(InputError, match="seconds"):
         PersistenceRecord().update(view(0), float("nan"))
 
