@@ -44,9 +44,9 @@ class Carver:
         most_misses = max(misses for _, misses in limits)
         min_hits = 1 if lookouts else min(views - misses for views, misses in limits)
         lookouts = lookouts or [Lookout(v.sight, v.integral, v.integral) for v in self.views]
-        found = []
+        found, images = [], [view.probability for view in self.views]
         for blocks in batches(cull(self.layout, lookouts, min_hits, most_misses)):
-            values, _ = self.test(blocks, [view.probability for view in self.views])
+            values, _ = self.test(blocks, images, one_vetoes=most_misses == 0)
             codes = np.empty(len(blocks) * LANES, np.int32)
             count = rules.classify(
                 self.rule,
@@ -91,11 +91,14 @@ class Carver:
             found.append(codes[:count].copy())
         return np.concatenate(found)
 
-    def test(self, blocks: Array, images: Sequence[Image]) -> tuple[Array, list[Array | None]]:
+    def test(
+        self, blocks: Array, images: Sequence[Image], *, one_vetoes: bool = False
+    ) -> tuple[Array, list[Array | None]]:
         """(views, blocks, 64) votes on one image for each view, and the pixels behind each vote."""
         values = np.zeros((len(self.views), len(blocks), LANES), np.uint8)
+        vetoed = np.zeros(len(blocks) * one_vetoes, bool)
         return values, [
-            test.apply(view.sight, blocks, image, out)
+            test.apply(view.sight, blocks, image, out, vetoed)
             for test, view, image, out in zip(self._tests, self.views, images, values, strict=True)
         ]
 

@@ -7,24 +7,28 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel, plain
 from fg_volumetric.projection import DEPTH, DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS, U, V
+from fg_volumetric.shape import Shape
 from fg_volumetric.view import FOREGROUND, View
 
 SURFACE_VOXELS = 3
 """A view sees a voxel's own colour if it lies this near the front of the volume."""
 
 
-def colour_voxels(views: Sequence[View], count: int, voxel_size: float) -> Array | None:
-    """(N, 3) BGR for the drawn voxels: the mean over the views, in which the nearer that a voxel is
-    to the visible surface, the more a view counts. None if no view has colour."""
+def colour_voxels(shape: Shape, views: Sequence[View]) -> Array | None:
+    """(N, 3) BGR, or None if no view has colour.
+
+    A voxel on the surface gets the mean over the views, in which the nearer that it is to the front
+    of the volume, the more a view counts. One inside gets the colour of a voxel beside it.
+    """
     coloured = [view for view in views if view.evidence.colour is not None]
     if not coloured:
         return None
-    sums = np.zeros((count, 4), np.float32)
-    surface = SURFACE_VOXELS * voxel_size * DEPTH_STEPS_PER_M
+    sums = np.zeros((len(shape.surface), 4), np.float32)
+    thickness = SURFACE_VOXELS * shape.layout.grid.voxel_size * DEPTH_STEPS_PER_M
     for view in coloured:
-        _gather(view.spots, view.mean, view.ends, cell_colours(view), surface, sums)
-    colours = np.empty((count, 3), np.uint8)
-    _divide(sums, colours)
+        _gather(view.spots, view.mean, view.ends, cell_colours(view), thickness, sums)
+    colours = np.empty((len(shape.codes), 3), np.uint8)
+    _spread(sums, shape.surface, colours)
     return colours
 
 
@@ -60,7 +64,14 @@ def _gather(
 
 
 @kernel
-def _divide(sums: Array, colours: Array) -> None:
-    for n in range(len(sums)):
-        for channel in range(3):
-            colours[n, channel] = sums[n, channel] / sums[n, 3] + 0.5 if sums[n, 3] else 128
+def _spread(sums: Array, surface: Array, colours: Array) -> None:
+    blue, green, red, next_up = np.uint8(128), np.uint8(128), np.uint8(128), 0
+    for n in range(len(colours)):
+        if next_up < len(surface) and surface[next_up] == n:
+            if sums[next_up, 3]:
+                scale, half = np.float32(1) / sums[next_up, 3], np.float32(0.5)
+                blue = np.uint8(sums[next_up, 0] * scale + half)
+                green = np.uint8(sums[next_up, 1] * scale + half)
+                red = np.uint8(sums[next_up, 2] * scale + half)
+            next_up += 1
+        colours[n, 0], colours[n, 1], colours[n, 2] = blue, green, red

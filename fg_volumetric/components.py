@@ -6,38 +6,47 @@ from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_volumetric.shape import Shape
 
-X, Y, BOTTOM, TOP, GROUP = range(5)
+X, Y, BOTTOM, TOP = range(4)
+
+
+class Runs:
+    """A shape as vertical runs, of which there are far fewer than voxels."""
+
+    def __init__(self, shape: Shape) -> None:
+        self.shape = shape
+        self.of_voxel = np.full(len(shape.codes), -1, np.intp)
+        self.table = _find_runs(shape.indices, shape.slots, self.of_voxel)
+        """(runs, 4) x, y, the lowest z, and the first z above."""
 
 
 class Parts:
-    """The connected sets of voxels of equal group. All voxels of a column have the same group."""
+    """The connected sets of runs of equal group."""
 
-    def __init__(self, shape: Shape, groups: Array) -> None:
-        run_of_voxel = np.full(len(groups), -1, np.int32)
-        runs = _find_runs(shape.indices, shape.slots, groups, run_of_voxel)
-        pairs = _touching(runs, shape.slots, run_of_voxel)
-        alike = runs[pairs[:, 0], GROUP] == runs[pairs[:, 1], GROUP]
-        part_of_run, self.count = _unite(pairs, alike, np.ones(len(runs), bool))
-        self.of_voxel = part_of_run.take(run_of_voxel)
-        self._pairs = part_of_run.take(pairs[~alike])
+    def __init__(self, runs: Runs, groups: Array) -> None:
+        self.runs = runs
+        pairs = _touching(runs.table, runs.shape.slots, runs.of_voxel)
+        ends = groups.take(pairs)
+        alike = ends[:, 0] == ends[:, 1]
+        self.of_run, self.count = _unite(pairs, alike, np.ones(len(groups), bool))
+        self._pairs = self.of_run.take(pairs.compress(~alike, axis=0))
 
     def join(self, kept: Array) -> tuple[Array, int]:
-        """Each voxel's component, or −1 if its part is not `kept`; and the number of components."""
-        component, count = _unite(self._pairs, kept[self._pairs].all(axis=1), kept)
-        return component.take(self.of_voxel), count
+        """Each run's component, or −1 if its part is not `kept`; and the number of components."""
+        ends = kept.take(self._pairs)
+        component, count = _unite(self._pairs, ends[:, 0] & ends[:, 1], kept)
+        return component.take(self.of_run), count
 
 
 @kernel
-def _find_runs(indices: Array, slots: Array, groups: Array, run_of_voxel: Array) -> Array:
-    """Vertical runs, of which there are far fewer than voxels."""
-    runs, count = np.empty((len(indices), 5), np.int32), 0
+def _find_runs(indices: Array, slots: Array, run_of_voxel: Array) -> Array:
+    runs, count = np.empty((len(indices), 4), np.int32), 0
     for n in range(len(indices)):
         if run_of_voxel[n] >= 0:
             continue
         x, y, z = np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.int64(indices[n, 2])
         while z > 0 and slots[x, y, z - 1] > 0:
             z -= 1
-        runs[count, X], runs[count, Y], runs[count, BOTTOM], runs[count, GROUP] = x, y, z, groups[n]
+        runs[count, X], runs[count, Y], runs[count, BOTTOM] = x, y, z
         while z < slots.shape[2] and slots[x, y, z] > 0:
             run_of_voxel[slots[x, y, z] - 1] = count
             z += 1

@@ -22,7 +22,7 @@ BODY_DEPTH_M = 0.25
 """Between a body and a patch on the wall behind it, this much is kept as body."""
 LOW_M = 0.12
 """Higher than this, a row on the floor could be someone who has fallen."""
-MIN_PATCH_CELLS = 30
+MIN_PATCH_CELLS = 120
 EDGE_ON_M = 0.5
 BEYOND_M = 1.5
 _PROBES = 48
@@ -54,7 +54,7 @@ def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[Vie
     for axis in range(2):
         faces += [(axis, 0, 1, reach, MAX_SIDE), (axis, grid.shape[axis] - 1, -1, reach, MAX_SIDE)]
     flat = np.empty(len(codes), np.bool_)
-    bases = _bases(indices, np.array(faces), flat)
+    bases = _bases(indices, np.array(faces))
     if not len(bases):
         return codes[:0]
     seen_by, eyes = _seen_by(views, codes[bases]), _eyes(grid, views)
@@ -72,6 +72,8 @@ def leaning_on_patches(codes: Array, views: Sequence[View]) -> Array:
         if cv2.countNonZero(view.flat) >= MIN_PATCH_CELLS:
             view.sight.count_hits(codes, view.flat, patches)
     suspects = np.flatnonzero(patches != 0)
+    if not len(suspects):
+        return suspects
     others = _seen_by(views, codes[suspects]).sum(axis=0) - patches[suspects]
     return suspects[others < np.minimum(patches[suspects], 2)]
 
@@ -123,14 +125,15 @@ def _seen_by(views: Sequence[View], codes: Array) -> Array:
 
 
 @kernel
-def _bases(indices: Array, faces: Array, flags: Array) -> Array:
+def _bases(indices: Array, faces: Array) -> Array:
     """The numbers of the voxels that lie in a face's layer."""
-    flags[:] = False
-    for face in range(len(faces)):
-        axis, layer = faces[face, 0], faces[face, 1]
-        for n in range(len(indices)):
-            flags[n] |= indices[n, axis] == layer
-    return np.flatnonzero(flags)
+    floor, last_x, last_y = faces[0, 1], faces[2, 1], faces[4, 1]
+    bases, count = np.empty(len(indices), np.int64), 0
+    for n in range(len(indices)):
+        x, y, z = indices[n, 0], indices[n, 1], indices[n, 2]
+        bases[count] = n
+        count += (z == floor) | (x == 0) | (x == last_x) | (y == 0) | (y == last_y)
+    return bases[:count]
 
 
 @inline

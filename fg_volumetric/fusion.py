@@ -15,7 +15,7 @@ from fg_core.volume import CameraReport, Volume
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.carving import Carver
 from fg_volumetric.colours import colour_voxels
-from fg_volumetric.components import Parts
+from fg_volumetric.components import Parts, Runs
 from fg_volumetric.coverage import Coverage
 from fg_volumetric.flats import leaning_on_patches, mark_patches
 from fg_volumetric.ghosts import find_basins, real_parts
@@ -113,7 +113,7 @@ class Fusion:
             self._add(carver.unbiased_hull(), views, voters)
 
         kinds, labels = self._sort_out(voters, elapsed_s)
-        colours = colour_voxels(voters, len(kinds), self._layout.grid.voxel_size)
+        colours = colour_voxels(shape, voters)
         real = np.flatnonzero(kinds == REAL)
         self._prior.measure(len(real) / max(self._coverage.count, 1))
 
@@ -125,7 +125,9 @@ class Fusion:
             for view, image in zip(voters, images, strict=True):
                 cells[view.index] = image, view.sight
         colours = None if colours is None else colours.take(real, axis=0)
-        return self._result(time_s, shape.indices.take(real, axis=0), labels[real], colours, cells)
+        return self._result(
+            time_s, shape.indices.take(real, axis=0), labels.take(real), colours, cells
+        )
 
     def _advance(self, time_s: float) -> float:
         """Seconds since the last step. A jump in time counts as one step, so nothing is lost."""
@@ -155,24 +157,26 @@ class Fusion:
             for view in views if len(flat) else ():
                 view.sight.paint(flat, view.flat)
             self._shape.set_aside(indices[leaning_on_patches(codes, voters)])
-        codes = self._shape.accept(codes, indices)
+        surface = self._shape.accept(codes, indices)
+        codes = self._shape.codes.take(surface)
         for view in views:
-            view.draw(codes)
+            view.draw(codes, surface)
 
     def _sort_out(self, voters: Sequence[View], elapsed_s: float) -> tuple[Array, Array]:
         """Each voxel's kind, and the component of each real one."""
-        shape = self._shape
-        parts = Parts(shape, find_basins(shape))
+        runs = Runs(self._shape)
+        parts = Parts(runs, find_basins(runs))
         real = np.ones(parts.count, bool)
         if self.settings.remove_ghosts:
-            real = real_parts(shape, parts, voters, self._phantoms.owner)
+            real = real_parts(parts, voters, self._phantoms.owner)
         labels, count = parts.join(real)
         kinds = (labels < 0).view(np.uint8) * np.uint8(GHOST)
-        phantom = self._phantoms.update(shape, labels, count, voters, elapsed_s)
-        if self.settings.remove_phantoms and phantom.any():
-            kinds[phantom[labels] & (labels >= 0)] = PHANTOM
-            labels = (np.cumsum(~phantom, dtype=np.int32) - 1)[labels]
-        return kinds, labels
+        if self.settings.remove_phantoms:
+            phantom = self._phantoms.update(runs, labels, count, voters, elapsed_s)
+            if phantom.any():
+                kinds[phantom[labels] & (labels >= 0)] = PHANTOM
+                labels = (np.cumsum(~phantom, dtype=np.int32) - 1)[labels]
+        return kinds.take(runs.of_voxel), labels.take(runs.of_voxel)
 
     def _judge(
         self,

@@ -11,42 +11,43 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
+from fg_core.grid import MAX_SIDE
 from fg_core.jit import kernel
-from fg_volumetric.components import Parts
+from fg_volumetric.components import BOTTOM, TOP, Parts, Runs, X, Y
 from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL_BITS, VOXEL_MASK
-from fg_volumetric.shape import Shape
 from fg_volumetric.view import FOREGROUND, View
 
 COLUMN_M = 0.04
+BORDER = 4
 DIP = 0.85
 OWN_SHARE = 0.4
 """A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
 MIN_VOXELS = 4
 
 
-def find_basins(shape: Shape) -> Array:
-    """For each voxel, the peak that its column belongs to."""
-    grid = shape.layout.grid
+def find_basins(runs: Runs) -> Array:
+    """For each run, the peak that its column belongs to."""
+    grid = runs.shape.layout.grid
     shift = max(0, round(math.log2(COLUMN_M / grid.voxel_size)))
-    heights = np.zeros([(n >> shift) + 3 for n in grid.shape[:2]], np.float32)
-    _pile(shape.indices, shift, heights)
-    basins = np.empty(len(shape.indices), np.int32)
-    _climb(shape.indices, shift, cv2.GaussianBlur(heights, (7, 7), 1.5), basins)
+    basins = np.empty(len(runs.table), np.int32)
+    columns, heights = _pile(runs.table, shift)
+    _climb(columns, cv2.GaussianBlur(heights, (7, 7), 1.5), basins)
     return basins
 
 
-def real_parts(shape: Shape, parts: Parts, views: Sequence[View], was_occupied: Array) -> Array:
+def real_parts(parts: Parts, views: Sequence[View], was_occupied: Array) -> Array:
     """Bool for each part: it is no ghost. `was_occupied` has a flag for each block."""
+    runs, shape = parts.runs, parts.runs.shape
+    of_voxel = parts.of_run.take(runs.of_voxel)
     cells = np.empty((sum(len(view.cells) for view in views), 3), np.float32)
     filled = 0
     for view in views:
         cell_at_1m = (1 << view.sight.shift) / view.sight.focal_px / shape.layout.grid.voxel_size
-        mean = view.mean.ravel()
         filled += _list_cells(
-            view.cells, mean, view.ends, parts.of_voxel, cell_at_1m, cells[filled:]
+            view.cells, view.mean.ravel(), view.ends, of_voxel, cell_at_1m, cells[filled:]
         )
     sizes, familiar = np.zeros((2, parts.count))
-    _measure(shape.codes, parts.of_voxel, was_occupied, sizes, familiar)
+    _measure(runs.table, shape.slots, shape.codes, parts.of_run, was_occupied, sizes, familiar)
     real = sizes >= MIN_VOXELS
     _weed(cells[:filled], OWN_SHARE * sizes ** (2 / 3), familiar / sizes, real)
     return real
@@ -54,27 +55,47 @@ def real_parts(shape: Shape, parts: Parts, views: Sequence[View], was_occupied: 
 
 @kernel
 def _measure(
-    codes: Array, parts: Array, was_occupied: Array, sizes: Array, familiar: Array
+    runs: Array,
+    slots: Array,
+    codes: Array,
+    parts: Array,
+    was_occupied: Array,
+    sizes: Array,
+    familiar: Array,
 ) -> None:
-    for n in range(len(codes)):
-        sizes[parts[n]] += 1
-        familiar[parts[n]] += was_occupied[codes[n] >> 6] != 0
+    for run in range(len(runs)):
+        length = runs[run, TOP] - runs[run, BOTTOM]
+        middle = slots[runs[run, X], runs[run, Y], runs[run, BOTTOM] + length // 2] - 1
+        sizes[parts[run]] += length
+        familiar[parts[run]] += length * (was_occupied[codes[middle] >> 6] != 0)
 
 
 @kernel
-def _pile(indices: Array, shift: int, heights: Array) -> None:
-    for n in range(len(indices)):
-        heights[(indices[n, 0] >> shift) + 1, (indices[n, 1] >> shift) + 1] += 1
+def _pile(runs: Array, shift: int) -> tuple[Array, Array]:
+    """Each run's place in a map of heights that just holds them all, and that map."""
+    columns = np.empty((len(runs), 2), np.int32)
+    size = np.ones(2, np.int64)
+    for axis in range(2):
+        low = MAX_SIDE
+        for run in range(len(runs)):
+            low = min(low, runs[run, axis] >> shift)
+        for run in range(len(runs)):
+            columns[run, axis] = (runs[run, axis] >> shift) - low + BORDER
+            size[axis] = max(size[axis], columns[run, axis] + BORDER + 1)
+    heights = np.zeros((size[0], size[1]), np.float32)
+    for run in range(len(runs)):
+        heights[columns[run, 0], columns[run, 1]] += runs[run, TOP] - runs[run, BOTTOM]
+    return columns, heights
 
 
 @kernel
-def _climb(indices: Array, shift: int, heights: Array, basins: Array) -> None:
-    """Give each voxel the peak that ascent from its column reaches. From a peak, ascent goes on
+def _climb(columns: Array, heights: Array, basins: Array) -> None:
+    """Give each run the peak that ascent from its column reaches. From a peak, ascent goes on
     over any higher ground within sight across a shallow dip, so a plateau is one basin."""
     nx, ny = heights.shape
     peaks = np.full((nx, ny), -1, np.int32)
-    for n in range(len(indices)):
-        column = (indices[n, 0] >> shift) + 1, (indices[n, 1] >> shift) + 1
+    for n in range(len(columns)):
+        column = columns[n, 0] + 0, columns[n, 1] + 0
         x, y = column
         while peaks[x, y] < 0:
             top = x, y

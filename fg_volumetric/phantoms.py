@@ -11,7 +11,8 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.blocks import Blocks
+from fg_volumetric.blocks import SIDE, Blocks
+from fg_volumetric.components import BOTTOM, TOP, Runs, X, Y
 from fg_volumetric.flats import flatness, flatness_beyond, floor_layer
 from fg_volumetric.shape import Shape
 from fg_volumetric.view import View
@@ -46,26 +47,27 @@ class Phantoms:
         self._grid = layout.grid
         self.owner = np.zeros(layout.count, np.int32)
         """For each block, 1 + the component that it held in the last step, or 0."""
-        self._held = np.empty(0, np.int32)
+        self._met = np.empty((0, 2), np.int32)
         self._histories: list[_History] = []
 
     def update(
-        self, shape: Shape, labels: Array, count: int, views: Sequence[View], elapsed_s: float
+        self, runs: Runs, labels: Array, count: int, views: Sequence[View], elapsed_s: float
     ) -> Array:
-        """Bool for each component: it is a phantom. Voxels of label −1 are left out."""
-        sums, heirs = np.zeros((count, 4)), np.zeros((count, 2), np.int32)
-        self._held = _inherit(
-            shape.codes, shape.indices, labels, self._held, self.owner, sums, heirs
-        )
+        """Bool for each component: it is a phantom. Runs of label −1 are left out."""
+        shape = runs.shape
+        sums, heirs = np.zeros((count, 4)), np.zeros(count, np.int32)
+        met = _survey(runs.table, shape.slots, shape.codes, labels, sums)
+        _inherit(met, self._met, self.owner, heirs)
+        self._met = met
         centres = sums[:, :3] / sums[:, 3:] * self._grid.voxel_size
         self._histories = [
             self._follow(heir, centre, int(size), elapsed_s)
-            for heir, centre, size in zip(heirs[:, 0].tolist(), centres, sums[:, 3], strict=True)
+            for heir, centre, size in zip(heirs.tolist(), centres, sums[:, 3], strict=True)
         ]
         for label, history in enumerate(self._histories):
             if history.still_s >= STILL_S:
                 history.still_s = 0.0
-                voxels = np.flatnonzero(labels == label)
+                voxels = np.flatnonzero((labels == label).take(runs.of_voxel))
                 history.phantom = self._is_patch(shape, voxels, views, moved=history.moved)
         return np.array([history.phantom for history in self._histories], bool)
 
@@ -106,35 +108,32 @@ class Phantoms:
 
 
 @kernel
-def _inherit(
-    codes: Array,
-    indices: Array,
-    labels: Array,
-    held: Array,
-    owner: Array,
-    sums: Array,
-    heirs: Array,
-) -> Array:
-    """Sum each component's voxels, elect the old component that it overlaps most (by Boyer and
-    Moore's majority vote), and hand the blocks over. Returns the blocks now held."""
-    for n in range(len(codes)):
-        label, before = labels[n], owner[codes[n] >> 6]
-        if label < 0:
+def _survey(runs: Array, slots: Array, codes: Array, labels: Array, sums: Array) -> Array:
+    """Sum each component's x, y, z and voxels, and list (block, label) wherever a run meets one."""
+    met, count = np.empty((len(codes), 2), np.int32), 0
+    for run in range(len(runs)):
+        x, y, bottom, top = runs[run, X], runs[run, Y], runs[run, BOTTOM], runs[run, TOP]
+        if labels[run] < 0:
             continue
-        sums[label, 0] += indices[n, 0]
-        sums[label, 1] += indices[n, 1]
-        sums[label, 2] += indices[n, 2]
-        sums[label, 3] += 1
-        if before:
-            if not heirs[label, 1]:
-                heirs[label, 0] = before
-            heirs[label, 1] += 1 if heirs[label, 0] == before else -1
-    for block in held:
-        owner[block] = 0
-    blocks, count = np.empty(len(codes), np.int32), 0
-    for n in range(len(codes)):
-        block = codes[n] >> 6
-        if labels[n] >= 0 and not owner[block]:
-            owner[block], blocks[count] = labels[n] + 1, block
+        for axis, value in enumerate((x + 0.0, y + 0.0, (bottom + top - 1) / 2, 1.0)):
+            sums[labels[run], axis] += (top - bottom) * value
+        for z in range(bottom // SIDE * SIDE, top, SIDE):
+            met[count, 0], met[count, 1] = codes[slots[x, y, max(z, bottom)] - 1] >> 6, labels[run]
             count += 1
-    return blocks[:count]
+    return met[:count]
+
+
+@kernel
+def _inherit(met: Array, met_before: Array, owner: Array, heirs: Array) -> None:
+    """Elect the old component that each new one overlaps most, by Boyer and Moore's majority vote,
+    and hand the blocks over."""
+    lead = np.zeros(len(heirs), np.int32)
+    for n in range(len(met)):
+        before, label = owner[met[n, 0]], met[n, 1]
+        if before:
+            heirs[label] = heirs[label] if lead[label] else before
+            lead[label] += 1 if heirs[label] == before else -1
+    for n in range(len(met_before)):
+        owner[met_before[n, 0]] = 0
+    for n in range(len(met)):
+        owner[met[n, 0]] = met[n, 1] + 1

@@ -15,7 +15,7 @@ U, V, DEPTH = 0, 1, 2
 DEPTH_STEPS_PER_M = 65536.0
 VOXEL_BITS = 32
 VOXEL_MASK = (1 << VOXEL_BITS) - 1
-"""A key is depth << VOXEL_BITS | the voxel's number in the order of drawing."""
+"""A key is depth << VOXEL_BITS | the voxel's number."""
 NEAREST, FARTHEST = 0, 1
 NO_ENDS = (np.iinfo(np.int64).max, 0)
 
@@ -92,23 +92,31 @@ def sample(
     visible: Array,
     image: Array,
     shift: int,
+    vetoed: Array,
     values: Array,
 ) -> None:
-    """Fill `values` (blocks, 64) from `image` (in 2^shift cells), in blocks that are visible."""
+    """Fill `values` (blocks, 64) from `image` (in 2^shift cells), in blocks that are visible.
+
+    `vetoed` is empty, or has a flag for each block: set where all values are 0, and then skipped.
+    """
     height, width = image.shape
     flat = image.reshape(-1)
     scale = np.float32(1 / (1 << shift))
     point = np.empty((3, LANES), np.float32)
     pixel = np.empty(LANES, np.uint32)
     for n, block in enumerate(blocks):
-        if not visible[block]:
+        if not visible[block] or (len(vetoed) and vetoed[n]):
             continue
         _project(lattice, steps, weights, block, point)
         for i in range(LANES):
             row = _clamp(point[V, i] * scale, height)
             pixel[i] = row * np.int32(width) + _clamp(point[U, i] * scale, width)
+        found = 0
         for i in range(LANES):
-            values[n, i] = flat[pixel[i]]
+            values[n, i] = value = flat[pixel[i]]
+            found |= value
+        if len(vetoed):
+            vetoed[n] = not found and np.int64(visible[block]) == -1
 
 
 @kernel
@@ -238,7 +246,7 @@ def draw(
     in_view: Array,
     shift: int,
     codes: Array,
-    first: int,
+    numbers: Array,
     covered: Array,
     ends: Array,
     spots: Array,
@@ -263,7 +271,7 @@ def draw(
             continue
         depth = 1 + np.int32(min(point[DEPTH, i] * np.float32(DEPTH_STEPS_PER_M), np.float32(2e9)))
         spots[n, 0], spots[n, 1], spots[n, 2] = box[4, i], box[5, i], depth
-        key = np.int64(depth) << VOXEL_BITS | first + n
+        key = np.int64(depth) << VOXEL_BITS | numbers[n]
         x0, x1, top, bottom = box[0, i], box[2, i], box[1, i] * width, box[3, i] * width
         if radius <= 0.5:
             _mark(marks, keys, top + x0, key)

@@ -43,12 +43,14 @@ class ProjectionTest(NamedTuple):
     cameras: int
     shape_prior: float
 
-    def apply(self, sight: Sight, blocks: Array, image: Image, out: Array) -> Array | None:
+    def apply(
+        self, sight: Sight, blocks: Array, image: Image, out: Array, vetoed: Array
+    ) -> Array | None:
         """Fill `out` (blocks, 64) with each voxel's vote, 0 to 255. Where the number of pixels
         tested varies, return it. The single-pixel test passes the probability on."""
         kind = self.settings.projection_test
         if kind == "single":
-            sight.sample(blocks, image, out)
+            sight.sample(blocks, image, out, vetoed=vetoed)
             return None
         if kind == "sampled":
             found = np.zeros(out.shape, np.uint8)

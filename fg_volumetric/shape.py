@@ -18,6 +18,7 @@ class Shape:
         """1 + each voxel's number in the list; EMPTY; or FLAT for one that was set aside."""
         self.codes = np.empty(0, np.int32)
         self.indices = np.empty((0, 3), np.int16)
+        self.surface = np.empty(0, np.int32)
         self._touched: list[Array] = []
 
     def clear(self) -> None:
@@ -25,7 +26,7 @@ class Shape:
         for indices in self._touched:
             _erase(indices, self.slots)
         self._touched = []
-        self.codes, self.indices = self.codes[:0], self.indices[:0]
+        self.codes, self.indices, self.surface = self.codes[:0], self.indices[:0], self.surface[:0]
 
     def propose(self, codes: Array) -> tuple[Array, Array]:
         """Put the voxels that are new in the grid, and return their codes and indices."""
@@ -39,18 +40,21 @@ class Shape:
         self.slots[tuple(indices.T)] = FLAT
 
     def accept(self, codes: Array, indices: Array) -> Array:
-        """Append the proposed voxels that have not been marked FLAT, and return their codes."""
-        indices = indices.copy()
-        count = _enter(codes, indices, 1, len(self.codes), self.slots)
+        """Append the proposed voxels that have not been marked FLAT. Returns the numbers of those
+        on the surface, which are all that needs drawing."""
+        first, indices = len(self.codes), indices.copy()
+        count = _enter(codes, indices, 1, first, self.slots)
         self.codes = np.concatenate([self.codes, codes[:count]])
         self.indices = np.concatenate([self.indices, indices[:count]])
-        return codes[:count]
+        surface = _on_surface(self.indices, first, self.slots)
+        self.surface = np.concatenate([self.surface, surface])
+        return surface
 
 
 @kernel
 def _erase(indices: Array, slots: Array) -> None:
     for n in range(len(indices)):
-        slots[indices[n, 0], indices[n, 1], indices[n, 2]] = EMPTY
+        slots[np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.uint32(indices[n, 2])] = EMPTY
 
 
 @kernel
@@ -58,7 +62,7 @@ def _enter(codes: Array, indices: Array, state: int, first: int, slots: Array) -
     """Number the voxels whose slot has the sign `state`, and move them to the front."""
     count = 0
     for n in range(len(codes)):
-        x, y, z = indices[n, 0], indices[n, 1], indices[n, 2]
+        x, y, z = np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.uint32(indices[n, 2])
         if min(slots[x, y, z], 1) == state:
             codes[count], indices[count, 0], indices[count, 1], indices[count, 2] = (
                 codes[n],
@@ -69,3 +73,21 @@ def _enter(codes: Array, indices: Array, state: int, first: int, slots: Array) -
             count += 1
             slots[x, y, z] = first + count
     return count
+
+
+@kernel
+def _on_surface(indices: Array, first: int, slots: Array) -> Array:
+    nx, ny, nz = slots.shape
+    flat, row = slots.reshape(-1), ny * nz
+    numbers, count = np.empty(len(indices) - first, np.int32), 0
+    for n in range(first, len(indices)):
+        x, y, z = indices[n, 0], indices[n, 1], indices[n, 2]
+        least = 0
+        if 0 < x < nx - 1 and 0 < y < ny - 1 and 0 < z < nz - 1:
+            at = x * row + y * nz + z
+            least = min(flat[np.uint32(at - 1)], flat[np.uint32(at + 1)])
+            least = min(least, flat[np.uint32(at - nz)], flat[np.uint32(at + nz)])
+            least = min(least, flat[np.uint32(at - row)], flat[np.uint32(at + row)])
+        numbers[count] = n
+        count += least <= 0
+    return numbers[:count]

@@ -16,6 +16,7 @@ from fg_volumetric import projection
 from fg_volumetric.blocks import CENTRES, SIDE, Blocks
 from fg_volumetric.occluders import hide_behind
 
+NO_VETOES = np.empty(0, bool)
 UNSEEN, PARTLY, WHOLLY = 0, 1, 2
 
 
@@ -88,10 +89,17 @@ class Sight:
         self.visible[blocks] = self._nearer(blocks, self.shift, limit) & self.in_view[blocks]
         self._summarise(groups)
 
-    def sample(self, blocks: Array, image: Image, out: Array, weights: Array = CENTRES) -> None:
+    def sample(
+        self,
+        blocks: Array,
+        image: Image,
+        out: Array,
+        weights: Array = CENTRES,
+        vetoed: Array = NO_VETOES,
+    ) -> None:
         """Fill `out` (blocks, 64) with the values of an image of pixels, or of cells."""
         shift = self.shift if image.shape == self.cells else 0
-        projection.sample(*self._geometry, weights, blocks, self.visible, image, shift, out)
+        projection.sample(*self._geometry, weights, blocks, self.visible, image, shift, vetoed, out)
 
     def count_in_splats(self, blocks: Array, image: Image) -> tuple[Array, Array]:
         """(blocks, 64) foreground pixels, and all pixels, in each voxel's splat (7.5)."""
@@ -113,10 +121,10 @@ class Sight:
         each = np.full(len(codes), values, np.uint8)
         projection.paint(*self._footprint, codes, each, cells)
 
-    def draw(self, codes: Array, first: int, covered: Image, ends: Array) -> Array:
-        """Draw voxels numbered from `first`, and return their spots; see `projection.draw`."""
+    def draw(self, codes: Array, numbers: Array, covered: Image, ends: Array) -> Array:
+        """Draw voxels under these numbers, and return their spots; see `projection.draw`."""
         spots = np.empty((len(codes), 3), np.int32)
-        projection.draw(*self._footprint, codes, first, covered, ends, spots)
+        projection.draw(*self._footprint, codes, numbers, covered, ends, spots)
         return spots
 
     def _nearer(self, blocks: Array, shift: int, limit: Array) -> Array:

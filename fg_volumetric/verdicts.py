@@ -52,7 +52,7 @@ class Judge:
         self._floor = _floor_cells(sight)
         self.patches = np.zeros(sight.cells, np.uint8)
         """255 on cells known to show a patch, which other cameras may have learned by now."""
-        self._patch_s = np.zeros(self.patches.size, np.float32)
+        self._patch_s = np.zeros(sight.cells, np.float32)
         self._credit_s = np.zeros(sight.cells, np.float32)
 
     def judge(
@@ -71,9 +71,7 @@ class Judge:
             view.mean, view.covered, view.flat, self._floor, elapsed_s, patient, self._credit_s,
             feedback,
         )  # fmt: skip
-        _remember(
-            view.mean.ravel(), view.flat.ravel(), elapsed_s, self._patch_s, self.patches.ravel()
-        )
+        _remember(view.mean, view.flat, elapsed_s, self._patch_s, self.patches)
         return feedback, Tally(inside, missed, foreground, stray)
 
 
@@ -107,11 +105,15 @@ def _drop_phantoms(cells: Array, ends: Array, kinds: Array, covered: Image, flat
 @kernel
 def _remember(mean: Image, flat: Image, elapsed_s: float, patch_s: Array, patches: Image) -> None:
     """A cell that has been a patch for a moment stays one for a while, unless it clears."""
-    for cell in range(len(mean)):
-        age = patch_s[cell] + np.float32(elapsed_s)
-        lasts = (flat[cell] != 0) & (mean[cell] >= FAINT) & (age < np.float32(PATCH_UNTIL_S))
-        patch_s[cell] = age if lasts else np.float32(0)
-        patches[cell] = 255 * (lasts & (age >= np.float32(PATCH_FROM_S)))
+    for y in range(len(mean)):
+        any_patch = np.uint8(0)
+        for x in range(mean.shape[1]):
+            any_patch = np.uint8(any_patch | flat[y, x] | (patch_s[y, x] > 0))
+        for x in range(mean.shape[1] if any_patch else 0):
+            age = patch_s[y, x] + np.float32(elapsed_s)
+            lasts = flat[y, x] and mean[y, x] >= FAINT and age < PATCH_UNTIL_S
+            patch_s[y, x] = age if lasts else 0
+            patches[y, x] = 255 if lasts and age >= PATCH_FROM_S else 0
 
 
 @inline

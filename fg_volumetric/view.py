@@ -35,9 +35,9 @@ class View:
         self.spots = np.empty((0, 3), np.int32)
         """Each drawn voxel's cell x, y and depth."""
 
-    def draw(self, codes: Array) -> None:
+    def draw(self, codes: Array, numbers: Array) -> None:
         """Draw more voxels, with their footprints."""
-        spots = self.sight.draw(codes, len(self.spots), self.covered, self.ends)
+        spots = self.sight.draw(codes, numbers, self.covered, self.ends)
         self.spots = np.concatenate([self.spots, spots]) if len(self.spots) else spots
         self.cells = (self.covered.ravel() != 0).nonzero()[0]
 

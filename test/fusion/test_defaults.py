@@ -230,9 +230,7 @@ for name, module in list(sys.modules.items()):
 
 def test_slide_makes_no_ghosts_with_the_person_before_it():
     rig, person = ring(6), moved(PERSON, -0.8)
-    masks = silhouettes(rig, person)
-    for index in (0, 1, 5):
-        masks[index] |= scenes.silhouette(rig.cameras[index], [((-1.5, -1, 0.3), (-1.5, 1, 1.9))])
+    masks = silhouettes(rig, person, ((-1.5, -1, 0.3), (-1.5, 1, 1.9)))
     volume = run(Fusion(rig), [*masks[:2], None, None, *masks[4:]], 1).volume
     alone = run(Fusion(rig), silhouettes(rig, person), 1).volume
     assert recall(volume, (moved(PERSON, -0.8)[0], (-0.6, 0.15, 0.6))) > 0.9
