@@ -139,7 +139,7 @@ def test_poses_come_from_tf_and_frames_go_to_it(tmp_path):
         feeder.run_until(lambda: says("ok"))
         moving = site.listen("/tf", TF)
         assert feeder.run(30) == 1
-        feeder.run_until(lambda: moving)
+        feeder.run_until(lambda: moving and len(moving[-1].transforms) == 2)
         feeder.step()
         frames = site.wait(
             lambda: messages.stamp_ns(moving[-1].transforms[0]) == feeder.stamp_ns and moving[-1]
