@@ -94,8 +94,12 @@ class AdaptiveModel(BackgroundModel):
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
         black = scene.black * light.level
+        # Contrast falls with the light at once, and the variances follow only in seconds.
+        keenness = min(max(light.level, 0.6), 1.0) ** -1.5
         pixels.subtract(frame, mean, gains, strips, residual)
-        pixels.weigh(frame, mean, variance, residual, gains, shadow_ratio, black, strips, field)
+        pixels.weigh(
+            frame, mean, variance, residual, gains, shadow_ratio, black, keenness, strips, field
+        )
 
         decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
         area = tidy(decided, field[smoothing.ODDS], find_runs(decided))

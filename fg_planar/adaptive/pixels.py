@@ -164,9 +164,12 @@ def _odds(surprise: Lanes) -> Lanes:
 @kernel
 def weigh(
     frame: Array, mean: Array, variance: Array, residual: Array, gains: Array,
-    shadow_ratio: float, black: float, strips: Array, field: Array,
+    shadow_ratio: float, black: float, keenness: float, strips: Array, field: Array,
 ) -> None:  # fmt: skip
-    """Fill the field's odds and links. At a `shadow_ratio` of 0, nothing counts as a shadow."""
+    """Fill the field's odds and links. At a `shadow_ratio` of 0, nothing counts as a shadow.
+
+    Surprise is multiplied by `keenness`.
+    """
     _, height, width = residual.shape
     size = height * width
     removing = np.float32(shadow_ratio > 0)
@@ -204,7 +207,7 @@ def weigh(
         texture *= 1 - lighting * likely
         unlit = min(brightness, 8 * EVEN_ODDS) * (1 - lighting) * (1 - lighting)
 
-        own = _own_share(residual, at)
+        own = _own_share(residual, at) * keenness
         if_shadow = TEXTURE_ODDS * _hidden(frame, mean, at + size, texture_noise)
         if_shadow = if_shadow - SHADOW_ODDS - VIVID_SHADOW_ODDS * vivid
         odds = max(_odds((colour + texture + unlit) * own), min(_odds(brightness * own), if_shadow))

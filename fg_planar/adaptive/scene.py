@@ -29,6 +29,8 @@ FIRST_LESSONS = 10
 """A new scene learns from every frame until it has had this many."""
 VARIANCE_STEP_S = 0.35
 SURVEY_STEP_S = 1.0
+FULL_CONTRAST = 170.0
+"""In a picture with a smaller range of levels objects differ less, and the floors are lowered."""
 UNCERTAIN_S = 0.5
 """For this long into a change of light, the foreground from before it stays protected."""
 
@@ -95,8 +97,7 @@ class Scene:
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])
         self.shadow_ratio = shade.shadow_ratio(self.slopes)
         self.black, white = shade.black_and_white(self.mean)
-        # In a dim or washed-out picture objects differ by little, and so must the floors.
-        self._floors = min(max((white - self.black) / 110, 0.5), 1.0)
+        self._floors = min(max((white - self.black) / FULL_CONTRAST, 0.5), 1.0)
         self._since_survey_s = 0.0
 
     def learn(

@@ -171,7 +171,7 @@ def test_odds_and_links(sample):
 
     field = np.zeros((smoothing.FIELD_PLANES, *odds.shape), np.float32)
     pixels.weigh(
-        s.frame, s.mean, s.variance, s.residual, s.gains, shade.SOFT_SHADOW, 0.0, STRIPS, field
+        s.frame, s.mean, s.variance, s.residual, s.gains, shade.SOFT_SHADOW, 0.0, 1.0, STRIPS, field
     )
     same(field[0], 1 + odds * np.where(odds > 0, pixels.FOR_OBJECT, pixels.FOR_BACKGROUND))
     same(field[1], pixels.WEAKEST_LINK + pixels.SMOOTH_LINK / (1 + (step / pixels.LINK_STEP) ** 2))
