@@ -39,7 +39,7 @@ class Result:
     @property
     def evidence(self) -> list[Evidence | None]:
         """What each camera told fusion."""
-        return [seen and seen.evidence for seen in self._seen]
+        return [seen.evidence if seen else None for seen in self._seen]
 
     @property
     def feedback(self) -> list[Image | None]:
@@ -50,13 +50,14 @@ class Result:
     def views(self) -> list[View | None]:
         """Each camera's final mask and blobs."""
         return [
-            seen and View(seen, back) for seen, back in zip(self._seen, self.feedback, strict=True)
+            View(seen, back) if seen else None
+            for seen, back in zip(self._seen, self.feedback, strict=True)
         ]
 
     @property
     def masks(self) -> list[Image | None]:
         """0/255 at input size: each camera's own evidence together with the volume."""
-        return [view and view.mask for view in self.views]
+        return [view.mask if view else None for view in self.views]
 
 
 class Pipeline:
@@ -80,7 +81,7 @@ class Pipeline:
         """Process one set: an image, or a mask, for each camera in the rig's order, or None."""
         self._check(images, time_s)
         seen = [self._classify(index, image, time_s) for index, image in enumerate(images)]
-        fused = self.fusion.step([view and view.evidence for view in seen], time_s)
+        fused = self.fusion.step([view.evidence if view else None for view in seen], time_s)
         for index, (stage, view) in enumerate(zip(self.stages, seen, strict=True)):
             if view and not isinstance(stage, MaskStage):
                 stage.finish(
@@ -99,7 +100,7 @@ class Pipeline:
                 "is missing"
             )
         for camera, lens, image in zip(self.rig.cameras, self._lenses, images, strict=True):
-            size = getattr(image, "shape", ())[1::-1]
+            size = list(getattr(image, "shape", ()))[1::-1]
             if len(size) == 2 and min(size) and not lens.fits(*size):
                 raise InputError(
                     f"{camera.name}'s image is {size[0]}×{size[1]}, but it is calibrated for "

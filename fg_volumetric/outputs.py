@@ -22,7 +22,7 @@ def floor_grid(volume: Volume) -> Array:
     key = id(volume.known)
     if key not in _empty_floors:
         heights = volume.grid.axis(2)
-        layers = max(1, np.count_nonzero(heights - max(heights[0], 0) < BODY_HEIGHT_M))
+        layers = max(1, int(np.sum(heights - max(heights[0], 0) < BODY_HEIGHT_M)))
         seen = volume.known[:, :, :layers].sum(axis=2) >= SEEN_SHARE * layers
         _empty_floors[key] = np.where(seen.T, FREE, UNKNOWN).astype(np.int8, order="C")
         weakref.finalize(volume.known, _empty_floors.pop, key)

@@ -5,6 +5,8 @@ depth and pixel (0, 0) spans 0 to 1. Interpolating those is exact for a pinhole,
 voxels, and serves every lens model.
 """
 
+from typing import Any
+
 import numpy as np
 
 from fg_core.arrays import Array
@@ -39,8 +41,9 @@ def _project(lattice: Array, steps: Array, weights: Array, block: int, out: Arra
 
 
 @inline
-def _clamp(value: float, size: int) -> int:
-    return np.int32(min(max(value, np.float32(0)), np.float32(size - 1)))  # type: ignore[return-value]
+def _clamp(value: Any, size: int) -> Any:
+    clamped: Any = min(max(value, np.float32(0)), np.float32(size - 1))
+    return np.int32(clamped)
 
 
 @kernel
@@ -140,12 +143,12 @@ def count_hits(
             marked = np.uint8(marked | cells[y, x])
         marked_above[y + 1] = marked_above[y] + (marked != 0)
     point = np.empty((3, LANES), np.float32)
-    current, word = -1, 0
+    current, word = -1, np.int64(0)
     for n in range(len(codes)):
         block, i = codes[n] >> 6, codes[n] & 63
         if block != current:
             near = marked_above[boxes[block, 3] + 1] > marked_above[boxes[block, 1]]
-            current, word = block, np.int64(visible[block]) if near else 0
+            current, word = block, np.int64(visible[block]) if near else np.int64(0)
             if word:
                 _project(lattice, steps, weights, block, point)
         if word >> i & 1:
@@ -185,7 +188,7 @@ def count_in_splats(
 
 
 @inline
-def _radius(bounds: Array, block: int, axis: int, shift: int) -> float:
+def _radius(bounds: Array, block: int, axis: int, shift: int) -> Any:
     """Half a voxel's width in cells. Cells are coarse, so there the corners are left off."""
     share = np.float32((0.7 if shift else 1.0) / (2 * SIDE << shift))
     return (bounds[block, axis + 2] - bounds[block, axis]) * share
@@ -257,7 +260,7 @@ def draw(
     """
     point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
     marks, keys, width = covered.reshape(-1), ends.reshape(-1), np.uint32(covered.shape[1])
-    current, word, radius = -1, 0, np.float32(0)
+    current, word, radius = -1, np.int64(0), np.float32(0)
     for n in range(len(codes)):
         block, i = codes[n] >> 6, np.uint32(codes[n] & 63)
         if block != current:
@@ -288,6 +291,6 @@ def draw(
 
 
 @inline
-def _mark(marks: Array, keys: Array, cell: int, key: int) -> None:
+def _mark(marks: Array, keys: Array, cell: Any, key: Any) -> None:
     near, far = cell + cell, cell + cell + np.uint64(1)
     marks[cell], keys[near], keys[far] = 255, min(keys[near], key), max(keys[far], key)

@@ -38,7 +38,7 @@ def recover(carver: Carver) -> Array:
     for max_misses in sorted({1, max(1, int(MISSING_SHARE * len(views)))}):
         # Outlines never match to the pixel, so a witness stands a cell clear of what is explained.
         witnesses = [
-            view.mean & FOREGROUND & ~cv2.dilate(cells, _SQUARE)
+            cv2.subtract(view.mean & np.uint8(FOREGROUND), cv2.dilate(cells, _SQUARE))
             for view, cells in zip(views, explained, strict=True)
         ]
         if sum(cv2.countNonZero(cells) > 0 for cells in witnesses) < MIN_WITNESSES:
@@ -57,7 +57,8 @@ def recover(carver: Carver) -> Array:
         if excused >> bit & 1:
             # Next to the hull there are no witnesses, which leaves a gap above or below the seeds.
             bridged = cv2.morphologyEx(view.excused | view.covered, cv2.MORPH_CLOSE, _UPRIGHT)
-            view.excused |= bridged & ~view.covered & cv2.dilate(view.excused, _UPRIGHT)
+            gap = cv2.subtract(cv2.min(bridged, cv2.dilate(view.excused, _UPRIGHT)), view.covered)
+            view.excused = cv2.max(view.excused, gap)
             view.probability = cv2.max(view.probability, enlarge(view.excused, view.sight))
         integral = cv2.integral(view.excused)
         lookouts.append(Lookout(view.sight, view.integral + integral, integral))

@@ -5,7 +5,7 @@ product of per-view priors π = P_S^(1/C). Every rule asks whether the all-foreg
 """
 
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -142,12 +142,12 @@ def classify(
                 for lane in range(LANES):
                     unseen = np.uint8((word >> lane & 1) - 1)
                     lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
-        left = 0
+        left: Any = 0
         for lane in range(LANES):
             left |= np.int64(lowest[lane] >= one_vetoes) << lane
         left &= np.int64(known[n])
         while left:
-            lane = trailing_zeros(left)
+            lane = trailing_zeros(left)  # type: ignore[call-arg]
             left &= left - 1
             codes[count] = blocks[n] << 6 | lane
             if lowest[lane] == sure:
@@ -171,7 +171,7 @@ def root_posteriors(
     posteriors = np.empty(len(values))
     for n in range(values.shape[1]):
         for lane in range(LANES):
-            views = 0
+            views: Any = 0
             for camera in range(len(values)):
                 posteriors[views] = values[camera, n, lane] / 255
                 views += np.int64(visible[camera, n]) >> lane & 1

@@ -139,12 +139,10 @@ def _steps_to(shape: Image, mean: Image, y: int, x: int) -> int:
 @inline
 def _alike(image: Image, y: float, x: float, colours: Array, voxel: int) -> bool:
     row, column = int(y * image.shape[0]), int(x * image.shape[1])
-    most = 0
     for channel in range(3):
-        most = max(
-            most, abs(np.int64(image[row, column, channel]) - np.int64(colours[voxel, channel]))
-        )
-    return most <= SAME_COLOUR
+        if abs(np.int64(image[row, column, channel]) - colours[voxel, channel]) > SAME_COLOUR:
+            return False
+    return True
 
 
 @kernel
@@ -168,12 +166,12 @@ def _judge_shape(
     rows, columns = mean.shape
     inside = missed = 0
     for cell in cells:
-        y = np.uint32(cell) // np.uint32(columns)
-        x = np.uint32(cell) - y * np.uint32(columns)
+        y = cell // columns
+        x = cell - y * columns
         if not shape[y, x]:
             continue
-        above, below = max(np.int64(y) - 1, 0), min(np.int64(y) + 1, rows - 1)
-        left, right = max(np.int64(x) - 1, 0), min(np.int64(x) + 1, columns - 1)
+        above, below = max(y - 1, 0), min(y + 1, rows - 1)
+        left, right = max(x - 1, 0), min(x + 1, columns - 1)
         core = (
             shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
         ) != 0

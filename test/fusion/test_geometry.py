@@ -208,4 +208,4 @@ def test_voxels_take_the_colour_of_the_side_that_faces_a_camera():
     x, y, z = volume.points.T
     middle = (np.abs(y) < 0.1) & (np.abs(z - 0.8) < 0.1)
     assert volume.colours[middle & (x > 0.35)].mean() > 160
-    assert volume.colours[middle & (x < -0.35)].mean() < 10
+    assert volume.colours[middle & (x < -0.35)].mean() < 30

@@ -1,0 +1,14 @@
+"""Run every benchmark but the 30-minute soak, each in a process of its own. Takes `--quick`."""
+
+import subprocess
+import sys
+
+NAMES = ("planar", "rymel", "fusion", "tracking", "persistence", "pipeline", "files", "live")
+
+failed = []
+for name in NAMES:
+    print(f"## benchmarks.{name}\n", flush=True)
+    if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]).returncode:
+        failed.append(name)
+if failed:
+    sys.exit(f"failed: {', '.join(failed)}")
