@@ -60,9 +60,14 @@ def _distance(one: Array, other: Array) -> float:
 
 
 @kernel
-def earlier_self(tracks: Array, index: int, flat: bool) -> int:
+def earlier_self(tracks: Array, index: int, space: Space) -> int:
     """The lost track that a newcomer continues, or -1."""
-    new = tracks[index]
+    new, flat = tracks[index], space.flat
+    # Nobody comes from nowhere: one who did not walk into a room was in it, however far off.
+    was_inside = not flat
+    for axis in range(2):
+        room = min(new.origin[axis] - space.low[axis], space.high[axis] - new.origin[axis])
+        was_inside &= room > 0.3 * new.scale
     best, least = -1, SAME
     for other in range(len(tracks)):
         old = tracks[other]
@@ -70,7 +75,8 @@ def earlier_self(tracks: Array, index: int, flat: bool) -> int:
             continue
         reach = old.scale * (min(0.2 + 0.2 * old.lost_s, 0.6) if flat else 0.3 + 0.3 * old.lost_s)
         away = min(_distance(new.origin, old.position), _distance(new.origin, old.last_seen))
-        cost = min((away / reach) ** 2, SAME / 2 if old.was_blind else SAME)
+        most = SAME * (0.5 if old.was_blind else 0.75 if was_inside and old.lost_s > 0.3 else 1.0)
+        cost = min((away / reach) ** 2, most)
         cost += (math.log(new.mass / old.mass) / 0.6) ** 2
         cost += (math.log(new.extent[2] / old.extent[2]) / (0.4 if flat else 0.2)) ** 2
         if new.colour_s > 0 and old.colour_s > 0:
@@ -141,7 +147,7 @@ def weigh(tracks: Array, shapes: Array, dt: float, space: Space) -> None:
         else:
             if not track.founder:
                 # With objects in the room there are cones to cross, unless one has gone missing.
-                rate = 1.0 if earlier_self(tracks, index, space.flat) >= 0 else min(rate, 0.35)
+                rate = 1.0 if earlier_self(tracks, index, space) >= 0 else min(rate, 0.35)
                 rate *= _steadiness(track, shape)
             rate *= _solidity(track, shape, space)
         track.evidence_s = max(track.evidence_s + rate * min(dt, LONGEST_GLIMPSE_S), 0.0)

@@ -86,7 +86,7 @@ class TemplateTracker:
         tracks = self._tracks
         replaced = []
         for index in newcomers.ready(tracks, self.settings.confirm_s).tolist():
-            earlier = newcomers.earlier_self(tracks, index, space.flat)
+            earlier = newcomers.earlier_self(tracks, index, space)
             if earlier < 0:
                 self._last_id += 1
                 tracks["sibling"][index] = newcomers.sibling(tracks, index)

@@ -145,6 +145,12 @@ def test_a_lost_track_coasts_with_growing_doubt_then_ends_then_gets_its_id_back(
     assert (frames[-1][0].id, frames[-1][0].age_s) == (1, pytest.approx(6.9))
 
 
+@pytest.mark.parametrize(("x", "id"), [(4.8, 1), (5.8, 2)])
+def test_a_far_newcomer_is_the_lost_one_unless_it_came_in_from_a_side(x, id):
+    frames = follow(lambda t: [Body(1)] if t < 2 else [Body(x)] if t > 2.5 else [], times(5))
+    assert [track.id for track in frames[-1]] == [id]
+
+
 def test_someone_else_does_not_inherit_a_lost_id():
     def scene(t):
         return [Body(2, colour=RED)] if t < 2 else [Body(2, colour=BLUE)] if t > 4 else []
