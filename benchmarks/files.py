@@ -27,7 +27,7 @@ from fg_tools.writers.folder import Folder
 from fg_tools.writers.video import VideoFile
 
 SIZES = [(320, 240), (768, 576), (1920, 1080)]
-SAMPLE_SETS = 20
+SAMPLE_SETS = 12
 WRITERS = {
     "tables only": Saves(),
     "`--save-masks`": Saves(masks=True),
@@ -67,8 +67,10 @@ def writers(rig_path: Path) -> Column:
     """CPU ms for each set of five cameras. The bag of inputs is left for `sources`."""
     column: Column = {}
     rig = load_rig(rig_path)
+    footage = open_footage(rig, threads=False)
+    steps = list(pipeline_steps(Pipeline(rig), footage, SAMPLE_SETS / footage.fps))
     for index, (name, saves) in enumerate(WRITERS.items()):
-        footage, watch = open_footage(rig, threads=False), Stopwatch()
+        watch = Stopwatch()
         folder, recorder = (
             Folder(rig_path.parent / f"out{index}", "run", **vars(saves)),
             RunRecorder(footage, saves),
@@ -76,7 +78,7 @@ def writers(rig_path: Path) -> Column:
         folder.open()
         with ExitStack() as stack:
             recorder.open(folder, stack)
-            for step in pipeline_steps(Pipeline(rig), footage, SAMPLE_SETS / footage.fps):
+            for step in steps:
                 with watch.lap():
                     recorder.add(step)
         column[name] = watch.mean_ms(skip=2)
@@ -181,7 +183,7 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         rigs = [
             Room.calm(
-                size=size, duration_s=2 if quick else 8 if size[0] < 1000 else 4, background_s=1
+                size=size, duration_s=2 if quick else 6 if size[0] < 1000 else 3, background_s=1
             ).write(Path(scratch, str(size[0])), truth=False)
             for size in sizes
         ]
@@ -193,7 +195,7 @@ def main() -> None:
         ):
             columns = [measure(rig) for rig in rigs]
             print_table(title, header, ([name, *(c[name] for c in columns)] for name in columns[0]))
-        rows = long_runs(rigs[0], (1, 10) if quick else (3, 30))
+        rows = long_runs(rigs[0], (1, 10) if quick else (2, 20))
         print_table("Long runs at 320×240", ["sets", "CPU s", "peak MB"], rows)
 
 
