@@ -43,6 +43,11 @@ def command(
     Five cameras watch people walk, meet and stand still, with a table, shadows, a projector and a
     light switch. Writes what `fg3d run` writes.
     """
+    if ros:
+        from fg_ros.build import require_ros
+
+        require_ros()
+
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
     from fg_planar import CameraStage
