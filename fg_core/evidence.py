@@ -13,7 +13,10 @@ Between the extremes, a pixel is in the final mask if probability + feedback > 2
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from fg_core.arrays import Image
+from fg_core.errors import InputError
 
 LEARN = 0
 NO_OPINION = 128
@@ -36,3 +39,17 @@ class Evidence:
     """Per pixel, from the camera's model (thesis 7.4)."""
     colour: Image | None = None
     """(h, w, 3) BGR, a small copy of the whole view; None for ready-made silhouettes."""
+
+    def __post_init__(self) -> None:
+        probability, colour = self.probability, self.colour
+        if probability.dtype != np.uint8 or probability.ndim != 2 or not probability.size:
+            raise InputError(
+                f"the probability is {probability.dtype} {probability.shape}; "
+                "give uint8 (H, W) with 255 for certain foreground"
+            )
+        if self.ignored is not None and self.ignored.shape != probability.shape:
+            raise InputError(f"ignored is {self.ignored.shape}, not {probability.shape}")
+        if colour is not None and (
+            colour.dtype != np.uint8 or colour.shape[2:] != (3,) or not colour.size
+        ):
+            raise InputError(f"the colour is {colour.dtype} {colour.shape}; give uint8 (h, w, 3)")

@@ -203,6 +203,20 @@ def test_cameras_may_arrive_late_and_change_size():
     assert fused.feedback[0].shape == (120, 160) and recall(fused.volume, PERSON) > 0.95
 
 
+@pytest.mark.parametrize(
+    "field",
+    [
+        {"probability": np.zeros((4, 4))},
+        {"ignored": np.zeros((2, 2), np.uint8)},
+        {"colour": np.zeros((2, 2), np.uint8)},
+    ],
+    ids=lambda field: next(iter(field)),
+)
+def test_unusable_evidence_is_refused(field):
+    with pytest.raises(InputError, match=next(iter(field))):
+        Evidence(**{"probability": np.zeros((4, 4), np.uint8)} | field)
+
+
 def test_wrong_number_of_views_is_refused():
     with pytest.raises(InputError, match="2 views, but the rig has 5"):
         Fusion(ring()).step([None, None], 0)
