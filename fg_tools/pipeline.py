@@ -66,7 +66,7 @@ class Pipeline:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._lenses = [camera.calibrated().intrinsics for camera in rig.cameras]
-        self.zones = Zones(rig.zones, rig.grid)
+        self.zones = Zones(rig.zones, rig.grid, rig.occluders)
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             self.stages = list(pool.map(open_stage, rig.cameras))
         self.fusion = Fusion(rig)
