@@ -84,7 +84,7 @@ class CameraNode(StageNode):
                 raise InputError("it has the stamp of the frame before")
             image = self._read_image(message)
             with self.lock:
-                seen = self.stage.classify(image, messages.time_s(message))
+                seen = self.stage.classify(image, self.stage_time_s(messages.stamp_ns(message)))
         except InputError as error:
             self._health.count_broken(error)
             return

@@ -120,7 +120,7 @@ class FusionNode(StageNode):
             view.evidence if view and not self._problem(index) else None
             for index, view in enumerate(frame_set.items)
         ]
-        fused = self._fusion.step(evidence, frame_set.time_s)
+        fused = self._fusion.step(evidence, self.stage_time_s(frame_set.stamp_ns))
         header = make.header(frame_set.stamp_ns, self._rig.world_frame)
         self._outputs.publish_cloud(header, fused.volume)
         latency_ns = self.now_ns() - frame_set.stamp_ns

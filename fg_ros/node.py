@@ -43,6 +43,7 @@ class StageNode(Node):
         super().__init__(name)
         self.sync = Parameters(self, "sync", rig.settings.sync)
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._origin_ns: int | None = None
         self._states: dict[str, str] = {}
         self._latest: dict[str, str] = {}
 
@@ -58,6 +59,15 @@ class StageNode(Node):
 
     def now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)
+
+    def stage_time_s(self, stamp_ns: int) -> float:
+        """Seconds from the first stamp, as a recording counts them.
+
+        As a float, Unix time is too coarse for a stage to give exactly what it gives offline.
+        """
+        if self._origin_ns is None:
+            self._origin_ns = stamp_ns
+        return (stamp_ns - self._origin_ns) / SECOND
 
     def tick(self) -> None:
         """Housekeeping, ten times a second."""

@@ -12,7 +12,6 @@ from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig, RigCamera
-from fg_core.sync import SECOND
 from fg_core.volume import Volume
 from fg_ros.interfaces import INPUT_DEPTH, OUTPUT_DEPTH, Output, interface, make
 from fg_ros.node import ERROR, StageNode, Status, Watchdog
@@ -39,6 +38,7 @@ class VolumeTrackerNode(StageNode):
         self._read_volume, self._unknown = messages.VolumeReader(), unknown_volume(rig.grid)
         self._known: Array | None = None
         self._known_fraction = 0.0
+        self._has_seen = False
         self._count = 0
         self._draw, self._detect = Markers(rig.grid, rig.zones), detections_message
         self._frames = TrackFrames(self)
@@ -63,14 +63,18 @@ class VolumeTrackerNode(StageNode):
             self.get_logger().error(f"unusable volume: {error}", throttle_duration_sec=10)
             return
         self._watchdog.feed(messages.stamp_ns(message))
-        self._update(message.header, volume)
+        self._update(messages.stamp_ns(message), volume)
 
-    def _update(self, header: Message, volume: Volume) -> None:
-        tracks = self._tracker.update(volume, volume.time_s)
-        states, events = self._zones.update(volume, tracks)
+    def _update(self, stamp_ns: int, volume: Volume) -> None:
         if volume.known is not self._known:
             self._known = volume.known
             self._known_fraction = np.count_nonzero(volume.known) / volume.known.size
+        # Until the first frames, stamps are the node's own and may be later than theirs.
+        self._has_seen |= bool(self._known_fraction)
+        volume = replace(volume, time_s=self.stage_time_s(stamp_ns) if self._has_seen else 0.0)
+        tracks = self._tracker.update(volume, volume.time_s) if self._has_seen else []
+        header = make.header(stamp_ns, self._rig.world_frame)
+        states, events = self._zones.update(volume, tracks)
         known, self._count = self._known_fraction, len(tracks)
         for event in events:
             self._events.publish(messages.zone_event_message(make, header, event))
@@ -83,8 +87,7 @@ class VolumeTrackerNode(StageNode):
 
     def tick(self) -> None:
         if (stamp_ns := self._watchdog.overdue()) is not None:
-            header = make.header(stamp_ns, self._rig.world_frame)
-            self._update(header, replace(self._unknown, time_s=stamp_ns / SECOND))
+            self._update(stamp_ns, self._unknown)
 
     def statuses(self, elapsed_s: float) -> list[Status]:
         values = {"tracks": self._count, "known_fraction": self._known_fraction}

@@ -41,7 +41,7 @@ def _compile(name: str, warm_up: Callable[[], object], flags: int) -> bool:
         except BlockingIOError:
             return False
         if not _loads(warm_up):
-            print(f"Compiling the {name} kernels, once for this machine.", file=sys.stderr)
+            sys.stderr.write(f"Compiling the {name} kernels, once for this machine.\n")
             warm_up()
     return True
 

@@ -39,7 +39,7 @@ def played(feeder):
         feeder.send()
         step = {topic: feeder.answer(each) for topic, each in heard.items()}
         step["occupied"], step["frame"] = feeder.answer(feeder.clouds), feeder.frame
-        step["offline"] = pipeline.step(feeder.frame.images, feeder.stamp_ns / 10**9)
+        step["offline"] = pipeline.step(feeder.frame.images, (feeder.stamp_ns - START_NS) / 10**9)
         steps.append(step)
     return SimpleNamespace(steps=steps, last=steps[-1], events=events)
 

@@ -97,10 +97,10 @@ def test_the_chair_gives_the_same_track_through_the_nodes_as_offline(data):
     videos = zip(*(read_frames(camera.source) for camera in load_rig(path).cameras), strict=False)
     ids = []
     for played, frames in zip(play(path), videos, strict=False):
-        offline = pipeline.step([image for _, image in frames], frames[0][0])
+        offline = pipeline.step([image for _, image in frames], round(frames[0][0], 9))
         assert [track.id for track in played.tracks] == [track.id for track in offline.tracks]
         for live, expected in zip(played.tracks, offline.tracks, strict=True):
-            np.testing.assert_allclose(live.position, expected.position, atol=0.02)
+            np.testing.assert_allclose(live.position, expected.position, atol=1e-6)
         ids.append(tuple(track.id for track in played.tracks))
     assert len(ids) > 400
     [only] = set(ids[50:])
