@@ -150,7 +150,7 @@ def test_parameters_are_described_and_checked(played, feeder):
     assert "optimal" in choice.additional_constraints
 
     assert set_parameter(site, "tracker", "tracking.max_coast_s", 0).successful
-    assert "optimal" in set_parameter(site, "tracker", "tracking.assignment", "best").reason
+    assert "thesis" in set_parameter(site, "camera_cam1", "camera.shadows", "best").reason
     assert not set_parameter(site, "tracker", "tracking.max_coast_s", -1.0).successful
     assert not set_parameter(site, "camera_cam1", "camera.method", "median").successful
 
