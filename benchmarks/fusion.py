@@ -97,23 +97,25 @@ def _occupied(fusion: Fusion, masks: Sequence[Image]) -> Array:
     return occupied
 
 
+def hidden_legs(room: Room, clear: Room, count: int) -> Iterator[tuple[list[Image], list[Image]]]:
+    """Silhouettes with 1% noise, and clean ones, at instants when the table hides part of two."""
+    rng = np.random.default_rng(0)
+    for frame in room:
+        whole = clear.frame(frame.index).masks
+        if sum(a.sum() < 0.9 * b.sum() for a, b in zip(frame.masks, whole, strict=True)) >= 2:
+            yield [m ^ (rng.random(m.shape) < 0.01) * np.uint8(255) for m in frame.masks], whole
+            if not (count := count - 1):
+                return
+
+
 def noisy_silhouette_rows(instants: int) -> Iterator[list[object]]:
-    """Tables 7.2 and 7.3: a table and 1% noise, against the hull of clean silhouettes."""
-    room = Room.calm(table=True, size=(352, 288), voxel_size=0.025, fps=1)
-    rng, given = (
-        np.random.default_rng(0),
-        {"fusion.miss_rate": 0.01, "fusion.false_alarm_rate": 0.01},
-    )
-    # The same walks, drawn without the table in the way.
-    clear = Room.calm(table=True, size=(352, 288), voxel_size=0.025, fps=1)
+    """Tables 7.2 and 7.3: one person behind a table, against the hull of clean silhouettes."""
+    options = {"people": 1, "size": (352, 288), "voxel_size": 0.025, "fps": 1, "duration_s": 300}
+    room, clear = Room.calm(table=True, **options), Room.calm(table=True, **options)
+    # The same walk, drawn without the table in the way.
     clear.table = ()
-    cases = [
-        (
-            [m ^ (rng.random(m.shape) < 0.01) * np.uint8(255) for m in room.frame(i).masks],
-            clear.frame(i).masks,
-        )
-        for i in range(instants)
-    ]
+    cases = list(hidden_legs(room, clear, instants))
+    given = {"fusion.miss_rate": 0.01, "fusion.false_alarm_rate": 0.01}
     for table, test, thesis in (("7.2", "single", (0.90, 0.93)), ("7.3", "sampled", (0.88, 0.91))):
         base = {**PLAIN, "fusion.projection_test": test}
         truth = Fusion(room.rig(base))
@@ -132,7 +134,13 @@ def noisy_silhouette_rows(instants: int) -> Iterator[list[object]]:
 def projection_rows(duration_s: float) -> Iterator[list[object]]:
     """Table 7.4: the projected volume against true masks, with one Gaussian for each pixel."""
     room = Room(
-        size=(384, 288), voxel_size=0.025, fps=5, duration_s=duration_s, jpeg=85, light_switch=None
+        size=(384, 288),
+        voxel_size=0.025,
+        fps=5,
+        duration_s=duration_s,
+        jpeg=85,
+        light_switch=None,
+        slide=None,
     )
     base = {**PLAIN, "camera.method": "gaussian"}
     loop = {"fusion.rule": "outlier", "fusion.feedback": "thesis", "camera.feedback_rule": "thesis"}
@@ -182,7 +190,7 @@ def main() -> None:
     print_table(
         "Tables 7.2 and 7.3",
         ["table", "method", *scores],
-        noisy_silhouette_rows(4 if quick else 20),
+        noisy_silhouette_rows(3 if quick else 10),
     )
     print_table("Table 7.4", ["method", *scores], projection_rows(3 if quick else 15))
 

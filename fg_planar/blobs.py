@@ -6,7 +6,8 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.blobs import Blobs
-from fg_core.jit import inline, kernel, plain
+from fg_core.forest import root_of
+from fg_core.jit import kernel, plain
 
 MIN_AREA = 1e-4
 """Smaller blobs, as a share of the image, are noise."""
@@ -79,14 +80,6 @@ def _spans(mask: Array) -> Array:
     return spans
 
 
-@inline
-def _root(parents: Array, span: int) -> int:
-    while parents[span] != span:
-        parents[span] = parents[parents[span]]
-        span = parents[span]
-    return span
-
-
 @kernel
 def _connect(spans: Array) -> tuple[Array, Array, Array]:
     """The blob of each span; each blob's left, top, right and bottom edges; and its area."""
@@ -100,7 +93,7 @@ def _connect(spans: Array) -> tuple[Array, Array, Array]:
             first_above += 1
         above = first_above
         while spans[above, 0] == y - 1 and spans[above, 1] <= end:
-            one, other = _root(parents, span), _root(parents, above)
+            one, other = root_of(parents, span), root_of(parents, above)
             parents[max(one, other)] = min(one, other)
             above += 1
 
@@ -110,7 +103,7 @@ def _connect(spans: Array) -> tuple[Array, Array, Array]:
     count = 0
     for span in range(len(spans)):
         y, start, end = spans[span]
-        root = _root(parents, span)
+        root = root_of(parents, span)
         if root == span:
             labels[span] = count
             corners[count, 0], corners[count, 1], corners[count, 2] = start, y, end

@@ -6,6 +6,7 @@ Seen from above, a body in pieces is one hill, and two people who touch are two.
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.forest import root_of
 from fg_core.jit import inline, kernel
 
 VALLEY = 0.62
@@ -15,14 +16,6 @@ SHORT, SHORT_VALLEY = 0.7, 0.2
 valley."""
 FOOTHILL = 0.3
 """A hill below this share of one that it touches is a limb of it."""
-
-
-@inline
-def _top_of(parents: Array, column: int) -> int:
-    while parents[column] != column:
-        parents[column] = parents[parents[column]]
-        column = parents[column]
-    return column
 
 
 @inline
@@ -94,13 +87,13 @@ def find_hills(samples: Array, floor_shape: tuple[int, int]) -> tuple[Array, int
         parents[column] = column
         if uphill == 0:
             continue
-        own = _top_of(parents, uphill)
+        own = root_of(parents, uphill)
         _join(parents, bottoms, tops, column, own)
         for dx in range(-1, 2):
             for dy in range(-1, 2):
                 beside = number_at[places[column] + dx * stride + dy]
                 if parents[beside] and parents[beside] != own:
-                    lower, higher = own, _top_of(parents, beside)
+                    lower, higher = own, root_of(parents, beside)
                     if heights[lower] > heights[higher]:
                         lower, higher = higher, lower
                     short = tops[lower] - bottoms[lower] < SHORT * (tops[higher] - bottoms[higher])
@@ -118,7 +111,7 @@ def find_hills(samples: Array, floor_shape: tuple[int, int]) -> tuple[Array, int
             hill_of[column] = found
             found += 1
     for column in range(1, count):
-        hill_of[column] = hill_of[_top_of(parents, column)]
+        hill_of[column] = hill_of[root_of(parents, column)]
     for index in range(len(samples)):
         column = number_at[samples[index].column]
         hills[index], samples[index].thickness = hill_of[column], heights[column]

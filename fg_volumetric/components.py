@@ -3,7 +3,8 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import inline, kernel
+from fg_core.forest import root_of
+from fg_core.jit import kernel
 from fg_volumetric.shape import Shape
 
 X, Y, BOTTOM, TOP = range(4)
@@ -73,14 +74,6 @@ def _touching(runs: Array, slots: Array, run_of_voxel: Array) -> Array:
     return pairs[:count]
 
 
-@inline
-def _root(parent: Array, node: int) -> int:
-    while parent[node] != node:
-        parent[node] = parent[parent[node]]
-        node = parent[node]
-    return node
-
-
 @kernel
 def _unite(pairs: Array, joined: Array, kept: Array) -> tuple[Array, int]:
     """Number the sets of `kept` nodes that the `joined` pairs link. Other nodes get −1."""
@@ -89,13 +82,13 @@ def _unite(pairs: Array, joined: Array, kept: Array) -> tuple[Array, int]:
         parent[node], number[node] = node, -1
     for pair in range(len(pairs)):
         if joined[pair]:
-            a, b = _root(parent, pairs[pair, 0]), _root(parent, pairs[pair, 1])
+            a, b = root_of(parent, pairs[pair, 0]), root_of(parent, pairs[pair, 1])
             parent[max(a, b)] = min(a, b)
     sets = 0
     for node in range(len(kept)):
         if kept[node]:
             # A root is the lowest node of its set, so it is numbered before the others.
-            root = _root(parent, node)
+            root = root_of(parent, node)
             number[node] = sets if root == node else number[root]
             sets += root == node
     return number, sets

@@ -8,6 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
+from fg_core.clock import seconds_between
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.rig import Rig
@@ -131,9 +132,9 @@ class Fusion:
 
     def _advance(self, time_s: float) -> float:
         """Seconds since the last step. A jump in time counts as one step, so nothing is lost."""
-        gap = FIRST_STEP_S if self._time_s is None else time_s - self._time_s
+        gap = FIRST_STEP_S if self._time_s is None else seconds_between(self._time_s, time_s)
         self._time_s = time_s
-        return float(min(gap, LONGEST_STEP_S)) if gap >= 0 else FIRST_STEP_S
+        return min(gap, LONGEST_STEP_S) if gap >= 0 else FIRST_STEP_S
 
     def _update_coverage(self, voters: Sequence[View], elapsed_s: float) -> None:
         changed = np.empty(0, np.int32)

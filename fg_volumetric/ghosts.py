@@ -22,6 +22,8 @@ BORDER = 4
 DIP = 0.85
 OWN_SHARE = 0.4
 """A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
+BENEFIT_OF_DOUBT = 0.8
+"""Where there was shape a step ago, this much less will do: a person can be hidden for a moment."""
 MIN_VOXELS = 4
 
 
@@ -49,7 +51,9 @@ def real_parts(parts: Parts, views: Sequence[View], was_occupied: Array) -> Arra
     sizes, familiar = np.zeros((2, parts.count))
     _measure(runs.table, shape.slots, shape.codes, parts.of_run, was_occupied, sizes, familiar)
     real = sizes >= MIN_VOXELS
-    _weed(cells[:filled], OWN_SHARE * sizes ** (2 / 3), familiar / sizes, real)
+    familiar /= sizes
+    needed = OWN_SHARE * sizes ** (2 / 3) * (1 - BENEFIT_OF_DOUBT * familiar)
+    _weed(cells[:filled], needed, familiar, real)
     return real
 
 

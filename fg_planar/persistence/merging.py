@@ -9,15 +9,8 @@ import heapq
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.forest import root_of
 from fg_core.jit import inline, kernel
-
-
-@inline
-def _root(parents: Array, region: int) -> int:
-    while parents[region] != region:
-        parents[region] = parents[parents[region]]
-        region = parents[region]
-    return region
 
 
 @inline
@@ -76,11 +69,11 @@ def join(count: int, pairs: Array) -> Array:
     """(count,) new labels, from 0, that are equal along all `pairs`."""
     parents = np.arange(count)
     for n in range(len(pairs)):
-        a, b = _root(parents, pairs[n, 0]), _root(parents, pairs[n, 1])
+        a, b = root_of(parents, pairs[n, 0]), root_of(parents, pairs[n, 1])
         parents[max(a, b)] = min(a, b)
     labels, used = np.empty(count, np.int64), 0
     for region in range(count):
-        root = _root(parents, region)
+        root = root_of(parents, region)
         labels[region] = used if root == region else labels[root]
         used += root == region
     return labels
@@ -126,7 +119,7 @@ def merge(leaf_means: Array, leaf_areas: Array, pairs: Array, limit: float) -> A
         visits[region] = visit
         listed, kept, nearest, least = around[region], 0, -1, np.inf
         for n in range(len(listed)):
-            other = _root(parents, listed[n])
+            other = root_of(parents, listed[n])
             if visits[other] != visit:
                 visits[other], listed[kept], kept = visit, other, kept + 1
                 distance2 = _distance2(means, region, other)

@@ -93,6 +93,15 @@ def test_faulty_camera_is_reported_and_costs_only_its_view(fault):
     assert scorer.voxels.recall > 0.85
 
 
+def test_unix_times_give_the_same_volumes_as_times_from_zero():
+    room = Room.calm(people=1, table=True, duration_s=2, size=(384, 288))
+    pipelines = {0.0: trained(room), 1_798_000_000.123: trained(room)}
+    for frame in room:
+        a, b = (p.step(frame.images, start + frame.time_s) for start, p in pipelines.items())
+        np.testing.assert_array_equal(a.volume.indices, b.volume.indices)
+    assert a.tracks[0].position == pytest.approx(b.tracks[0].position)
+
+
 def test_thesis_loop_runs_with_its_own_model_and_rules():
     room = Room.calm(people=1, duration_s=1, **SMALL)
     thesis = {
