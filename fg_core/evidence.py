@@ -8,7 +8,9 @@ Feedback is a uint8 image of the probability image's size:
 - below `NO_OPINION`: 3D gives no support. Foreground is learned, the faster the lower the value.
 - `LEARN`: background. The pixel is not in the final mask, and is learned within about a second.
 
-Between the extremes, a pixel is in the final mask if probability + feedback > 255.
+Between the extremes, a pixel is in the final mask if probability + feedback > 255. The imprint of
+something that was in the background at start-up agrees in all views, so a camera clears that
+whatever the feedback.
 """
 
 from dataclasses import dataclass

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Image
+from fg_core.clock import seconds_between
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.settings import CameraSettings
@@ -187,7 +188,7 @@ class CameraStage(Stage):
     def _step_to(self, time_s: float) -> float:
         """Seconds since the last frame. A jump back counts as the step before it."""
         if self._time_s is not None and time_s > self._time_s:
-            return min(float(time_s - self._time_s), LONGEST_STEP_S)
+            return min(seconds_between(self._time_s, time_s), LONGEST_STEP_S)
         return self._step_s
 
     def _cleaned(self, reading: Reading, model: BackgroundModel) -> Image:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import inline, kernel
+from fg_core.forest import root_of
+from fg_core.jit import kernel
 
 START, END, REGION = range(3)
 """Columns of a list of runs: flat indices in the plane, and the index of the region's first run."""
@@ -16,14 +17,6 @@ FILLED = 160
 DROPPED = 96
 
 _HIGH_BITS = np.uint64(0x8080808080808080)
-
-
-@inline
-def _root(runs: Array, run: int) -> int:
-    while runs[run, REGION] != run:
-        runs[run, REGION] = runs[runs[run, REGION], REGION]
-        run = runs[run, REGION]
-    return run
 
 
 @kernel
@@ -43,6 +36,7 @@ def find_runs(plane: Array) -> Array:
             count += (row[index] & _HIGH_BITS) != 0
         filled[y] = count
     runs = np.empty((height + 9 * filled.sum(), 3), np.int32)
+    regions = runs[:, REGION]
     count = above = 0
     for y in range(height):
         first, inside = count, False
@@ -62,7 +56,7 @@ def find_runs(plane: Array) -> Array:
         upper, lower = above, first
         while upper < first and lower < count:
             if (upper - above) % 2 == (lower - first) % 2:
-                a, b = _root(runs, upper), _root(runs, lower)
+                a, b = root_of(regions, upper), root_of(regions, lower)
                 runs[max(a, b), REGION] = min(a, b)
             lead = runs[upper, END] + width - runs[lower, END]
             upper += lead <= 0
