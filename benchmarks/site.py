@@ -209,9 +209,12 @@ class Site:
         self, cameras: Sequence[str], namespace: str = "/fg3d", settle_s: float = 1
     ) -> None:
         """Until the nodes are up and hear our cameras, which may mean compiling first."""
-        node = self.node
+        node, first = self.node, dict[str, psutil.Process]()
 
         def is_up() -> bool:
+            for name, process in self.node_processes().items():
+                if first.setdefault(name, process) != process:
+                    raise RuntimeError(f"{name} died while starting")
             return bool(node.count_publishers(f"{namespace}/tracks")) and all(
                 node.count_subscribers(f"{namespace}/{name}/evidence")
                 and node.count_publishers(f"{namespace}/{name}/evidence")
@@ -219,7 +222,7 @@ class Site:
                 for name in cameras
             )
 
-        self.wait(is_up, 900, 0.05)
+        self.wait(is_up, 900, 0.2)
         time.sleep(settle_s)
 
     def call(self, service: str, kind: str, **fields: Any) -> Any:
