@@ -31,13 +31,15 @@ class Carver:
         self._known, self.views, self.rates = known, views, rates
         self.rule = rules.Rule.of(settings)
         self.shape_prior = settings.shape_prior or prior.overall
+        self._highest_prior = max(self.shape_prior, prior.highest)
+        self._least_vote = rules.least_vote(self.rule, len(views), self._highest_prior)
+        for view in views:
+            view.count_votes_from(self._least_vote)
         self._tests = [ProjectionTest(settings, r, len(views), self.shape_prior) for r in rates]
 
     def hull(self, lookouts: Sequence[Lookout] | None = None) -> Array:
         """The codes of the voxels that are shape; with `lookouts`, only where one has a hit."""
-        most = rules.most_misses(
-            self.rule, len(self.views), max(self.shape_prior, self.prior.highest)
-        )
+        most = rules.most_misses(self.rule, len(self.views), self._highest_prior)
         limits = [(views, misses) for views, misses in enumerate(most.tolist()) if misses >= 0]
         if not limits:
             return np.empty(0, np.int32)
@@ -50,7 +52,7 @@ class Carver:
             codes = np.empty(len(blocks) * LANES, np.int32)
             count = rules.classify(
                 self.rule,
-                most_misses == 0,
+                self._least_vote if most_misses == 0 else 0,
                 len(limits) == len(self.views) - self.rule.min_views + 1,
                 values,
                 self.visible(blocks),

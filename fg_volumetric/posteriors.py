@@ -1,5 +1,6 @@
 """The thesis's feedback: voxel posteriors projected into each view (§6.5, §7.5)."""
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
@@ -20,7 +21,8 @@ def project_posteriors(carver: Carver, recovered: Array, rejected: Array) -> lis
     # A voxel that no view has any foreground for has the root e π.
     least = round(255 * carver.rule.outlier_rate * carver.shape_prior ** (1 / len(views)))
     images = [np.full(view.sight.cells, least, np.uint8) for view in views]
-    lookouts = [Lookout(view.sight, view.integral, view.integral) for view in views]
+    integrals = [cv2.integral(view.mean) for view in views]
+    lookouts = [Lookout(v.sight, any_, any_) for v, any_ in zip(views, integrals, strict=True)]
     for blocks in batches(cull(carver.layout, lookouts, 1, len(views))):
         values, _ = carver.test(blocks, [view.probability for view in views])
         roots = np.empty((len(blocks), LANES), np.uint8)

@@ -55,6 +55,14 @@ def most_misses(rule: Rule, cameras: int, shape_prior: float) -> Array:
     return most
 
 
+def least_vote(rule: Rule, cameras: int, shape_prior: float) -> int:
+    """A value, 1 to 128, below which the rule makes no difference from 0."""
+    if rule.kind not in (SFS, PRODUCT, OUTLIER):
+        return 1
+    e = rule.outlier_rate if rule.kind == OUTLIER else 0.0
+    return min(max(int(255 * (0.5 - e * shape_prior ** (1 / cameras)) / (1 - e)), 1), 128)
+
+
 @kernel
 def shape_probability(posteriors: Array, views: int, view_prior: float, outliers: float) -> float:
     """(6.7), with the factor P(Γ)^(1−C) of (6.5) that makes the classes sum to 1."""
@@ -109,7 +117,7 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
 @kernel
 def classify(
     rule: Rule,
-    one_vetoes: bool,
+    veto_below: int,
     all_suffice: bool,
     values: Array,
     visible: Array,
@@ -122,7 +130,7 @@ def classify(
     """Write the codes of the known voxels that are shape, and return their number.
 
     `values` is (views, blocks, 64) and `visible` (views, blocks). The rule itself is spared for
-    voxels with a view at 0 if `one_vetoes`, and with every view at 255 if `all_suffice`.
+    voxels with a view under `veto_below`, and with every view at 255 if `all_suffice`.
     """
     cameras = len(values)
     view_priors = np.empty(cameras + 1)
@@ -144,7 +152,7 @@ def classify(
                     lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
         left: Any = 0
         for lane in range(LANES):
-            left |= np.int64(lowest[lane] >= one_vetoes) << lane
+            left |= np.int64(lowest[lane] >= veto_below) << lane
         left &= np.int64(known[n])
         while left:
             lane = trailing_zeros(left)  # type: ignore[call-arg]

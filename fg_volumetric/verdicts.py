@@ -203,6 +203,12 @@ def _judge_rest(
     """Judge foreground that the volume does not cover."""
     foreground = stray = 0
     for y in range(mean.shape[0]):
+        any_set = np.uint8(0)
+        for x in range(mean.shape[1]):
+            any_set = np.uint8(any_set | mean[y, x])
+        if not any_set:
+            credit_s[y] = 0
+            continue
         left_over = 0
         for x in range(mean.shape[1]):
             credit_s[y, x] *= np.float32(mean[y, x] != 0)

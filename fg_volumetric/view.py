@@ -20,8 +20,9 @@ class View:
         self.probability = plain(evidence.probability)
         self.mean = np.zeros(sight.cells, np.uint8)
         """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
-        _cell_means(self.probability, sight.shift, self.mean)
+        self._graded = _cell_means(self.probability, sight.shift, self.mean)
         self.integral = cv2.integral(self.mean)
+        """Of the cells that hold a vote."""
         self.covered = np.zeros(sight.cells, np.uint8)
         """255 on cells that a voxel has been drawn into."""
         self.cells = np.empty(0, np.intp)
@@ -30,10 +31,18 @@ class View:
         """(cells, 2) the keys of each cell's nearest and farthest voxel; see `projection`."""
         self.flat = np.zeros(sight.cells, np.uint8)
         """255 on cells that show a patch on the floor or a wall."""
-        self.excused = np.zeros(sight.cells, np.uint8)
+        self.excused: Image = np.zeros(sight.cells, np.uint8)
         """255 on cells where the other cameras agree on shape that this one misses."""
         self.spots = np.empty((0, 3), np.int32)
         """Each drawn voxel's cell x, y and depth."""
+
+    def count_votes_from(self, least: int) -> None:
+        """Leave cells with nothing as high as `least` out of `integral`: shadows cost no work."""
+        if self._graded and least > 1:
+            votes = np.zeros_like(self.mean)
+            strong = cv2.threshold(self.probability, least - 1, 255, cv2.THRESH_BINARY)[1]
+            _cell_means(strong, self.sight.shift, votes)
+            self.integral = cv2.integral(votes)
 
     def draw(self, codes: Array, numbers: Array) -> None:
         """Draw more voxels, with their footprints."""
@@ -60,8 +69,10 @@ def _erase(cells: Array, ends: Array) -> None:
 
 
 @kernel
-def _cell_means(image: Image, shift: int, mean: Image) -> None:
+def _cell_means(image: Image, shift: int, mean: Image) -> bool:
+    """Fill the rows of `mean` that are not all 0. True if any value is neither 0 nor 255."""
     height, width = image.shape
+    graded = np.uint8(0)
     sums, halved = (
         np.empty(mean.shape[1] << shift, np.uint16),
         np.empty(width + (1 << shift), np.uint16),
@@ -71,6 +82,7 @@ def _cell_means(image: Image, shift: int, mean: Image) -> None:
         band, any_set = image[top:bottom].reshape(-1), np.uint8(0)
         for x in range(len(band)):
             any_set = np.uint8(any_set | band[x])
+            graded = np.uint8(graded | np.uint8(band[x] + 1) & 254)
         if not any_set:
             continue
         sums[:] = 0
@@ -89,6 +101,7 @@ def _cell_means(image: Image, shift: int, mean: Image) -> None:
                 sums[x] = halved[x]
         for x in range(count):
             mean[row, x] = sums[x] + (1 << 2 * shift) - 1 >> 2 * shift
+    return bool(graded)
 
 
 @kernel
