@@ -6,11 +6,6 @@ VENV ?= $(if $(filter kilted,$(ROS)),.venv,.venv-$(ROS))
 # The environment brings its own ROS, which a sourced one must not shadow.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH RMW_IMPLEMENTATION
 
-# NumPy 1.26 cannot load kernels that were cached under NumPy 2.
-ifneq ($(ROS),kilted)
-export NUMBA_CACHE_DIR := $(abspath $(VENV))/kernels
-endif
-
 .PHONY: setup demo test lint bench lock clean
 
 setup: $(VENV)/.messages

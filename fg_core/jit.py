@@ -34,6 +34,8 @@ def inline(function: F) -> F:
 
 
 def _compiled(function: F, **options: Any) -> F:
+    # The name keys the cache, and NumPy 1 crashes on kernels that were cached under NumPy 2.
+    function.__qualname__ += f"_numpy{np.__version__.partition('.')[0]}"
     try:
         return cast(F, numba.njit(cache=True, **options, **_OPTIONS)(function))
     except RuntimeError:
