@@ -6,7 +6,6 @@ from collections.abc import Callable
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.clock import seconds_between
 from fg_core.errors import InputError
 from fg_core.settings import TrackingSettings
 from fg_tracking import appearance, motion, newcomers
@@ -67,7 +66,7 @@ class TemplateTracker:
         """The seconds since the last update."""
         if not math.isfinite(time_s):
             raise InputError(f"the time of a frame must be a finite number of seconds: {time_s}")
-        dt = 0.0 if self._time_s is None else seconds_between(self._time_s, time_s)
+        dt = 0.0 if self._time_s is None else float(time_s - self._time_s)
         if -LATE_S < dt < 0:
             return 0.0
         self._time_s = time_s
