@@ -12,7 +12,8 @@ MIN_CELLS = 40
 """With less of the volume in its view, nothing is concluded about a camera."""
 MISS_RANGE = (0.03, 0.4)
 FALSE_ALARM_RANGE = (0.01, 0.4)
-BLIND_SHARE, DISPLACED_SHARE = 0.85, 0.25
+BLIND_SHARE = 0.85
+DISPLACED_MISSES, DISPLACED_STRAYS = 0.15, 0.25
 DOUBT_S = 1.0
 
 
@@ -56,8 +57,8 @@ class Trust:
 
         Furniture gives misses alone and a screen gives strays alone, and neither costs the vote.
         """
-        displaced = min(self.disagreement, self.stray_share)
-        return max(self.disagreement / BLIND_SHARE, displaced / DISPLACED_SHARE)
+        displaced = min(self.disagreement / DISPLACED_MISSES, self.stray_share / DISPLACED_STRAYS)
+        return max(self.disagreement / BLIND_SHARE, displaced)
 
 
 def _clip(value: float, limits: tuple[float, float]) -> float:

@@ -71,6 +71,17 @@ class Driver:
         self.site.wait(lambda: self.site.node.count_publishers("/fg3d/cam/mask"))
         time.sleep(1)
 
+    def stream_until_heard(self):
+        """A node loses frames while it changes QoS, so wait for a few seconds of answers."""
+        heard = len(self.probabilities)
+
+        def send():
+            message = messages.image_message(make, self.header(), WALL)
+            self.site.publisher("/cam/image_raw").publish(message)
+            return len(self.probabilities) >= heard + 30
+
+        self.site.wait(send, step_s=0.1)
+
     def header(self, frames=1):
         self.stamp_ns += frames * STEP_NS
         return make.header(self.stamp_ns, "optical")
@@ -249,6 +260,7 @@ def test_a_driver_with_stock_dds_is_heard_or_told_the_cure(driver, reliable):
             process.terminate()
     site.wait(lambda: not site.node.count_publishers("/cam/image_raw"))
     driver.connect()
+    driver.stream_until_heard()
     driver.learn_empty_wall()
 
 
