@@ -26,7 +26,7 @@ HEADER = (
     "p95 ms",
     "cores",
     "memory MB",
-    "start-up s",
+    "first result s",
 )
 
 
@@ -53,21 +53,28 @@ def measure(
             site.listen(f"/fg3d/{topic}", kind, lambda _: None)
         began_s = time.monotonic()
         site.start(*live.LIVE, rig, *options, stderr=subprocess.DEVNULL)
-        site.wait_for_graph(names, settle_s=0)
+
+        def send(index: int) -> int:
+            stamp_ns = time.time_ns()
+            for publisher, message in zip(publishers, clip[index], strict=True):
+                message.header.stamp = make.time(stamp_ns)
+                publisher.publish(message)
+            return stamp_ns
+
+        wanted = bool(room.scenario.people)
+        site.wait(lambda: send(0) and any(cloud.width >= wanted for _, cloud in clouds), 900, 0.1)
         start_up_s = time.monotonic() - began_s
-        time.sleep(1)
+        site.wait_for_graph(names)
 
         sent, began_s = {}, time.monotonic()
         for number in range(SETTLE_SETS + round(seconds * FPS)):
             if number == SETTLE_SETS:
                 sent, cpu_s, timed_s = {}, site.cpu_s(), time.monotonic()
             time.sleep(max(0, began_s + number / FPS - time.monotonic()))
-            sent[stamp_ns := time.time_ns()] = index = next(order)
-            for publisher, message in zip(publishers, clip[index], strict=True):
-                message.header.stamp = make.time(stamp_ns)
-                publisher.publish(message)
+            index = next(order)
+            sent[send(index)] = index
         cores = (site.cpu_s() - cpu_s) / (time.monotonic() - timed_s)
-        memory_mb = sum(site.private_mb().values())
+        memory_mb = site.total_mb()
         time.sleep(0.5)
 
     answers = {s: (at, m) for at, m in clouds if (s := messages.stamp_ns(m)) in sent}

@@ -1,6 +1,7 @@
 """A site for tests and benchmarks: `fg3d live`, with cameras and listeners in this process."""
 
 import itertools
+import re
 import signal
 import subprocess
 import sys
@@ -8,7 +9,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +32,7 @@ from fg_ros.process import new_executor
 from fg_tools.simulator import Room
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
+DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 OUTPUTS = {
     "volume": "fg3d/msg/Volume",
     "tracks": "fg3d/msg/Tracks3D",
@@ -45,6 +47,7 @@ OUTPUTS = {
 }
 """The room's outputs and the first camera's, other than the cloud, that come for every set."""
 LIVE = (sys.executable, "-m", "fg_cli", "live")
+_NODE = re.compile("fusion|tracker|player|cam[0-9]*")
 
 
 def rig_with_topics(room: Room, folder: Path) -> dict[str, Any]:
@@ -146,14 +149,10 @@ class Site:
         found = {}
         for process in (p for p in self._started if p.poll() is None):
             for child in psutil.Process(process.pid).children(recursive=True):
-                try:
-                    words = child.cmdline()
-                except psutil.Error:
-                    continue
-                if "fg_ros" in words:
-                    role, name = words[words.index("fg_ros") + 1 :][:2]
-                    found[name if role == "camera" else role] = child
-        return found
+                with suppress(psutil.Error):
+                    if child.status() != psutil.STATUS_ZOMBIE:
+                        found[child.name()] = child
+        return {name: child for name, child in found.items() if _NODE.fullmatch(name)}
 
     def cpu_s(self) -> float:
         """Used so far by the nodes and by what started them."""
@@ -164,6 +163,12 @@ class Site:
         """Each node process's resident memory, without libraries and DDS's shared segments."""
         usage = {name: process.memory_info() for name, process in self.node_processes().items()}
         return {name: (used.rss - used.shared) / 1e6 for name, used in usage.items()}
+
+    def total_mb(self) -> float:
+        """The same for all the processes together, with the pages that they share counted once."""
+        ids = [process.pid for process in (*self.node_processes().values(), self._started[-1])]
+        reports = [Path(f"/proc/{each}/smaps_rollup").read_text() for each in ids]
+        return sum(int(report.split("Pss_Anon:")[1].split()[0]) for report in reports) / 1000
 
     def publisher(self, topic: str, kind: str = IMAGE, **options: Any) -> Any:
         """Made on first use, with `options` as for `qos`."""
@@ -205,25 +210,27 @@ class Site:
             time.sleep(step_s)
         return value
 
-    def wait_for_graph(
-        self, cameras: Sequence[str], namespace: str = "/fg3d", settle_s: float = 1
-    ) -> None:
-        """Until the nodes are up and hear our cameras, which may mean compiling first."""
-        node, first = self.node, dict[str, psutil.Process]()
+    def wait_for_graph(self, cameras: Sequence[str]) -> None:
+        """Until the nodes hear our cameras and each other, which may mean compiling first."""
+        first = dict[str, psutil.Process]()
+        reports = self.listen("/diagnostics", DIAGNOSTICS)
+        since = len(reports)
 
         def is_up() -> bool:
             for name, process in self.node_processes().items():
                 if first.setdefault(name, process) != process:
                     raise RuntimeError(f"{name} died while starting")
-            return bool(node.count_publishers(f"{namespace}/tracks")) and all(
-                node.count_subscribers(f"{namespace}/{name}/evidence")
-                and node.count_publishers(f"{namespace}/{name}/evidence")
+            lines = [line for report in reports[since:] for line in report.status]
+            said = {(line.hardware_id, v.key, v.value) for line in lines for v in line.values}
+            return ("tracker", "fusion_connected", "True") in said and all(
+                (name, "fusion_connected", "True") in said
                 and self.publisher(f"/{name}/image_raw").get_subscription_count()
                 for name in cameras
             )
 
+        for name in cameras:
+            self.publisher(f"/{name}/image_raw")
         self.wait(is_up, 900, 0.2)
-        time.sleep(settle_s)
 
     def call(self, service: str, kind: str, **fields: Any) -> Any:
         client = self.node.create_client(interface(kind), service)

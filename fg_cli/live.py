@@ -1,10 +1,7 @@
 """`fg3d live`."""
 
 import json
-import signal
 import sys
-import time
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,11 +11,23 @@ from fg_cli.options import set_option
 from fg_ros.names import DEFAULT_NAMESPACE
 
 
-@click.command()
+class _WithRosArguments(click.Command):
+    """Hands what follows `--ros-args` to the nodes, as every ROS program does."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        end = [*args, "--ros-args"].index("--ros-args")
+        ctx.params["ros_arguments"] = args[end + 1 :]
+        return super().parse_args(ctx, args[:end])
+
+
+@click.command(cls=_WithRosArguments)
 @click.argument("rig", type=click.Path(path_type=Path), required=False)
 @click.option("--demo", is_flag=True, help="Play the simulated room, in place of RIG.")
 @click.option("--namespace", default=DEFAULT_NAMESPACE, show_default=True, help="Of all topics.")
 @click.option("--host", help="Start only the cameras with this `host`, for fusion elsewhere.")
+@click.option(
+    "--only", multiple=True, metavar="NODE", help="Start only this node. May be repeated."
+)
 @click.option(
     "--use-sim-time", is_flag=True, help="Follow /clock, as from `ros2 bag play --clock`."
 )
@@ -28,7 +37,7 @@ from fg_ros.names import DEFAULT_NAMESPACE
     help="A ROS parameter file. It overrides the rig and --set.",
 )
 @click.option("--once", is_flag=True, help="Stop when the recordings end, instead of looping.")
-@click.option("--describe", "as_json", is_flag=True, help="Print the processes as JSON, and end.")
+@click.option("--describe", "as_json", is_flag=True, help="Check the rig, print JSON, and end.")
 @set_option
 def command(
     rig: Path | None, demo: bool, as_json: bool, overrides: dict[str, Any], **options: Any
@@ -36,9 +45,9 @@ def command(
     """Run RIG as ROS 2 nodes, until Ctrl-C. A node that dies is started again.
 
     Cameras with a `topic` are subscribed to. Those with files, devices or streams are played.
+    Arguments after --ros-args, such as remappings, go to every node.
     """
     from fg_ros.graph import describe
-    from fg_ros.supervisor import NodeRefusedError, Supervisor
 
     if demo == (rig is not None):
         raise click.UsageError("give a rig file, or --demo")
@@ -47,26 +56,21 @@ def command(
 
         rig = demo_rig(lambda line: click.echo(line, err=True))
     graph = describe(rig, overrides, **options)
+    names = [process.name for process in graph.processes]
     if as_json:
-        processes = [asdict(process) for process in graph.processes]
-        described = {"processes": processes, "environment": graph.environment}
         cameras = [camera.name for camera in graph.rig.cameras]
-        click.echo(
-            json.dumps(described | {"world_frame": graph.rig.world_frame, "cameras": cameras})
-        )
+        described = {"nodes": names, "cameras": cameras, "world_frame": graph.rig.world_frame}
+        click.echo(json.dumps(described))
         return
 
-    names = ", ".join(process.name for process in graph.processes)
-    click.echo(f"Starting {names} under {options['namespace']}. Ctrl-C stops them.", err=True)
+    click.echo(f"Starting {', '.join(names)}. Ctrl-C stops them.", err=True)
     if not options["host"]:
         for host in sorted({camera.host for camera in graph.rig.cameras if camera.host}):
             click.echo(f"On {host}, run the same with --host {host}.", err=True)
-    signals: list[int] = []
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda received, _: signals.append(received))
+
+    from fg_ros.supervisor import NodeRefusedError, supervise
+
     try:
-        with Supervisor(graph) as supervisor:
-            while not signals and supervisor.poll():
-                time.sleep(0.1)
+        supervise(graph)
     except NodeRefusedError:
         sys.exit(1)

@@ -1,5 +1,7 @@
 """Compiling ahead of the first frame."""
 
+from functools import cache
+
 import numpy as np
 
 from fg_core.evidence import NO_OPINION
@@ -8,6 +10,7 @@ from fg_planar.shadows import remove_shadows
 from fg_planar.stage import CameraStage
 
 
+@cache
 def warm_up(settings: CameraSettings | None = None) -> None:
     """Compile, or load from the cache, every kernel that these settings can reach."""
     settings = settings or CameraSettings()

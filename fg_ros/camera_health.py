@@ -44,7 +44,7 @@ class CameraHealth:
         self._broken += 1
         self._broken_s, self._error = time.monotonic(), str(error)
 
-    def status(self, elapsed_s: float, frozen: bool) -> Status:
+    def status(self, elapsed_s: float, frozen: bool, connected: bool) -> Status:
         """How things went in the `elapsed_s` since the last call."""
         frames, lost = (
             self._frames - self._frames_before,
@@ -62,6 +62,7 @@ class CameraHealth:
             "broken": self._broken,
             "without_feedback": self.alone,
             "frozen": frozen,
+            "fusion_connected": connected,
         }
         verdict = self._verdict(self._busy_s / elapsed_s)
         self._frames_before, self._lost_before, self._busy_s = self._frames, lost, 0.0

@@ -5,7 +5,6 @@ import time
 from dataclasses import dataclass, replace
 
 import fg_planar
-import fg_tracking
 from fg_core import messages
 from fg_core.arrays import Image
 from fg_core.errors import InputError
@@ -42,12 +41,7 @@ class CameraNode(StageNode):
         settings = Parameters(self, "camera", camera.settings)
         still = Parameters(self, "persistence", rig.settings.persistence)
         self.camera = camera = replace(camera, settings=settings.value)
-        warm(
-            camera=lambda: fg_planar.warm_up(camera.settings),
-            persistence=persistence.warm_up,
-            # For the 2D tracker in this process, which must not hold up the first frames.
-            tracking=lambda: fg_tracking.warm_up(rig.settings.tracking),
-        )
+        warm(f"{camera.settings.method} camera", lambda: fg_planar.warm_up(camera.settings))
         self.stage = open_stage(camera)
         roi = read_image(camera.roi, grey=True) if camera.roi else None
         self.record = persistence.PersistenceRecord(still.value, roi)
@@ -145,4 +139,6 @@ class CameraNode(StageNode):
         self._finish_overdue()
 
     def statuses(self, elapsed_s: float) -> list[Status]:
-        return [self._health.status(elapsed_s, getattr(self.stage, "frozen", False))]
+        frozen = getattr(self.stage, "frozen", False)
+        connected = self._evidence.wanted and self._feedback.publishers > 0
+        return [self._health.status(elapsed_s, frozen, connected)]

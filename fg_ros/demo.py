@@ -1,7 +1,10 @@
 """Playing a rig's recordings once through the real nodes, and collecting what they publish."""
 
+import json
+import subprocess
+import sys
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +12,7 @@ from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import ZoneEvent, ZoneState
-from fg_ros.graph import describe, exported, private_environment
-from fg_ros.supervisor import Supervisor
+from fg_ros.graph import describe, environment, exported, private_environment
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
 LOCK_STEP = {"sync.max_wait_s": 2, "sync.feedback_wait_s": 60, "sync.stale_s": 3600}
@@ -32,15 +34,18 @@ def play(
     rig_path: Path, overrides: Mapping[str, Any] | None = None
 ) -> Generator[Played, None, None]:
     """Each set's results. The graph stays on this machine, in a domain of its own."""
-    graph = describe(rig_path, {**LOCK_STEP, **(overrides or {})})
-    graph = replace(
-        graph,
-        processes=[each for each in graph.processes if each.name != "player"],
-        # Waiting for the reader of these results is no fault of the cameras.
-        ros_arguments=[*graph.ros_arguments, "--log-level", "error"],
-    )
+    overrides = {**LOCK_STEP, **(overrides or {})}
+    graph = describe(rig_path, overrides)
+    command = [sys.executable, "-P", "-m", "fg_cli", "live", str(rig_path)]
+    command += [f"--set={key}={json.dumps(value)}" for key, value in overrides.items()]
+    command += [f"--only={each.name}" for each in graph.processes if each.role != "player"]
+    # Waiting for the reader of these results is no fault of the cameras.
+    command += ["--ros-args", "--log-level", "error"]
     from fg_ros.lock_step import play_in_lock_step
 
-    with exported(graph.environment | private_environment()), Supervisor(graph) as supervisor:
-        for fields in play_in_lock_step(graph.rig, supervisor):
-            yield Played(**fields)
+    with exported(environment() | private_environment()), subprocess.Popen(command) as nodes:
+        try:
+            for fields in play_in_lock_step(graph.rig, nodes.poll):
+                yield Played(**fields)
+        finally:
+            nodes.terminate()

@@ -46,7 +46,7 @@ class FusionNode(StageNode):
         changed = {"fusion": settings.value, "sync": self.sync.value}
         self._rig = rig = replace(rig, settings=rig.settings.model_copy(update=changed))
         check_features(rig)
-        warm(fusion=lambda: fg_volumetric.warm_up(settings.value))
+        warm("fusion", lambda: fg_volumetric.warm_up(settings.value))
         self._fusion = fg_volumetric.Fusion(rig)
         self._sets: Synchroniser[_View] = Synchroniser(len(rig.cameras), self.sync.value)
         settings.on_change = lambda new: setattr(self._fusion, "settings", new)

@@ -1,25 +1,24 @@
-"""The processes of a rig: the one description behind `fg3d live` and the launch files.
+"""The processes of a rig on one machine, and the environment that they run in.
 
 No ROS is imported.
 """
 
-import json
 import os
 import random
 import re
 import socket
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from fg_core.errors import InputError
 from fg_core.rig import Rig, RigCamera, load_rig
 from fg_core.share import SHARE
-from fg_core.validation import suggestion
+from fg_core.validation import suggestion, within
 from fg_ros.build import require_ros
 from fg_ros.names import DEFAULT_NAMESPACE
 
@@ -29,10 +28,15 @@ _PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILE
 
 @dataclass(frozen=True)
 class Process:
-    """A command that runs one or more nodes, and is started again if it dies."""
+    """One or more nodes, which are started again if they die."""
 
-    name: str
-    command: list[str]
+    role: Literal["camera", "fusion", "tracker", "player"]
+    cameras: tuple[RigCamera, ...] = ()
+
+    @property
+    def name(self) -> str:
+        """That of its main node."""
+        return f"camera_{self.cameras[0].name}" if self.role == "camera" else self.role
 
 
 @dataclass(frozen=True)
@@ -41,8 +45,9 @@ class Graph:
 
     rig: Rig
     processes: list[Process]
-    environment: dict[str, str]
-    ros_arguments: list[str] = field(default_factory=list)
+    ros_arguments: list[str]
+    once: bool
+    """The player ends with its recordings, and the graph with it."""
 
 
 def describe(
@@ -50,36 +55,36 @@ def describe(
     overrides: Mapping[str, Any] | None = None,
     *,
     host: str | None = None,
+    only: Sequence[str] = (),
     namespace: str = DEFAULT_NAMESPACE,
     use_sim_time: bool = False,
     params_file: Path | None = None,
     once: bool = False,
+    ros_arguments: Sequence[str] = (),
 ) -> Graph:
-    """The cameras that name `host`. With none: fusion, the tracker and the other cameras."""
+    """The cameras that name `host`. With none: the other cameras, fusion and the tracker."""
     rig = load_rig(rig_path, overrides, footage=False)
     cameras = _cameras_on(rig, host)
-    load_rig(rig_path, overrides, footage=[camera.name for camera in cameras])
+    processes = [Process("camera", (camera,)) for camera in cameras]
+    processes += [] if host else [Process("fusion"), Process("tracker")]
+    if played := tuple(camera for camera in cameras if not camera.topic):
+        processes.append(Process("player", played))
+    processes = _chosen(processes, only)
+    for camera in dict.fromkeys(camera for each in processes for camera in each.cameras):
+        with within(rig_path):
+            camera.check_files()
+
     if not re.fullmatch(r"/?|(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*/?", namespace, re.ASCII):
         raise InputError(f"{namespace!r} is no ROS namespace: use letters, digits, _ and /")
     require_ros()
-    if host is None:
+    if Process("fusion") in processes:
         check_features(rig)
 
-    shared = ["--rig", str(Path(rig_path).absolute()), "--overrides", json.dumps(overrides or {})]
-
-    def process(name: str, *arguments: str) -> Process:
-        return Process(name, [sys.executable, "-P", "-m", "fg_ros", *arguments, *shared])
-
-    processes = [] if host else [process("fusion", "fusion"), process("tracker", "tracker")]
-    processes += [process(f"camera_{c.name}", "camera", c.name) for c in cameras]
-    if played := [camera.name for camera in cameras if not camera.topic]:
-        processes.append(process("player", "player", *played, *(["--once"] if once else [])))
-    arguments = ["-r", f"__ns:=/{namespace.strip('/')}"]
-    if params_file:
-        arguments += ["--params-file", str(params_file.absolute())]
-    if use_sim_time:
-        arguments += ["-p", "use_sim_time:=true"]
-    return Graph(rig, processes, environment(), arguments)
+    arguments = ["--params-file", str(params_file.absolute())] if params_file else []
+    arguments += ["-p", "use_sim_time:=true"] if use_sim_time else []
+    # Of two remappings the first holds, and of two parameters the last.
+    arguments += [*ros_arguments, "--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
+    return Graph(rig, processes, ["--ros-args", *arguments], once)
 
 
 def check_features(rig: Rig) -> None:
@@ -93,12 +98,9 @@ def check_features(rig: Rig) -> None:
 
 
 def environment() -> dict[str, str]:
-    """The variables that nodes need, other than those that the user has set."""
-    # Idle worker threads would spin on the cores that the other nodes need.
-    wanted = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
-    if not any(map(os.environ.get, _PROFILE_VARIABLES)):
-        wanted[profile_variable()] = str(PROFILE)
-    return {name: value for name, value in wanted.items() if not os.environ.get(name)}
+    """The variable that names our Fast DDS profile, unless the user has set one."""
+    chosen = any(map(os.environ.get, _PROFILE_VARIABLES))
+    return {} if chosen else {profile_variable(): str(PROFILE)}
 
 
 def profile_variable() -> str:
@@ -144,3 +146,11 @@ def _cameras_on(rig: Rig, host: str | None) -> list[RigCamera]:
         advice = suggestion(host, hosts) if hosts else "Give each camera there a `host` in the rig."
         raise InputError(f"no camera has the host {host}. {advice}")
     return cameras
+
+
+def _chosen(processes: list[Process], only: Sequence[str]) -> list[Process]:
+    names = [process.name for process in processes]
+    for name in only:
+        if name not in names:
+            raise InputError(f"no node here is named {name}. {suggestion(name, names)}")
+    return [process for process in processes if process.name in (only or names)]

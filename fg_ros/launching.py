@@ -1,7 +1,7 @@
-"""What the launch files share: the processes of `fg3d live`, as launch actions.
+"""What the launch files share: `fg3d live` and RViz, as launch actions.
 
 `ros2 launch` runs in the system's Python, which may lack our dependencies. So this module imports
-none of them, and asks the `fg3d` command, which runs in the active environment, for the graph.
+none of them. The `fg3d` command runs in the active environment.
 """
 
 import json
@@ -38,23 +38,26 @@ def graph_actions(what: Any) -> list[Any]:
 
 def _nodes(context: Any, what: Any) -> list[Any]:
     given = {name: LaunchConfiguration(name).perform(context) for name in _ARGUMENTS}
-    graph = _describe(context, what.perform(context), given)
-    parameters: list[Any] = [given["params_file"]] if given["params_file"] else []
-    if _is_true(given["use_sim_time"]):
-        parameters.append({"use_sim_time": True})
+    arguments = ["live", what.perform(context)]
+    for name in ("namespace", "host", "params_file"):
+        arguments += [f"--{name.replace('_', '-')}={given[name]}"] if given[name] else []
+    arguments += [f"--set={pair}" for pair in shlex.split(given["set"])]
+    graph = _describe(context, arguments)
+
+    shared = {
+        "namespace": given["namespace"],
+        "parameters": [{"use_sim_time": True}] if _is_true(given["use_sim_time"]) else [],
+    }
     nodes = [
         Node(
-            executable=process["command"][0],
-            arguments=process["command"][1:],
-            exec_name=process["name"],
-            namespace=given["namespace"],
-            parameters=parameters,
-            additional_env=graph["environment"],
+            package="fg3d",
+            executable="fg3d",
+            arguments=arguments,
             output="screen",
             respawn=True,
-            respawn_delay=1.0,
+            respawn_delay=2.0,
+            **shared,
         )
-        for process in graph["processes"]
     ]
     if _is_true(given["rviz"]):
         layout = FindPackageShare("fg3d").perform(context) + "/config/room.rviz"
@@ -63,20 +66,16 @@ def _nodes(context: Any, what: Any) -> list[Any]:
             Node(
                 package="rviz2",
                 executable="rviz2",
-                namespace=given["namespace"],
                 arguments=["-d", layout, "-f", graph["world_frame"]],
                 remappings=[(f"{DEFAULT_NAMESPACE}/{old}", new) for old, new in moved.items()],
-                parameters=parameters,
+                **shared,
             )
         )
     return nodes
 
 
-def _describe(context: Any, what: str, given: dict[str, str]) -> Any:
-    command = [ExecutableInPackage("fg3d", "fg3d").perform(context), "live", what, "--describe"]
-    for name in ("namespace", "host", "params_file"):
-        command += [f"--{name.replace('_', '-')}={given[name]}"] if given[name] else []
-    command += [f"--set={pair}" for pair in shlex.split(given["set"])]
+def _describe(context: Any, arguments: list[str]) -> Any:
+    command = [ExecutableInPackage("fg3d", "fg3d").perform(context), *arguments, "--describe"]
     answer = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if answer.returncode:
         raise RuntimeError("fg3d cannot start; the reason is above")

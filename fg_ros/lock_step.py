@@ -19,17 +19,16 @@ from fg_ros.interfaces import OUTPUT_DEPTH, interface
 from fg_ros.names import DEFAULT_NAMESPACE
 from fg_ros.player import PlayerNode
 from fg_ros.process import new_executor
-from fg_ros.supervisor import Supervisor
 
 _START_S, _ANSWER_S, _SETTLE_S = 1800.0, 60.0, 1.0
 _ROOM_TOPICS = {"volume": "Volume", "tracks": "Tracks3D", "zones": "ZoneStates"}
 
 
-def play_in_lock_step(rig: Rig, supervisor: Supervisor) -> Iterator[dict[str, Any]]:
-    """For each set, the fields of a `Played`."""
+def play_in_lock_step(rig: Rig, exit_code: Callable[[], int | None]) -> Iterator[dict[str, Any]]:
+    """For each set, the fields of a `Played`. `exit_code` is None while the nodes run."""
     arguments = ["--ros-args", "-r", f"__ns:={DEFAULT_NAMESPACE}"]
     rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-    session = _Session(rig, supervisor)
+    session = _Session(rig, exit_code)
     try:
         yield from session.play()
     finally:
@@ -38,8 +37,8 @@ def play_in_lock_step(rig: Rig, supervisor: Supervisor) -> Iterator[dict[str, An
 
 
 class _Session:
-    def __init__(self, rig: Rig, supervisor: Supervisor) -> None:
-        self._rig, self._supervisor = rig, supervisor
+    def __init__(self, rig: Rig, exit_code: Callable[[], int | None]) -> None:
+        self._rig, self._exit_code = rig, exit_code
         self._player = player = PlayerNode(rig, rig.cameras)
         self._stamp_ns: int | None = None
         self._answers: dict[str, Message] = {}
@@ -105,9 +104,8 @@ class _Session:
         deadline_s = time.monotonic() + limit_s
         while not condition():
             self._executor.spin_once(timeout_sec=0.1)
-            self._supervisor.poll()
-            if self._supervisor.restarts:
-                raise InputError("a node died; its last words are above")
+            if self._exit_code() is not None:
+                raise InputError("the nodes have ended; their last words are above")
             if time.monotonic() > deadline_s:
                 raise InputError(
                     f"the nodes did not answer for {limit_s:.0f} s; does a firewall block UDP on "

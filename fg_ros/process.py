@@ -1,42 +1,69 @@
-"""The life of a node's process: arguments, start-up, spinning and a clean end."""
+"""The life of a node's process: what it needs loaded, its start, spinning and a clean end."""
 
-import argparse
 import gc
-import json
 import logging
-import os
 import signal
 import sys
 import threading
-import time
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-import cv2
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
 from rclpy.signals import SignalHandlerOptions
-from rclpy.utilities import remove_ros_args
+from rosidl_generator_py import import_type_support
 
+import fg_planar
+import fg_tracking
+import fg_volumetric
 from fg_core.errors import InputError
-from fg_core.rig import Rig, RigCamera, load_rig
-from fg_core.validation import suggestion
-from fg_ros.supervisor import BAD_INPUT, FINISHED, PARENT_VARIABLE
+from fg_core.rig import Rig
+from fg_planar import persistence
+from fg_ros.camera_node import CameraNode
+from fg_ros.camera_services import CameraServices
+from fg_ros.fusion_node import FusionNode
+from fg_ros.graph import Graph, Process
+from fg_ros.player import PlayerNode
+from fg_ros.tracker_nodes import BlobTrackerNode, VolumeTrackerNode
+
+BAD_INPUT = 2
+"""The exit code of a node that has said, in one line, why it cannot start."""
+FINISHED = 3
+"""The exit code of a player that was to play once, and has."""
+
+WarmUps = dict[str, Callable[[], object]]
+
+_PACKAGES = "builtin_interfaces diagnostic_msgs fg3d rcl_interfaces sensor_msgs std_msgs std_srvs"
 
 
-def main() -> None:
-    arguments = _parse(remove_ros_args(sys.argv)[1:])
-    label = " ".join([arguments.role, *arguments.cameras[: arguments.role == "camera"]])
-    logging.basicConfig(format=f"Warning: {label}: %(message)s")
-    cv2.setNumThreads(1)
-    threading.Thread(target=_end_with_supervisor, daemon=True).start()
+def warm_ups(rig: Rig, process: Process) -> WarmUps:
+    """By name, the calls that load the kernels of a process."""
+    tracking: WarmUps = {"tracking": partial(fg_tracking.warm_up, rig.settings.tracking)}
+    if process.role == "camera":
+        settings = process.cameras[0].settings
+        camera = {f"{settings.method} camera": partial(fg_planar.warm_up, settings)}
+        return {**camera, "persistence": persistence.warm_up, **tracking}
+    if process.role == "fusion":
+        return {"fusion": partial(fg_volumetric.warm_up, rig.settings.fusion)}
+    return tracking if process.role == "tracker" else {}
+
+
+def load_messages() -> None:
+    """Load the libraries behind the usual messages, for every process that is forked afterwards."""
+    for package in _PACKAGES.split():
+        import_type_support(package)
+
+
+def run(graph: Graph, process: Process) -> None:
+    """Run the nodes until a signal ends them, and exit."""
+    logging.basicConfig(format=f"Warning: {process.name}: %(message)s", force=True)
     try:
-        rig = load_rig(arguments.rig, arguments.overrides, footage=arguments.cameras)
-        cameras = [_camera(rig, name) for name in arguments.cameras]
-        _init_ros()
-        sys.exit(_run(arguments.role, rig, cameras, arguments.once))
+        _init_ros(graph.ros_arguments)
+        sys.exit(_run(graph, process))
     except (InputError, OSError) as error:
-        print(f"Error: {label}: {error}", file=sys.stderr)
+        print(f"Error: {process.name}: {error}", file=sys.stderr)
         sys.exit(BAD_INPUT)
     finally:
         rclpy.try_shutdown()
@@ -51,55 +78,25 @@ def new_executor(context: Any = None) -> Any:
     return EventsExecutor(context=context)
 
 
-def _parse(words: list[str]) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(prog="python -m fg_ros")
-    parser.add_argument("role", choices=["camera", "fusion", "tracker", "player"])
-    parser.add_argument("cameras", nargs="*", help="one for `camera`, several for `player`")
-    parser.add_argument("--rig", required=True)
-    parser.add_argument("--overrides", type=json.loads, default={}, help="settings, as JSON")
-    parser.add_argument("--once", action="store_true", help="the player ends with its recordings")
-    arguments = parser.parse_args(words)
-    if arguments.role == "camera" and len(arguments.cameras) != 1:
-        parser.error("name one camera")
-    return arguments
-
-
-def _camera(rig: Rig, name: str) -> RigCamera:
-    by_name = {camera.name: camera for camera in rig.cameras}
-    if name not in by_name:
-        raise InputError(f"no camera is named {name}. {suggestion(name, by_name)}")
-    return by_name[name]
-
-
-def _init_ros() -> None:
+def _init_ros(arguments: list[str]) -> None:
     try:
-        rclpy.init(args=sys.argv, signal_handler_options=SignalHandlerOptions.NO)
+        rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
     except RuntimeError as error:
         raise InputError(" ".join(str(error).split())) from None
 
 
-def _run(role: str, rig: Rig, cameras: list[RigCamera], once: bool) -> int:
-    # Each role imports only its own stage, which keeps start-up short.
+def _run(graph: Graph, process: Process) -> int:
+    rig, role, cameras = graph.rig, process.role, process.cameras
     if role == "player":
-        from fg_ros.player import PlayerNode
-
         player = PlayerNode(rig, cameras)
         _serve_aside(player)
-        player.play(stop := _stop_on_signals(), once)
+        player.play(stop := _stop_on_signals(), graph.once)
         return 0 if stop.is_set() else FINISHED
     if role == "fusion":
-        from fg_ros.fusion_node import FusionNode
-
         _spin(FusionNode(rig))
     elif role == "tracker":
-        from fg_ros.tracker_nodes import VolumeTrackerNode
-
         _spin(VolumeTrackerNode(rig))
     else:
-        from fg_ros.camera_node import CameraNode
-        from fg_ros.camera_services import CameraServices
-        from fg_ros.tracker_nodes import BlobTrackerNode
-
         camera = CameraNode(rig, cameras[0])
         tracker = BlobTrackerNode(rig, cameras[0])
         _serve_aside(CameraServices(camera))
@@ -111,7 +108,7 @@ def _spin(*nodes: Node) -> None:
     stop, executor = _stop_on_signals(), new_executor()
     for node in nodes:
         executor.add_node(node)
-    # A full collection of all that numba and rclpy have loaded would hold up several frames.
+    # A full collection would hold up several frames.
     gc.freeze()
     while not stop.is_set():
         executor.spin_once(timeout_sec=1.0)
@@ -141,11 +138,3 @@ def _stop_on_signals() -> threading.Event:
         # On a thread, since the signal may come while this one holds the event's lock.
         signal.signal(number, lambda *_: threading.Thread(target=stop.set).start())
     return stop
-
-
-def _end_with_supervisor() -> None:
-    """Leave no orphan if `fg3d live` is killed outright."""
-    if parent := os.environ.get(PARENT_VARIABLE):
-        while os.getppid() == int(parent):
-            time.sleep(1)
-        os.kill(os.getpid(), signal.SIGTERM)

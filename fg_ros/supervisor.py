@@ -1,22 +1,32 @@
-"""Running a graph's processes without `ros2 launch`: start, restart and stop."""
+"""Running a graph's processes: start, restart and stop.
 
+They are forked from one process that has loaded the libraries and kernels. So they share that
+memory, and a start or a restart costs only what is particular to a node.
+"""
+
+import gc
 import logging
+import multiprocessing
 import os
-import subprocess
+import signal
+import threading
 import time
-from typing import Self
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from multiprocessing.process import BaseProcess
+from pathlib import Path
+
+import cv2
 
 from fg_core.errors import InputError
-from fg_ros.graph import Graph, Process
-
-BAD_INPUT = 2
-"""The exit code of a node that has said, in one line, why it cannot start."""
-FINISHED = 3
-"""The exit code of a player that was to play once, and has."""
-PARENT_VARIABLE = "FG3D_SUPERVISOR"
+from fg_ros import process as nodes
+from fg_ros.graph import Graph, environment
+from fg_ros.warm import is_cached, warm
 
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.5, 10.0
 _STOP_S = 5.0
+_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger(__name__)
 
@@ -25,75 +35,107 @@ class NodeRefusedError(InputError):
     """A node could not start, and has already said why."""
 
 
+def supervise(graph: Graph) -> None:
+    """Run the graph until Ctrl-C, or until a player that plays once has ended.
+
+    Call it on the main thread of a process that has no other.
+    """
+    os.environ.update(environment())
+    # Idle worker threads would spin on the cores that the other nodes need.
+    cv2.setNumThreads(1)
+    # Until there is a node to put away, Ctrl-C just ends this, without a traceback.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    _load_kernels(graph)
+    nodes.load_messages()
+
+    signals: list[int] = []
+    for number in _SIGNALS:
+        signal.signal(number, lambda received, _: signals.append(received))
+    children: list[_Child] = []
+    try:
+        for process in graph.processes:
+            children.append(_Child(process.name, partial(nodes.run, graph, process)))
+        while not signals and all(child.carry_on() for child in children):
+            time.sleep(0.1)
+    finally:
+        _stop([child.process for child in children])
+
+
+def _load_kernels(graph: Graph) -> None:
+    """What is not cached is compiled side by side, in processes that then give its memory back."""
+    wanted = [pair for each in graph.processes for pair in nodes.warm_ups(graph.rig, each).items()]
+    cold = {name: warm_up for name, warm_up in wanted if not is_cached(warm_up)}
+    for compiler in [_fork("compiler", partial(warm, *pair)) for pair in cold.items()]:
+        compiler.join()
+    for warm_up in cold.values():
+        warm_up()
+
+
 class _Child:
-    def __init__(self, process: Process, arguments: list[str], environment: dict[str, str]) -> None:
-        self.name = process.name
-        self._command = [*process.command, "--ros-args", *arguments]
-        self._environment = environment
-        self.restarts = 0
-        self._delay_s = _FIRST_DELAY_S
+    def __init__(self, name: str, run: Callable[[], None]) -> None:
+        self._name, self._run = name, run
+        self._restarted, self._delay_s = False, _FIRST_DELAY_S
         self._start()
 
     def _start(self) -> None:
-        self.popen = subprocess.Popen(
-            self._command, env=self._environment, stdin=subprocess.DEVNULL
-        )
+        self.process = _fork(self._name, self._run)
         self._started_s = time.monotonic()
         self._due_s: float | None = None
 
-    def revive(self, code: int) -> None:
+    def carry_on(self) -> bool:
+        """Restart it if it has died. False if it has finished."""
+        code = self.process.exitcode
+        if code == nodes.BAD_INPUT and not self._restarted:
+            raise NodeRefusedError(f"{self._name} could not start")
+        if code is not None and code != nodes.FINISHED:
+            self._revive(code)
+        return code != nodes.FINISHED
+
+    def _revive(self, code: int) -> None:
         """Start again after a delay, which grows while the process keeps dying young."""
         now_s = time.monotonic()
         if self._due_s is None:
-            young = self.restarts and code > 0 and now_s - self._started_s < _LONGEST_DELAY_S
+            young = self._restarted and code > 0 and now_s - self._started_s < _LONGEST_DELAY_S
             self._delay_s = min(2 * self._delay_s, _LONGEST_DELAY_S) if young else _FIRST_DELAY_S
             self._due_s = now_s + self._delay_s
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
-            log.warning("%s ended with %s; starting it again", self.name, how)
+            log.warning("%s ended with %s; starting it again", self._name, how)
         elif now_s >= self._due_s:
-            self.restarts += 1
+            self._restarted = True
             self._start()
 
 
-class Supervisor:
-    """A context in which the graph runs. Call `poll` several times a second."""
+def _fork(name: str, run: Callable[[], None]) -> BaseProcess:
+    parent = os.getpid()
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
-        parent = {PARENT_VARIABLE: str(os.getpid())}
-        self._environment = {**os.environ, **graph.environment, **parent}
-        self._children: list[_Child] = []
+    def in_child() -> None:
+        for number in _SIGNALS:
+            signal.signal(number, signal.SIG_DFL)
+        # For ps and top, to which all the processes have one command line.
+        with suppress(OSError):
+            Path("/proc/self/comm").write_text(name.removeprefix("camera_"), encoding="ascii")
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+        run()
 
-    def __enter__(self) -> Self:
-        self._children += (
-            _Child(process, self._graph.ros_arguments, self._environment)
-            for process in self._graph.processes
-        )
-        return self
+    # Collecting the shared objects would copy their pages into every process.
+    gc.freeze()
+    process = multiprocessing.get_context("fork").Process(target=in_child, name=name)
+    process.start()
+    return process
 
-    @property
-    def restarts(self) -> int:
-        return sum(child.restarts for child in self._children)
 
-    def poll(self) -> bool:
-        """Restart what has died. False once the player has finished."""
-        for child in self._children:
-            code = child.popen.poll()
-            if code == FINISHED:
-                return False
-            if code == BAD_INPUT and not child.restarts:
-                raise NodeRefusedError(f"{child.name} could not start")
-            if code is not None:
-                child.revive(code)
-        return True
+def _end_with(parent: int) -> None:
+    """Leave no orphan if the supervisor is killed outright."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
-    def __exit__(self, *_: object) -> None:
-        for child in self._children:
-            child.popen.terminate()
-        deadline_s = time.monotonic() + _STOP_S
-        for child in self._children:
-            try:
-                child.popen.wait(max(0.0, deadline_s - time.monotonic()))
-            except subprocess.TimeoutExpired:
-                child.popen.kill()
-                child.popen.wait()
+
+def _stop(processes: list[BaseProcess]) -> None:
+    for process in processes:
+        process.terminate()
+    deadline_s = time.monotonic() + _STOP_S
+    for process in processes:
+        process.join(max(0.0, deadline_s - time.monotonic()))
+        process.kill()
+        process.join()

@@ -13,23 +13,21 @@ from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig, RigCamera
 from fg_core.volume import Volume
+from fg_ros.frames import TrackFrames
 from fg_ros.interfaces import INPUT_DEPTH, OUTPUT_DEPTH, Output, interface, make
+from fg_ros.markers import Markers, detections_message
 from fg_ros.node import ERROR, StageNode, Status, Watchdog
+from fg_ros.outputs import unknown_volume
 from fg_ros.parameters import Parameters
-from fg_ros.warm import warm
 
 
 class VolumeTrackerNode(StageNode):
     """Tracks and zones of the room."""
 
     def __init__(self, rig: Rig) -> None:
-        from fg_ros.frames import TrackFrames
-        from fg_ros.markers import Markers, detections_message
-        from fg_ros.outputs import unknown_volume
-
         super().__init__("tracker", rig)
         settings = Parameters(self, "tracking", rig.settings.tracking)
-        warm(tracking=lambda: fg_tracking.warm_up(settings.value))
+        fg_tracking.warm_up(settings.value)
         self._tracker = fg_tracking.VolumeTracker(settings.value)
         self._zones = fg_tracking.Zones(rig.zones, rig.grid, rig.occluders)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
@@ -40,7 +38,7 @@ class VolumeTrackerNode(StageNode):
         self._known_fraction = 0.0
         self._has_seen = False
         self._count = 0
-        self._draw, self._detect = Markers(rig.grid, rig.zones), detections_message
+        self._draw = Markers(rig.grid, rig.zones)
         self._frames = TrackFrames(self)
         self._tracks = Output(self, "fg3d/msg/Tracks3D", "tracks")
         self._zone_states = Output(self, "fg3d/msg/ZoneStates", "zones")
@@ -49,7 +47,7 @@ class VolumeTrackerNode(StageNode):
         self._detections = None
         if find_spec("vision_msgs"):
             self._detections = Output(self, "vision_msgs/msg/Detection3DArray", "detections")
-        self.create_subscription(
+        self._volumes = self.create_subscription(
             interface("fg3d/msg/Volume"), "volume", self._on_volume, OUTPUT_DEPTH
         )
         self.start()
@@ -82,7 +80,7 @@ class VolumeTrackerNode(StageNode):
         self._zone_states.offer(lambda: messages.zones_message(make, header, states))
         self._markers.offer(lambda: self._draw(header, tracks, states, blind=known == 0))
         if self._detections:
-            self._detections.offer(lambda: self._detect(header, tracks))
+            self._detections.offer(lambda: detections_message(header, tracks))
         self._frames.publish(header, tracks)
 
     def tick(self) -> None:
@@ -91,6 +89,7 @@ class VolumeTrackerNode(StageNode):
 
     def statuses(self, elapsed_s: float) -> list[Status]:
         values = {"tracks": self._count, "known_fraction": self._known_fraction}
+        values["fusion_connected"] = self._volumes.get_publisher_count() > 0
         if self._watchdog.stale:
             return [Status("tracker", ERROR, "no volumes", "is the fusion node running?", values)]
         return [Status("tracker", values=values)]
@@ -102,7 +101,7 @@ class BlobTrackerNode(StageNode):
     def __init__(self, rig: Rig, camera: RigCamera) -> None:
         super().__init__(f"tracker_{camera.name}", rig)
         settings = Parameters(self, "tracking", rig.settings.tracking)
-        warm(tracking=lambda: fg_tracking.warm_up(settings.value))
+        fg_tracking.warm_up(settings.value)
         self._tracker = fg_tracking.BlobTracker(settings.value)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
         self._topic, self._frame = f"{camera.name}/blobs", ""

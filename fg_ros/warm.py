@@ -13,7 +13,7 @@ from numba.core import event
 
 
 class _NotCachedError(BaseException):
-    """No Exception, so that nothing between numba and `warm` handles it."""
+    """No Exception, so that nothing between numba and `is_cached` handles it."""
 
 
 class _RefuseToCompile(event.Listener):
@@ -24,29 +24,20 @@ class _RefuseToCompile(event.Listener):
         pass
 
 
-def warm(**warm_ups: Callable[[], object]) -> None:
-    """Call each. Compiling is shared out, by name, among the processes that need it."""
-    cold = [name for name, warm_up in warm_ups.items() if not _loads(warm_up)]
-    busy = [name for name in cold if not _compile(name, warm_ups[name], fcntl.LOCK_NB)]
-    for name in busy:
-        _compile(name, warm_ups[name], 0)
-
-
-def _compile(name: str, warm_up: Callable[[], object], flags: int) -> bool:
-    """False if another process is at it, and `flags` say not to wait."""
-    install = hashlib.sha256(f"{os.getuid()} {sys.prefix} {__file__}".encode()).hexdigest()[:12]
-    with Path(tempfile.gettempdir(), f"fg3d-{install}-{name}.lock").open("a") as lock:
-        try:
-            fcntl.flock(lock, fcntl.LOCK_EX | flags)
-        except BlockingIOError:
-            return False
-        if not _loads(warm_up):
+def warm(name: str, warm_up: Callable[[], object]) -> None:
+    """Call `warm_up`. If that means compiling, other processes that need `name` wait for it."""
+    if is_cached(warm_up):
+        return
+    key = hashlib.sha256(f"{os.getuid()} {sys.prefix} {__file__} {name}".encode()).hexdigest()[:12]
+    with Path(tempfile.gettempdir(), f"fg3d-{key}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not is_cached(warm_up):
             sys.stderr.write(f"Compiling the {name} kernels, once for this machine.\n")
             warm_up()
-    return True
 
 
-def _loads(warm_up: Callable[[], object]) -> bool:
+def is_cached(warm_up: Callable[[], object]) -> bool:
+    """Call `warm_up`, but give up if it would compile."""
     try:
         with event.install_listener("numba:compile", _RefuseToCompile()):
             warm_up()

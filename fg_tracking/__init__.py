@@ -1,5 +1,7 @@
 """One template tracker for blobs and volumes, and the zones that its tracks pass through."""
 
+from functools import cache
+
 import numpy as np
 
 from fg_core.blobs import Blobs
@@ -14,6 +16,7 @@ from fg_tracking.zones import Zones
 __all__ = ["BlobTracker", "VolumeTracker", "Zones", "warm_up"]
 
 
+@cache
 def warm_up(settings: TrackingSettings | None = None) -> None:
     """Compile, or load from the cache, every kernel of both trackers and of the zones."""
     assignment = (settings or TrackingSettings()).assignment

@@ -1,5 +1,7 @@
 """Compiling fusion's kernels ahead of the first real set."""
 
+from functools import cache
+
 import numpy as np
 
 from fg_core.camera import Intrinsics, Pose
@@ -13,6 +15,7 @@ from fg_volumetric.fusion import Fusion
 _SIZE = 64
 
 
+@cache
 def warm_up(settings: FusionSettings | None = None) -> None:
     """Run a toy room that reaches every kernel which these settings can: a post on a shadow, whose
     foot one camera misses, and a speck that floats."""

@@ -1,12 +1,12 @@
 """Reading and checking a rig file."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 from fg_core.documents import parse_yaml, read_text
 from fg_core.errors import InputError
-from fg_core.footage import is_live, list_files
+from fg_core.footage import is_live
 from fg_core.grid import Grid
 from fg_core.placement import check_layout
 from fg_core.rig.calibrations import Calibrations, is_rectified, located
@@ -17,15 +17,12 @@ from fg_core.validation import merged, overridden, suggestion, validate, within
 
 
 def load_rig(
-    path: str | Path,
-    overrides: Mapping[str, Any] | None = None,
-    footage: bool | Collection[str] = True,
+    path: str | Path, overrides: Mapping[str, Any] | None = None, footage: bool = True
 ) -> Rig:
     """Read a rig file, or raise `InputError`.
 
     `overrides` maps keys such as `fusion.min_views`, `volume.voxel_size` or `cameras.cam1.source`
-    to values. `footage` says whose recordings must be on this machine: every camera's, nobody's,
-    or those of the cameras named.
+    to values. `footage` says that every camera's recordings must be on this machine.
     """
     data = parse_yaml(read_text(Path(path)), path)
     with within(path):
@@ -39,10 +36,10 @@ def load_rig(
         calibrations, cameras = Calibrations(folder), []
         for entry in file.cameras:
             with within(entry.name):
-                if footage is True or entry.name in (footage or ()):
-                    _check_files(entry, folder)
                 own = _camera_settings(entry, settings.camera)
                 cameras.append(_camera(entry, own, folder, calibrations, file.calibration))
+            if footage:
+                cameras[-1].check_files()
         known = [camera for camera in cameras if camera.intrinsics and camera.pose]
         check_layout([camera.calibrated() for camera in known], grid)
         for camera in known:
@@ -147,14 +144,6 @@ def _address(name: str | None, folder: Path) -> str | None:
 def info_topic(image_topic: str) -> str:
     """The CameraInfo topic that goes with an image topic."""
     return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
-
-
-def _check_files(entry: CameraEntry, folder: Path) -> None:
-    for key in ("source", "masks", "background", "roi"):
-        address = _address(getattr(entry, key), folder)
-        if address and not is_live(address):
-            with within(key):
-                list_files(Path(address))
 
 
 def _check_own_models(cameras: list[RigCamera]) -> None:

@@ -1,6 +1,7 @@
 """A rig as the rest of the program sees it."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from fg_core.calibration.checked import compose
@@ -8,6 +9,7 @@ from fg_core.calibration.conventions import Axes, converted
 from fg_core.calibration.ros import intrinsics_from_info, pose_from_transform, rectification
 from fg_core.camera import Camera, Intrinsics, Pose
 from fg_core.errors import InputError
+from fg_core.footage import is_live, list_files
 from fg_core.grid import Grid
 from fg_core.placement import check_placement
 from fg_core.regions import Box, Priors
@@ -45,6 +47,13 @@ class RigCamera:
     """From the optical frame to that of the rectified images, if a calibration file gave it."""
     axes: Axes | None = None
     """The axes of the camera's frame, if the rig file states them. `pose` is always optical."""
+
+    def check_files(self) -> None:
+        """Raise `InputError` unless its recordings are on this machine."""
+        for key in ("source", "masks", "background", "roi"):
+            if (address := getattr(self, key)) and not is_live(address):
+                with within(f"{self.name}: {key}"):
+                    list_files(Path(address))
 
     def calibrated(
         self, info: Any = None, transform: Any = None, grid: Grid | None = None

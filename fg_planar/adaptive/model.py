@@ -214,11 +214,16 @@ def _is_lost(light: Light, scene: Scene) -> bool:
 
 
 def _mean_without_passers_by(planes: Sequence[Array]) -> Array:
-    sample = planes[:: max(1, len(planes) // 5)]
-    median = np.sort(sample, axis=0)[len(sample) // 2]
-    sums, counts = np.zeros(median.shape, np.float32), np.zeros(median.shape, np.float32)
-    for frame in planes:
-        usual = np.maximum(frame, median) - np.minimum(frame, median) < PASSER_BY
-        sums += frame * usual
-        counts += usual
-    return sums / counts
+    frames = [frame.reshape(-1, frame.shape[2]) for frame in planes]
+    # A bubble sort of whole images is far quicker than a sort for each pixel.
+    sample = frames[:: max(1, len(frames) // 5)]
+    for end in range(len(sample) - 1, len(sample) // 2 - 1, -1):
+        for i in range(end):
+            sample[i : i + 2] = cv2.min(*sample[i : i + 2]), cv2.max(*sample[i : i + 2])
+    median = sample[len(sample) // 2]
+    sums, counts = np.zeros((2, *median.shape), np.float32)
+    for frame in frames:
+        usual = (cv2.absdiff(frame, median) < PASSER_BY).view(np.uint8)
+        cv2.accumulate(frame * usual, sums)
+        cv2.accumulate(usual, counts)
+    return (sums / counts).reshape(planes[0].shape)

@@ -1,5 +1,7 @@
 """How long each part of a view has stayed as it is, and the things left behind (thesis §5.5)."""
 
+from functools import cache
+
 import numpy as np
 
 from fg_planar.persistence.record import PersistenceRecord, Snapshot
@@ -9,6 +11,7 @@ from fg_planar.persistence.tree import PartitionTree
 __all__ = ["PartitionTree", "PersistenceRecord", "Scene", "Snapshot", "analyse", "warm_up"]
 
 
+@cache
 def warm_up() -> None:
     """Compile every kernel, or load it from the cache."""
     record = PersistenceRecord()

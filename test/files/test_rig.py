@@ -195,9 +195,11 @@ def test_a_cameras_own_settings_lie_over_the_rigs(load):
 def test_a_host_needs_only_its_own_cameras_footage(load, tmp_path):
     (tmp_path / "cam2.avi").touch()
     data = rig_data(source="{}.avi", host="pi")
-    assert load(data=data, footage=["cam2"]).cameras[1].source == str(tmp_path / "cam2.avi")
+    _, here, elsewhere, _ = load(data=data, footage=False).cameras
+    here.check_files()
+    assert here.source == str(tmp_path / "cam2.avi")
     with pytest.raises(InputError, match=r"cam3\.avi"):
-        load(data=data, footage=["cam3"])
+        elsewhere.check_files()
 
 
 def test_topics_say_where_camera_info_is_and_whether_images_are_rectified(load):

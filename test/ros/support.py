@@ -1,12 +1,12 @@
 """A small simulated room, fed to real nodes one set at a time, so that load changes nothing."""
 
 import json
-import sys
 import time
 from functools import cache
 
 from benchmarks.site import (
     CLOUD,
+    DIAGNOSTICS,
     LIVE,
     cloud_points,
     holds_everybody,
@@ -18,7 +18,6 @@ from fg_ros.demo import LOCK_STEP
 from fg_tools.simulator import Room
 
 START_NS, STEP_NS = 1_700_000_000_000_000_000, 40_000_000
-DIAGNOSTICS = "diagnostic_msgs/msg/DiagnosticArray"
 
 
 @cache
@@ -31,10 +30,9 @@ def sets(**changes):
     return [f"--set={key}={json.dumps(value)}" for key, value in (LOCK_STEP | changes).items()]
 
 
-def one_node(rig_path, *words, ros=()):
-    """The command of a single process."""
-    start = [sys.executable, "-m", "fg_ros", *words, "--rig", rig_path]
-    return [*start, "--overrides", json.dumps(LOCK_STEP), "--ros-args", "-r", "__ns:=/fg3d", *ros]
+def one_node(rig_path, name, ros=()):
+    """The command of a single node."""
+    return [*LIVE, rig_path, *sets(), "--only", name, "--ros-args", *ros]
 
 
 def with_stamp(heard, stamp_ns):

@@ -165,11 +165,12 @@ def test_when_all_cameras_stop_every_output_says_unknown(played, feeder):
         assert set_parameter(site, node, "sync.stale_s", 0.2).successful
     site.wait(lambda: not heard["/fg3d/tracks"][-1].tracks)
     site.wait(lambda: not heard["/fg3d/cam1/tracks"][-1].tracks)
-    assert feeder.clouds[-1].width == 0
+    # Each topic arrives in its own time.
+    site.wait(lambda: feeder.clouds[-1].width == 0)
     assert with_stamp(feeder.clouds, feeder.stamp_ns).width > 0
-    assert set(heard["/fg3d/floor"][-1].data) == {-1}
-    assert heard["/fg3d/tracks"][-1].known_fraction == 0
-    assert heard["/fg3d/zones"][-1].zones[0].status == "unknown"
-    assert "unknown" in [marker.text for marker in heard["/fg3d/markers"][-1].markers]
-    assert unknown[-1].width > 2 * seen_before
+    site.wait(lambda: set(heard["/fg3d/floor"][-1].data) == {-1})
+    site.wait(lambda: heard["/fg3d/tracks"][-1].known_fraction == 0)
+    site.wait(lambda: heard["/fg3d/zones"][-1].zones[0].status == "unknown")
+    site.wait(lambda: "unknown" in [marker.text for marker in heard["/fg3d/markers"][-1].markers])
+    site.wait(lambda: unknown[-1].width > 2 * seen_before)
     diagnosis(site, "fg3d/fusion: fusion", "no sets")

@@ -9,7 +9,7 @@ from fg_core.jit import kernel
 def double(x):
     return 2 * x
 """
-NODE = "import toy, fg_ros.warm; fg_ros.warm.warm(toy=lambda: toy.double(1)); print(toy.double(4))"
+NODE = "import toy, fg_ros.warm as w; w.warm('toy', lambda: toy.double(1)); print(toy.double(4))"
 
 
 def test_nodes_that_start_cold_together_compile_once_and_say_so(tmp_path):
