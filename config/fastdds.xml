@@ -13,6 +13,8 @@
     <transport_descriptor>
       <transport_id>fg3d_udp</transport_id>
       <type>UDPv4</type>
+      <!-- Nodes that start together overflow the stock buffer, and find each other seconds late. -->
+      <receiveBufferSize>4194304</receiveBufferSize>
       <maxInitialPeersRange>64</maxInitialPeersRange>
     </transport_descriptor>
   </transport_descriptors>

@@ -83,7 +83,7 @@ def command(
                 assert isinstance(stage, CameraStage)
                 stage.train(room.backgrounds(index))
             footage = room_footage(room, rig, threads)
-            steps = pipeline_steps(pipeline, footage)
+            steps = pipeline_steps(pipeline, footage, threads=threads)
         recorder = DemoRecorder(footage, Saves(bag=save_bag, **saves), Room(**options))
         summary = record(steps, recorder, folder, len(room), threads)
     if save_room and summary["status"] == "complete":

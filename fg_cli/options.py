@@ -84,7 +84,7 @@ camera_outputs = _together(
     click.option(
         "--threads/--no-threads",
         default=True,
-        help="Decode and write on other cores. The results are the same.",
+        help="Use several cores. The results are the same.",
     ),
 )
 rig_outputs = _together(

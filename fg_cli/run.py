@@ -47,7 +47,7 @@ def command(
     from fg_tools.pipeline import Pipeline
 
     begin()
-    steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s)
+    steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s, threads)
     count = expected_frames(footage.count, footage.fps, duration_s)
     recorder = RunRecorder(footage, Saves(bag=save_bag, **saves))
     summary = record(steps, recorder, folder, count, threads)

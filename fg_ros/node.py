@@ -1,5 +1,6 @@
 """What all nodes share: a steady tick, diagnostics, and noticing that their input has stopped."""
 
+import ctypes
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -17,6 +18,7 @@ from fg_ros.parameters import Parameters
 OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 TICK_S = 0.1
 _QUIET_START_S = 10.0
+_TRIM_S = 10.0
 _REPEAT_UNKNOWN_S = 0.5
 _LONGEST_INTERVAL_S = 5.0
 
@@ -52,6 +54,9 @@ class StageNode(Node):
         self._started_s = self._reported_s = time.monotonic()
         self.every(TICK_S, self.tick)
         self.every(1.0, self._report)
+        # glibc would keep whatever a fault once needed, such as a model for frames of another size.
+        if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+            self.every(_TRIM_S, lambda: trim(0))
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that runs on while simulated time is paused."""

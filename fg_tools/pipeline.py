@@ -2,8 +2,9 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -19,8 +20,11 @@ from fg_core.volume import CameraReport, Volume
 from fg_core.zone import ZoneEvent, ZoneState
 from fg_planar import MaskStage, Seen, View
 from fg_tools.cameras import open_stage
+from fg_tools.threads import DEPTH
 from fg_tracking import VolumeTracker, Zones
 from fg_volumetric import Fused, Fusion
+
+Images = Sequence[Image | None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,21 +81,60 @@ class Pipeline:
         """Read a rig file and train on each camera's background. `overrides` are as for `--set`."""
         return cls(load_rig(path, overrides, footage=False))
 
-    def step(self, images: Sequence[Image | None], time_s: float) -> Result:
+    def step(self, images: Images, time_s: float) -> Result:
         """Process one set: an image, or a mask, for each camera in the rig's order, or None."""
+        seen = self._classify(images, time_s)
+        fused = self._fuse(seen, time_s)
+        self._learn(seen, lambda: fused)
+        return self._track(seen, fused)
+
+    def run(self, sets: Iterable[tuple[Images, float]]) -> Generator[Result, None, None]:
+        """What `step` gives for each of (images, time_s), but on two cores and a few sets later.
+
+        Fusion and tracking have a thread of their own. Cameras wait for it only when they learn.
+        """
+        results: deque[Future[Result]] = deque()
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                for images, time_s in sets:
+                    seen = self._classify(images, time_s)
+                    fused = pool.submit(self._fuse, seen, time_s)
+                    results.append(
+                        pool.submit(lambda s, f: self._track(s, f.result()), seen, fused)
+                    )
+                    self._learn(seen, fused.result)
+                    while results and (results[0].done() or len(results) > DEPTH):
+                        yield results.popleft().result()
+            except InputError:
+                # What came before bad input is not lost.
+                yield from (result.result() for result in results)
+                raise
+            yield from (result.result() for result in results)
+
+    def _classify(self, images: Images, time_s: float) -> list[Seen | None]:
         self._check(images, time_s)
-        seen = [self._classify(index, image, time_s) for index, image in enumerate(images)]
-        fused = self.fusion.step([view.evidence if view else None for view in seen], time_s)
+        seen = []
+        for camera, stage, image in zip(self.rig.cameras, self.stages, images, strict=True):
+            with within(camera.name):
+                seen.append(None if image is None else stage.classify(image, time_s))
+        return seen
+
+    def _fuse(self, seen: list[Seen | None], time_s: float) -> Fused:
+        return self.fusion.step([view.evidence if view else None for view in seen], time_s)
+
+    def _learn(self, seen: list[Seen | None], fused: Callable[[], Fused]) -> None:
         for index, (stage, view) in enumerate(zip(self.stages, seen, strict=True)):
             if view and not isinstance(stage, MaskStage):
-                stage.finish(
-                    view, fused.feedback_for(index) if stage.wants_feedback(view) else None
-                )
-        tracks = self.tracker.update(fused.volume, time_s)
-        zones, events = self.zones.update(fused.volume, tracks)
-        return Result(time_s, fused.volume, fused.reports, tracks, zones, events, seen, fused)
+                wanted = stage.wants_feedback(view)
+                stage.finish(view, fused().feedback_for(index) if wanted else None)
 
-    def _check(self, images: Sequence[Image | None], time_s: float) -> None:
+    def _track(self, seen: list[Seen | None], fused: Fused) -> Result:
+        volume = fused.volume
+        tracks = self.tracker.update(volume, volume.time_s)
+        zones, events = self.zones.update(volume, tracks)
+        return Result(volume.time_s, volume, fused.reports, tracks, zones, events, seen, fused)
+
+    def _check(self, images: Images, time_s: float) -> None:
         if not math.isfinite(time_s):
             raise InputError(f"time_s must be a number of seconds, not {time_s}")
         if len(images) != len(self.stages):
@@ -106,9 +149,3 @@ class Pipeline:
                     f"{camera.name}'s image is {size[0]}×{size[1]}, but it is calibrated for "
                     f"{lens.width}×{lens.height}. Was it cropped or turned?"
                 )
-
-    def _classify(self, index: int, image: Image | None, time_s: float) -> Seen | None:
-        if image is None:
-            return None
-        with within(self.rig.cameras[index].name):
-            return self.stages[index].classify(image, time_s)

@@ -1,7 +1,7 @@
 """A rig's footage through the pipeline, and the outputs of that."""
 
-from collections import Counter
-from collections.abc import Generator
+from collections import Counter, deque
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from itertools import compress
 from typing import Any
@@ -15,8 +15,8 @@ from fg_tools.offline.step import Step
 from fg_tools.offline.tally import Tally
 from fg_tools.pictures.overview import Overview
 from fg_tools.pictures.trails import Trails
-from fg_tools.pipeline import Pipeline
-from fg_tools.sources.footage import Footage
+from fg_tools.pipeline import Images, Pipeline
+from fg_tools.sources.footage import Footage, Shots
 from fg_tools.writers import tables
 from fg_tools.writers.folder import Folder, write_png, write_whole
 from fg_tools.writers.video import VideoFile
@@ -29,12 +29,22 @@ VIDEO_TRAIL_S = 5.0
 
 
 def pipeline_steps(
-    pipeline: Pipeline, footage: Footage, duration_s: float | None = None
+    pipeline: Pipeline, footage: Footage, duration_s: float | None = None, threads: bool = False
 ) -> Generator[Step, None, None]:
     """The result of each set, up to `duration_s` after the first."""
-    for frame, shots in enumerate(footage.until(duration_s)):
-        result = pipeline.step([shot and shot.image for shot in shots.items], shots.time_s)
-        yield Step(frame, shots, result, result.reports)
+    waiting: deque[Shots] = deque()
+
+    def inputs() -> Iterator[tuple[Images, float]]:
+        for shots in sets:
+            waiting.append(shots)
+            yield [shot and shot.image for shot in shots.items], shots.time_s
+
+    # Live, each result is wanted before the next set is there.
+    overlap = threads and not footage.live
+    results = pipeline.run(inputs()) if overlap else (pipeline.step(*each) for each in inputs())
+    with closing(footage.until(duration_s)) as sets, closing(results):
+        for frame, result in enumerate(results):
+            yield Step(frame, waiting.popleft(), result, result.reports)
 
 
 class RunRecorder(Recorder[Step]):
