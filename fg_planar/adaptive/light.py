@@ -57,6 +57,11 @@ class Light:
         return min(0.5, 10 * self.unevenness - 0.1) if self.unevenness > CALM else 0.0
 
     @property
+    def steady(self) -> bool:
+        """It is so near the background's that learning will hardly change the gains."""
+        return self.unevenness < CALM / 2 and abs(self.level - 1) < TOLERANCE
+
+    @property
     def behind(self) -> Array:
         """Gains for the background that objects hide.
 

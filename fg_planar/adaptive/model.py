@@ -34,6 +34,7 @@ class AdaptiveModel(BackgroundModel):
     startup_s = 0.0
     removes_shadows = True
     working_pixels = 250_000
+    _last_light: Light
 
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
@@ -45,6 +46,7 @@ class AdaptiveModel(BackgroundModel):
         self._field = np.zeros((smoothing.FIELD_PLANES, rows * TILE, columns * TILE), np.float32)
         self._former: Scene | None = None
         self._unlearned_s = self._lost_s = 0.0
+        self._steady_frames, self._most_changes = 0, 0.0
 
     def train(self, frames: Sequence[Image]) -> None:
         self._scene = Scene(to_planes(frames[len(frames) // 2]), trusted=True)
@@ -58,10 +60,10 @@ class AdaptiveModel(BackgroundModel):
 
     def classify(self, image: Image) -> Reading:
         frame, shift = self._steadied(image)
-        light = self._light(frame, self._scene)
+        light, changed = self._changes(frame)
         lost = _is_lost(light, self._scene)
         if not lost:
-            plane, area = self._foreground(frame, light)
+            plane, area = self._foreground(frame, light, changed)
             lost = self._scene.settled and area > FULL * self._size[0] * self._size[1]
         if lost:
             self._busy = self._protected = np.zeros_like(self._busy)
@@ -86,11 +88,29 @@ class AdaptiveModel(BackgroundModel):
         counted = self._counted & ~self._protected
         return estimate_light(frame, scene.mean, counted, self._busy, scene.roughness)
 
-    def _foreground(self, frame: Array, light: Light) -> tuple[Array, int]:
+    def _changes(self, frame: Array) -> tuple[Light, Array]:
+        """The frame's light, and the tiles that differ under it.
+
+        A steady light serves until the next lesson, unless clearly more tiles differ than did.
+        """
+        if self._steady_frames > 0:
+            self._steady_frames -= 1
+            changed = self._changed(frame, self._scene, self._last_light)
+            if cv2.countNonZero(changed) <= self._most_changes:
+                return self._last_light, changed
+        light = self._last_light = self._light(frame, self._scene)
+        changed = self._changed(frame, self._scene, light)
+        self._steady_frames = 0
+        self._most_changes = 1.1 * cv2.countNonZero(changed) + 0.01 * changed.size
+        return light, changed
+
+    def _changed(self, frame: Array, scene: Scene, light: Light) -> Array:
+        return pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
+
+    def _foreground(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
         scene, field, gains = self._scene, self._field, light.gains
         mean, variance, residual = scene.mean, scene.variance, scene.residual
-        changed = pixels.find_changes(frame, mean, variance, gains, self._counted)
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
         black = scene.black * light.level
@@ -126,6 +146,8 @@ class AdaptiveModel(BackgroundModel):
             self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
             self._protected = self._protected_tiles(opinion)
             self._unlearned_s = 0.0
+            steady = self._scene.settled and lesson.light is self._last_light and lesson.light.steady
+            self._steady_frames = int(LESSON_S / elapsed_s) if steady else 0
 
     def _protected_tiles(self, opinion: Array | None) -> Array:
         """Clothes of the wall's colour must not pass for a change in the light on the wall."""
@@ -166,7 +188,7 @@ class AdaptiveModel(BackgroundModel):
         light = self._light(frame, scene)
         if light.blind or light.foreign:
             return False
-        changed = pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
+        changed = self._changed(frame, scene, light)
         return cv2.countNonZero(changed) < 0.6 * cv2.countNonZero(self._counted)
 
     def explains(self, image: Image) -> Image:
