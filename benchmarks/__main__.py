@@ -3,10 +3,11 @@
 import subprocess
 import sys
 
-NAMES = ("planar", "rymel", "fusion", "tracking", "persistence", "pipeline", "files", "live")
+ACCURACY = ("planar", "rymel", "fusion", "tracking", "persistence")
+SPEED = ("pipeline", "features", "files", "live")
 
 failed = []
-for name in NAMES:
+for name in (*ACCURACY, *SPEED):
     print(f"## benchmarks.{name}\n", flush=True)
     if subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *sys.argv[1:]]).returncode:
         failed.append(name)

@@ -10,6 +10,11 @@ from statistics import fmean
 
 import cv2
 
+from fg_core.errors import InputError
+from fg_ros.build import require_ros
+
+SIZES = ((320, 240), (768, 576), (1920, 1080))
+
 
 def start(description: str | None) -> bool:
     """Read the command line and put OpenCV on one thread. True for a `--quick` run."""
@@ -25,6 +30,16 @@ def data_folder() -> Path | None:
         return Path(folder)
     print("FG3D_DATA is not set: leaving out the real recordings.\n")
     return None
+
+
+def have_ros() -> bool:
+    """Whether the nodes can run here."""
+    try:
+        require_ros()
+    except InputError as error:
+        print(f"Leaving out the nodes: {error}\n")
+        return False
+    return True
 
 
 class Stopwatch:

@@ -1,9 +1,5 @@
 """Sources, writers and the offline commands at three image sizes."""
 
-import json
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
@@ -14,7 +10,8 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
-from benchmarks.common import Stopwatch, print_table, start
+from benchmarks.commands import fg3d
+from benchmarks.common import SIZES, Stopwatch, print_table, start
 from fg_core.documents import format_yaml
 from fg_core.rig import load_rig, rig_document
 from fg_tools.offline.loop import Saves
@@ -26,7 +23,6 @@ from fg_tools.sources.sets import open_footage
 from fg_tools.writers.folder import Folder
 from fg_tools.writers.video import VideoFile
 
-SIZES = [(320, 240), (768, 576), (1920, 1080)]
 SAMPLE_SETS = 12
 WRITERS = {
     "tables only": Saves(),
@@ -38,12 +34,6 @@ WRITERS = {
     "`--save-bag inputs`": Saves(bag="inputs"),
 }
 
-# The peak that `wait` reports would include this process's own, from before the `exec`.
-_MEASURED = """
-import atexit, pathlib, fg_cli.main
-atexit.register(lambda: print(pathlib.Path("/proc/self/status").read_text()))
-fg_cli.main.main()
-"""
 
 Column = dict[str, object]
 
@@ -105,53 +95,44 @@ def sources(rig_path: Path) -> Column:
     }
 
 
-def fg3d(*arguments: object) -> tuple[float, float, float]:
-    """A command's wall seconds, CPU seconds and peak MB."""
-    began = time.perf_counter()
-    before = os.times()
-    command = [sys.executable, "-c", _MEASURED, *map(str, arguments)]
-    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
-    cpu_s = sum(os.times()[2:4]) - sum(before[2:4])
-    return time.perf_counter() - began, cpu_s, int(output.split("VmHWM:")[1].split()[0]) / 1024
-
-
 def commands(rig_path: Path) -> Column:
     """As users meet them: in a new process, by the clock."""
-    out = ["--out", rig_path.parent / "out", "--overwrite"]
-    video = rig_path.parent / "cam1/video.avi"
-
-    def last_run() -> tuple[int, int]:
-        summary = json.loads((rig_path.parent / "out/summary.json").read_text(encoding="utf-8"))
-        return round(summary["frames"] / summary["elapsed_s"]), summary["frames"]
-
-    def rate(*arguments: object) -> int:
-        fg3d(*arguments, *out)
-        return last_run()[0]
-
-    def decoded_per_s() -> float:
-        sets, began = open_footage(load_rig(rig_path)).sets, time.perf_counter()
-        return sum(1 for _ in sets) / (time.perf_counter() - began)
-
-    for warming in (("segment", video), ("run", rig_path)):
-        fg3d(*warming, "--duration", 1, *out)
-    first_wall_s, first_cpu_s, _ = fg3d("run", rig_path, "--duration", 0.01, *out)
-    wall_s, cpu_s, _ = fg3d("run", rig_path, *out)
-    run_per_s, sets = last_run()
+    out, video = rig_path.parent / "out", rig_path.parent / "cam1/video.avi"
+    for warming in (("segment", video), ("run", rig_path), ("still", video)):
+        fg3d(*warming, "--duration", 1, out=out)
+    first, whole = (
+        fg3d("run", rig_path, "--duration", 0.01, out=out),
+        fg3d("run", rig_path, out=out),
+    )
+    sets, began = open_footage(load_rig(rig_path)).sets, time.perf_counter()
+    decoding_ms = cpu_ms_each(sets)
+    decoded_per_s = round(whole.frames / (time.perf_counter() - began))
+    cpu_s, wall_s = whole.cpu_s - first.cpu_s, whole.wall_s - first.wall_s
     return {
-        "`fg3d --help`, s": fg3d("--help")[0],
-        "`fg3d run` of one set, start to exit, s": first_wall_s,
-        "the same, CPU s": first_cpu_s,
-        "`fg3d segment` of one frame, start to exit, s": fg3d(
-            "segment", video, "--duration", 0.01, *out
-        )[0],
-        "decoding alone, CPU ms a set": cpu_ms_each(open_footage(load_rig(rig_path)).sets),
-        "`fg3d run`, CPU ms a set": 1000 * (cpu_s - first_cpu_s) / (sets - 1),
-        "decoding alone, sets/s": round(decoded_per_s()),
-        "`fg3d run`, sets/s": run_per_s,
-        "`fg3d run --no-threads`, sets/s": rate("run", rig_path, "--no-threads"),
-        "`fg3d run`, cores busy": (cpu_s - first_cpu_s) / (wall_s - first_wall_s),
-        "`fg3d segment`, frames/s": rate("segment", video),
+        "`fg3d --help`, s": fg3d("--help").wall_s,
+        "`fg3d run` of one set, start to exit, s": first.wall_s,
+        "`fg3d segment` of one frame, s": fg3d("segment", video, "--duration=0.01", out=out).wall_s,
+        "decoding alone, CPU ms a set": decoding_ms,
+        "`fg3d run`, CPU ms a set": 1000 * cpu_s / (whole.frames - 1),
+        "`fg3d run`, cores busy": cpu_s / wall_s,
+        "decoding alone, sets/s": decoded_per_s,
+        "`fg3d run`, sets/s": whole.frames_per_s,
+        "`fg3d run --no-threads`, sets/s": fg3d(
+            "run", rig_path, "--no-threads", out=out
+        ).frames_per_s,
+        "`fg3d segment`, frames/s": fg3d("segment", video, out=out).frames_per_s,
+        "`fg3d still`, frames/s": fg3d("still", video, out=out).frames_per_s,
     }
+
+
+def options(rig_path: Path) -> Column:
+    """Sets a second of `fg3d run` with each writer, and then from the bag of inputs."""
+    out, column = rig_path.parent / "saved", Column()
+    for name in WRITERS:
+        words = name.strip("`").split() if name.startswith("`") else []
+        column[name] = fg3d("run", rig_path, "--duration=2", *words, out=out).frames_per_s
+    from_bag = fg3d("run", rig_path, "--bag", out / "bag", out=rig_path.parent / "out")
+    return column | {"`--bag`, of PNG": from_bag.frames_per_s}
 
 
 def long_runs(rig_path: Path, repeats: Iterable[int]) -> Iterator[tuple[int, float, int]]:
@@ -170,10 +151,8 @@ def long_runs(rig_path: Path, repeats: Iterable[int]) -> Iterator[tuple[int, flo
         (folder / "long.yaml").write_text(
             format_yaml(rig_document(replace(rig, cameras=tuple(cameras)))), encoding="utf-8"
         )
-        _, cpu_s, peak_mb = fg3d(
-            "run", folder / "long.yaml", "--out", folder / "out", "--overwrite"
-        )
-        yield times * len(images), cpu_s, round(peak_mb)
+        cost = fg3d("run", folder / "long.yaml", out=folder / "out")
+        yield cost.frames, cost.cpu_s, cost.peak_mb
 
 
 def main() -> None:
@@ -183,7 +162,10 @@ def main() -> None:
     with TemporaryDirectory() as scratch:
         rigs = [
             Room.calm(
-                size=size, duration_s=2 if quick else 6 if size[0] < 1000 else 3, background_s=1
+                seed=41,
+                size=size,
+                duration_s=2 if quick else 16 if size[0] < 1000 else 5,
+                background_s=1.2,
             ).write(Path(scratch, str(size[0])), truth=False)
             for size in sizes
         ]
@@ -192,10 +174,11 @@ def main() -> None:
             ("Writers, CPU ms for a set of five cameras", writers),
             ("Sources, CPU ms for a frame", sources),
             ("Commands, five cameras", commands),
+            ("`fg3d run` with an option, sets/s", options),
         ):
             columns = [measure(rig) for rig in rigs]
             print_table(title, header, ([name, *(c[name] for c in columns)] for name in columns[0]))
-        rows = long_runs(rigs[0], (1, 10) if quick else (2, 20))
+        rows = long_runs(rigs[0], (1, 10))
         print_table("Long runs at 320×240", ["sets", "CPU s", "peak MB"], rows)
 
 

@@ -9,8 +9,8 @@ from benchmarks.common import print_table, start
 from benchmarks.peers import Mog2, TableHull
 from fg_core.arrays import Array, Image
 from fg_core.evidence import Evidence
-from fg_tools import Pipeline
 from fg_tools.simulator import Room, Scorer
+from fg_tools.simulator.scorer import Tally
 from fg_volumetric import Fusion
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.sight import Sight
@@ -37,14 +37,6 @@ STAGES = {
 SFIS = {"fusion.recovery": "sfis"}
 
 
-def trained(room: Room, overrides: Mapping[str, Any]) -> Pipeline:
-    """A pipeline that has seen the empty room."""
-    pipeline = Pipeline(room.rig(overrides))
-    for camera, stage in enumerate(pipeline.stages):
-        stage.train(room.backgrounds(camera))  # type: ignore[union-attr]
-    return pipeline
-
-
 def stage_scores(room: Room) -> dict[str, Scorer]:
     """Every peer and stage on the same frames."""
     hull, cameras = TableHull(room.rig()), range(len(room.cameras))
@@ -55,7 +47,7 @@ def stage_scores(room: Room) -> dict[str, Scorer]:
     pipelines, settings = {}, PLAIN
     for name, added in STAGES.items():
         settings = {**settings, **added}
-        pipelines[name] = trained(room, settings)
+        pipelines[name] = room.pipeline(settings)
     scores = {name: Scorer() for name in [*peers, *pipelines, "true masks, plain hull"]}
     for frame in room:
         masks = {
@@ -81,13 +73,8 @@ def stage_rows(rooms: Sequence[Room]) -> Iterator[list[object]]:
         yield [name, *(f"{masks:.2f} / {voxels:.2f}" for masks, voxels in [*each, each.mean(0)])]
 
 
-def _overlap(found: Array, true: Array) -> Array:
-    return np.array([np.count_nonzero(a) for a in (found & true, found, true)])
-
-
-def _scores(overlap: Array) -> list[float]:
-    both, found, true = overlap.tolist()
-    return [both / true, both / max(found, 1), 2 * both / (found + true)]
+def _add(tally: Tally, found: Array, true: Array) -> None:
+    tally.add(*(int(np.count_nonzero(each)) for each in (true, found, found & true)))
 
 
 def _occupied(fusion: Fusion, masks: Sequence[Image]) -> Array:
@@ -126,9 +113,10 @@ def noisy_silhouette_rows(instants: int) -> Iterator[list[object]]:
             ("SfIS, learned rates", SFIS, ""),
         ):
             fusion = Fusion(room.rig(base | settings))
-            found = (_occupied(fusion, noisy) for noisy, _ in cases)
-            overlap = np.sum([_overlap(*pair) for pair in zip(found, trues, strict=True)], axis=0)
-            yield [f"{table}, {test}", name, *_scores(overlap), published]
+            tally = Tally()
+            for (noisy, _), true in zip(cases, trues, strict=True):
+                _add(tally, _occupied(fusion, noisy), true)
+            yield [f"{table}, {test}", name, tally.recall, tally.precision, tally.f, published]
 
 
 def projection_rows(duration_s: float) -> Iterator[list[object]]:
@@ -156,7 +144,7 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
     sights = [Sight(camera, layout, (384, 288), pixel_cells=True) for camera in room.cameras]
     frames = list(room)
     for name, (settings, published) in methods.items():
-        pipeline, overlap = trained(room, settings), np.zeros(3, int)
+        pipeline, tally = room.pipeline(settings), Tally()
         for frame in frames:
             volume = pipeline.step(frame.images, frame.time_s).volume
             if frame.index % 5 == 4:
@@ -166,8 +154,8 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
                 for sight, true in zip(sights, frame.masks, strict=True):
                     drawn = np.zeros_like(true)
                     sight.paint(codes, drawn)
-                    overlap += _overlap(drawn, true)
-        yield [name, *_scores(overlap), published]
+                    _add(tally, drawn, true)
+        yield [name, tally.recall, tally.precision, tally.f, published]
 
 
 def main() -> None:

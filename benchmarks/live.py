@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import cv2
 import numpy as np
 
-from benchmarks.common import print_table, start
+from benchmarks.common import have_ros, print_table, start
 from fg_core import messages
-from fg_core.errors import InputError
-from fg_ros.build import require_ros
+from fg_core.arrays import Image
 from fg_tools.simulator import Room
 
 FPS = 25
@@ -31,28 +31,34 @@ HEADER = (
 
 
 def measure(
-    seconds: float, everything: bool = False, options: tuple[str, ...] = (), **room_options: Any
+    seconds: float, everything: bool = False, jpeg: bool = False, **room_options: Any
 ) -> tuple[Any, ...]:
     """One row of the table. `everything` also subscribes to the outputs beside the cloud."""
     from benchmarks import site as live
+    from fg_ros.images import COMPRESSED, IMAGE
     from fg_ros.interfaces import make
 
     room = Room(seed=7, light_switch=None, **room_options)
     names, (width, height) = [camera.name for camera in room.cameras], room.scenario.size
     count = min(100, FRAME_BYTES // (3 * width * height * len(names)))
-    clip = [
-        [messages.image_message(make, make.header(0, "camera"), image) for image in frame.images]
-        for frame in map(room.frame, range(count))
-    ]
+    kind, header = COMPRESSED if jpeg else IMAGE, make.header(0, "camera")
+
+    def message_of(image: Image) -> messages.Message:
+        if not jpeg:
+            return messages.image_message(make, header, image)
+        data = make.sequence(cv2.imencode(".jpg", image)[1], np.uint8)
+        return make(kind, header=header, format="jpeg", data=data)
+
+    clip = [list(map(message_of, room.frame(index).images)) for index in range(count)]
     order = live.there_and_back(count)
     with TemporaryDirectory() as folder, live.Site() as site:
         rig = live.write_rig(live.rig_with_topics(room, Path(folder)), Path(folder))
-        publishers = [site.publisher(f"/{name}/image_raw", reliable=False) for name in names]
+        publishers = [site.publisher(f"/{name}/image_raw", kind, reliable=False) for name in names]
         clouds = site.listen("/fg3d/occupied", live.CLOUD, lambda m: (time.time_ns(), m))
-        for topic, kind in live.OUTPUTS.items() if everything else ():
-            site.listen(f"/fg3d/{topic}", kind, lambda _: None)
+        for topic, output in live.OUTPUTS.items() if everything else ():
+            site.listen(f"/fg3d/{topic}", output, lambda _: None)
         began_s = time.monotonic()
-        site.start(*live.LIVE, rig, *options, stderr=subprocess.DEVNULL)
+        site.start(*live.LIVE, rig, stderr=subprocess.DEVNULL)
 
         def send(index: int) -> int:
             stamp_ns = time.time_ns()
@@ -96,6 +102,7 @@ def cases(quick: bool) -> Iterator[tuple[Any, ...]]:
         return
     yield "the same, other outputs subscribed too", *measure(15, everything=True)
     yield "the same, 4 m high", *measure(15, grid_height_m=4, room_m=(4, 5.25, 4))
+    yield "the same, sent as JPEG", *measure(10, jpeg=True)
     yield "an empty room", *measure(10, people=0, together=None, stand=None)
     yield "8 people", *measure(10, people=8)
     yield "320×240", *measure(10, size=(320, 240))
@@ -104,7 +111,7 @@ def cases(quick: bool) -> Iterator[tuple[Any, ...]]:
 
 def camera_counts() -> Iterator[tuple[Any, ...]]:
     """More cameras, until fewer than 99% of sets are answered or they queue up."""
-    for cameras in (2, 8, 10, 12, 14, 16):
+    for cameras in (2, 8, 9, 10, 12, 14, 16):
         row = measure(10, cameras=cameras)
         yield f"{cameras} cameras", *row
         if float(row[0]) < 99 or float(row[3]) > 100:
@@ -113,10 +120,7 @@ def camera_counts() -> Iterator[tuple[Any, ...]]:
 
 def main() -> None:
     quick = start(__doc__)
-    try:
-        require_ros()
-    except InputError as error:
-        print(f"Leaving out the live graph: {error}\n")
+    if not have_ros():
         return
     print_table("The live graph at 25 Hz", HEADER, cases(quick))
     if not quick:

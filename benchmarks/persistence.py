@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import cv2
 import numpy as np
 
-from benchmarks.common import Stopwatch, data_folder, print_table, start
+from benchmarks.common import SIZES, Stopwatch, data_folder, print_table, start
 from fg_core.arrays import Image
 from fg_planar.persistence import PersistenceRecord, analyse, warm_up
 from fg_tools.simulator import Room
@@ -90,7 +90,7 @@ def cost(name: str, frames: list[Image]) -> list[object]:
 
 def costs(count: int) -> Iterator[list[object]]:
     """The rows of the second table."""
-    for size in ((320, 240), (768, 576), (1920, 1080)):
+    for size in SIZES:
         frames = [frame.image(0) for frame in islice(Room(size=size, fps=5, box=1), count)]
         yield cost(f"simulated, {size[0]}×{size[1]}", frames)
     if data := data_folder():

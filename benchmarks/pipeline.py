@@ -1,14 +1,13 @@
-"""CPU time and memory of `Pipeline.step` beside its peers, for each method and as rooms grow."""
+"""CPU time and memory of `Pipeline.step` beside its peers, as rooms grow."""
 
 import dataclasses
 import importlib.util
 import multiprocessing
 import resource
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from benchmarks.common import Stopwatch, print_table, start
-from benchmarks.fusion import trained
 from benchmarks.peers import Mog2, Open3dHull, TableHull
 from fg_tools import Pipeline
 from fg_tools.simulator import Frame, Room
@@ -26,17 +25,11 @@ SCALES: dict[str, dict[str, Any]] = {
     "10 × the voxels (1.4 cm)": {"voxel_size": 0.014},
     "hall, 16 cameras, 10 people": HALL,
 }
-METHODS = {
-    "rule": ("sfs", "product", "outlier_sum", "sum", "threshold"),
-    "projection_test": ("complete", "sampled", "incomplete"),
-    "recovery": ("none", "sfis"),
-    "feedback": ("thesis",),
-}
 
 
-def on_masks(room: Room, overrides: Mapping[str, Any] | None = None) -> Callable[[Frame], object]:
+def on_masks(room: Room) -> Callable[[Frame], object]:
     """A step on the room's true masks."""
-    rig = room.rig(overrides)
+    rig = room.rig()
     cameras = tuple(dataclasses.replace(camera, masks="true") for camera in rig.cameras)
     pipeline = Pipeline(dataclasses.replace(rig, cameras=cameras))
     return lambda frame: pipeline.step(frame.masks, frame.time_s)
@@ -44,7 +37,7 @@ def on_masks(room: Room, overrides: Mapping[str, Any] | None = None) -> Callable
 
 def on_images(room: Room) -> Callable[[Frame], object]:
     """A whole step."""
-    pipeline = trained(room, {})
+    pipeline = room.pipeline()
     return lambda frame: pipeline.step(frame.images, frame.time_s)
 
 
@@ -84,23 +77,13 @@ def compared(room: Room) -> list[float]:
     return [*times[:2], times[1] / times[0], *times[2:], times[3] / times[2]]
 
 
-def method_rows() -> Iterator[list[object]]:
-    """Each of the thesis's methods in place of the default's."""
-    room = Room(**THESIS_ROOM, duration_s=0.4)
-    for key, values in METHODS.items():
-        for value in values:
-            yield [
-                f"`fusion.{key}={value}`",
-                *mean_ms(room, [on_masks(room, {f"fusion.{key}": value})], 2),
-            ]
-    if importlib.util.find_spec("open3d"):
-        carve = Open3dHull(room.rig())
-        yield [
-            "Open3D carving",
-            *mean_ms(Room(**THESIS_ROOM, duration_s=0.12), [lambda f: carve(f.masks)], 0),
-        ]
-    else:
-        yield ["Open3D carving", "install open3d to measure it"]
+def carving_row() -> list[object]:
+    """Open3D is too slow to take turns with the others for long."""
+    if not importlib.util.find_spec("open3d"):
+        return ["Open3D is not installed", ""]
+    room = Room(**THESIS_ROOM, duration_s=0.2)
+    carve = Open3dHull(room.rig())
+    return ["the thesis's room", *mean_ms(room, [lambda frame: carve(frame.masks)], 1)]
 
 
 def hall_memory_mb() -> float:
@@ -127,7 +110,7 @@ def main() -> None:
         ["", "fg3d on masks", "NumPy hull", "ratio", "fg3d on images", "MOG2 + hull", "ratio"],
         ([name, *compared(Room(**THESIS_ROOM | options))] for name, options in cases.items()),
     )
-    print_table("CPU ms for one set of masks, by method", ["", "ms"], method_rows())
+    print_table("Open3D's carving of one set of masks", ["", "CPU ms"], [carving_row()])
 
 
 if __name__ == "__main__":

@@ -10,7 +10,7 @@ from typing import Any, get_args
 import cv2
 import numpy as np
 
-from benchmarks.common import Stopwatch, data_folder, print_table, start
+from benchmarks.common import SIZES, Stopwatch, data_folder, print_table, start
 from fg_core.arrays import Image
 from fg_core.settings import CameraSettings
 from fg_core.settings.camera import Method
@@ -20,7 +20,6 @@ from fg_tools.simulator import Room
 from fg_tools.sources import read_frames
 
 SEQUENCES = ("highway", "office", "canoe", "hallAndMonitor", "highwayI", "pets2001_light")
-SIZES = ((320, 240), (768, 576), (1920, 1080))
 NOT_SCORED = 85
 DEFAULT, PEER = "adaptive (default)", "MOG2, 5×5 median"
 

@@ -25,7 +25,7 @@ from fg_core.arrays import Array, Image
 from fg_core.documents import format_yaml
 from fg_core.messages import Message
 from fg_core.rig import rig_document
-from fg_ros import graph
+from fg_ros import dds
 from fg_ros.images import IMAGE
 from fg_ros.interfaces import interface, make
 from fg_ros.process import new_executor
@@ -98,8 +98,8 @@ class Site:
 
     def __init__(self, environment: dict[str, str] | None = None) -> None:
         self._exports = ExitStack()
-        variables = graph.environment() | (environment or graph.private_environment())
-        self._exports.enter_context(graph.exported(variables))
+        variables = dds.environment() | (environment or dds.private_environment())
+        self._exports.enter_context(dds.exported(variables))
         self._context = rclpy.Context()
         self._context.init(args=[])
         self.node = rclpy.create_node("site", context=self._context)

@@ -74,9 +74,7 @@ def rooms(quick: bool) -> Iterator[Row]:
             room = Room(
                 seed=seed + 10 * people, people=people, cameras=cameras, fps=fps, vary_layout=True
             )
-            pipeline, volumes, truth = Pipeline(room.rig()), [], {}
-            for camera, stage in enumerate(pipeline.stages):
-                stage.train(room.backgrounds(camera))
+            pipeline, volumes, truth = room.pipeline(), [], {}
             for frame in room:
                 volumes.append(pipeline.step(frame.images, frame.time_s).volume)
                 truth[frame.index] = frame.positions

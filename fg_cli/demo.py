@@ -50,11 +50,9 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
-    from fg_planar import CameraStage
     from fg_tools.offline.demo import CELL, DemoRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
     from fg_tools.offline.run import pipeline_steps
-    from fg_tools.pipeline import Pipeline
     from fg_tools.simulator import Room
     from fg_tools.sources.sets import open_footage
     from fg_tools.writers.folder import Folder
@@ -78,10 +76,7 @@ def command(
             footage = replace(open_footage(load_rig(rig_path, overrides), threads=threads), rig=rig)
             steps = played_steps(play(rig_path, overrides), footage)
         else:
-            pipeline = Pipeline(rig)
-            for index, stage in enumerate(pipeline.stages):
-                assert isinstance(stage, CameraStage)
-                stage.train(room.backgrounds(index))
+            pipeline = room.pipeline(overrides, rig.zones)
             footage = room_footage(room, rig, threads)
             steps = pipeline_steps(pipeline, footage, threads=threads)
         recorder = DemoRecorder(footage, Saves(bag=save_bag, **saves), Room(**options))

@@ -8,7 +8,7 @@ from typing import Any
 import click
 
 from fg_cli.options import set_option
-from fg_ros.names import DEFAULT_NAMESPACE
+from fg_core.topics import DEFAULT_NAMESPACE
 
 
 class _WithRosArguments(click.Command):

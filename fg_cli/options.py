@@ -54,6 +54,16 @@ duration_option = click.option(
 )
 
 
+def source_settings(overrides: dict[str, Any], fps: float | None) -> tuple[Any, float | None]:
+    """The settings of a command that has no rig, and its rate, which `--set fps=` also gives."""
+    from fg_core.settings import Settings
+    from fg_core.validation import validate
+
+    if "fps" in overrides:
+        fps = positive.convert(str(overrides.pop("fps")), None, None)
+    return validate(Settings, {}, overrides), fps
+
+
 def _together(*options: Callable[[F], F]) -> Callable[[F], F]:
     return lambda command: reduce(lambda f, option: option(f), reversed(options), command)
 

@@ -33,8 +33,9 @@ def begin() -> None:
 
 def end(summary: dict[str, Any], folder: Path, live: bool = False) -> None:
     """Say what a run found. Ctrl-C is the normal end of a live run, and a failure of any other."""
-    found = f"{counted(summary['frames'], 'frame')}, {counted(summary['tracks'], 'track')}"
-    click.echo(f"{found}. Results are in {folder}")
+    if "tracks" in summary:
+        found = f"{counted(summary['frames'], 'frame')}, {counted(summary['tracks'], 'track')}"
+        click.echo(f"{found}. Results are in {folder}")
     click.echo(f"Start with {folder / 'overview.png'}")
     if summary["status"] == "interrupted" and not live:
         click.echo("Interrupted: the results stop at that frame.", err=True)

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from fg_cli.options import camera_outputs, duration_option, positive, set_option, source_options
+from fg_cli.options import (
+    camera_outputs,
+    duration_option,
+    set_option,
+    source_options,
+    source_settings,
+)
 
 
 @click.command("segment")
@@ -34,14 +40,10 @@ def command(
     Writes tracks.txt (MOTChallenge), overview.png, summary.json and resolved.yaml.
     """
     from fg_core.rig import RigCamera
-    from fg_core.settings import Settings
-    from fg_core.validation import validate
     from fg_tools.sources import open_source
     from fg_tools.writers.folder import Folder
 
-    if "fps" in overrides:
-        fps = positive.convert(str(overrides.pop("fps")), None, None)
-    settings = validate(Settings, {}, overrides)
+    settings, fps = source_settings(overrides, fps)
     folder = Folder(out, "segment", overwrite, masks=masks, video=video)
     folder.protect([spec, background, roi])
     source = open_source(spec, fps)

@@ -5,7 +5,13 @@ from typing import Any
 
 import click
 
-from fg_cli.options import duration_option, folder_options, positive, set_option, source_options
+from fg_cli.options import (
+    duration_option,
+    folder_options,
+    set_option,
+    source_options,
+    source_settings,
+)
 
 
 @click.command("still")
@@ -29,19 +35,15 @@ def command(
     Writes overview.png (the objects, the persistence map and its tree), summary.json (their
     outlines and ages) and resolved.yaml.
     """
-    from fg_core.settings import Settings
-    from fg_core.validation import validate
     from fg_tools.sources import open_source, read_image
     from fg_tools.writers.folder import Folder
 
-    if "fps" in overrides:
-        fps = positive.convert(str(overrides.pop("fps")), None, None)
-    settings = validate(Settings, {}, overrides)
+    settings, fps = source_settings(overrides, fps)
     folder = Folder(out, "still", overwrite)
     folder.protect([spec, roi])
     source = open_source(spec, fps)
 
-    from fg_cli.progress import begin
+    from fg_cli.progress import begin, end
     from fg_planar.persistence import PersistenceRecord
     from fg_tools.offline.loop import record
     from fg_tools.offline.still import StillRecorder, readable_frames
@@ -57,7 +59,4 @@ def command(
             f"{number}: {width}×{height} pixels at ({left}, {top}), for {found['age_s']:.1f} s, "
             f"since {found['arrived_s']:.1f} s"
         )
-    click.echo(f"Start with {folder.path / 'overview.png'}")
-    if summary["status"] == "interrupted" and not source.live:
-        click.echo("Interrupted: the results stop at that frame.", err=True)
-        raise click.exceptions.Exit(130)
+    end(summary, folder.path, source.live)

@@ -61,9 +61,15 @@ def parse_yaml(text: str, origin: object) -> Any:
         problem = str(getattr(error, "problem", None) or error).splitlines()[0]
         if "'\\t'" in problem:
             problem = "YAML is indented with spaces, not tabs"
-        elif "\N{NO-BREAK SPACE}" in text:
-            problem += "; the file has no-break spaces, as pasted from a web page: retype them"
-        raise InputError(f"{origin}{place}: {problem.split(' with value')[0]}") from None
+        problem = problem.split(" with value")[0] + pasting_advice(text)
+        raise InputError(f"{origin}{place}: {problem}") from None
+
+
+def pasting_advice(text: str) -> str:
+    """The end of a message about a `text` that does not parse, if it was pasted from a web page."""
+    if "\N{NO-BREAK SPACE}" in text:
+        return "; the file has no-break spaces, as pasted from a web page: retype them"
+    return "; remove the lines with ```" if text.lstrip().startswith("```") else ""
 
 
 def format_yaml(data: Any) -> str:

@@ -47,11 +47,11 @@ def list_files(path: Path) -> list[Path]:
     if path.is_file():
         return [path]
     if path.is_dir():
-        found = _without_strays(path, [p for p in path.iterdir() if _is_frame(p)])
+        found = _without_strays(path, [p for p in path.iterdir() if is_frame(p)])
     elif glob.has_magic(str(path)):
         # A folder that exists is meant as written, even with brackets in its name.
         root = next(parent for parent in path.parents if parent.is_dir())
-        found = [p for p in root.glob(str(path.relative_to(root))) if _is_frame(p)]
+        found = [p for p in root.glob(str(path.relative_to(root))) if is_frame(p)]
     else:
         raise InputError(f"{path}: no such file or folder")
     if not found:
@@ -59,7 +59,8 @@ def list_files(path: Path) -> list[Path]:
     return sorted(found, key=_natural)
 
 
-def _is_frame(path: Path) -> bool:
+def is_frame(path: Path) -> bool:
+    """An image file that is not hidden."""
     return is_image(path) and not path.name.startswith(".") and not path.is_dir()
 
 

@@ -1,8 +1,8 @@
 """How kernels are compiled.
 
-numba keys its cache on the file that defines a kernel, so a kernel calls only kernels of its own
-file. The exception is `forest.root_of`: after changing it, delete the caches. numba also compiles
-again for read-only or strided arrays, so wrappers pass `plain` ones.
+numba keys its cache on the file that defines a kernel: after changing a helper or constant that
+another file's kernels import, delete the caches. It also compiles again for read-only or strided
+arrays, so wrappers pass `plain` ones.
 """
 
 from collections.abc import Callable

@@ -1,10 +1,16 @@
 """What fusion tells the trackers."""
 
+import weakref
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.grid import Grid
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,6 +33,30 @@ class Volume:
     def points(self) -> Array:
         """(N, 3) voxel centres in world metres."""
         return self.grid.centres(self.indices)
+
+    @property
+    def known_fraction(self) -> float:
+        """The share of the grid that is known."""
+        return _known_fraction(self)
+
+
+def while_known_lasts(derive: Callable[[Volume], T]) -> Callable[[Volume], T]:
+    """Cache a function of a volume's `known`, which is large and seldom changes."""
+    results: dict[int, T] = {}
+
+    def cached(volume: Volume) -> T:
+        key = id(volume.known)
+        if key not in results:
+            results[key] = derive(volume)
+            weakref.finalize(volume.known, results.pop, key, None)
+        return results[key]
+
+    return cached
+
+
+@while_known_lasts
+def _known_fraction(volume: Volume) -> float:
+    return float(np.count_nonzero(volume.known) / volume.known.size)
 
 
 CameraState = Literal["voting", "absent", "abstaining", "distrusted"]

@@ -28,10 +28,13 @@ def _binary(levels: Image, is_0_255: bool) -> Image:
     return cv2.threshold(levels, floor, 255, cv2.THRESH_BINARY)[1]
 
 
-def silhouette(mask: Image) -> Image:
+def region_of_interest(mask: Image) -> Image:
     """(H, W) 0/255 from a mask that is boolean, labelled or 0/255, compressed or not."""
     levels = _levels(mask)
-    return _binary(levels, levels.max() > 127)
+    roi = _binary(levels, levels.max() > 127)
+    if not roi.any():
+        raise InputError("the region of interest is empty; paint the pixels that count white")
+    return roi
 
 
 class Stage:
@@ -39,10 +42,8 @@ class Stage:
 
     def __init__(self, settings: CameraSettings | None = None, roi: Image | None = None) -> None:
         self.settings = settings or CameraSettings()
-        self._roi = None if roi is None else silhouette(roi)
+        self._roi = None if roi is None else region_of_interest(roi)
         self._ignored: Image | None = None
-        if self._roi is not None and not self._roi.any():
-            raise InputError("the region of interest is empty; paint the pixels that count white")
 
     def _ignored_at(self, size: tuple[int, int]) -> Image | None:
         if self._roi is not None and (self._ignored is None or self._ignored.shape != size):

@@ -4,7 +4,7 @@ import time
 from collections import deque
 
 from fg_core.errors import InputError
-from fg_ros.graph import PROFILE, profile_variable
+from fg_ros.dds import PROFILE, profile_variable
 from fg_ros.matched import MatchedSubscription
 from fg_ros.node import ERROR, OK, WARN, Status
 

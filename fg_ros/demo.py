@@ -12,7 +12,8 @@ from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import ZoneEvent, ZoneState
-from fg_ros.graph import describe, environment, exported, private_environment
+from fg_ros.dds import environment, exported, private_environment
+from fg_ros.graph import describe
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
 LOCK_STEP = {"sync.max_wait_s": 2, "sync.feedback_wait_s": 60, "sync.stale_s": 3600}

@@ -1,17 +1,14 @@
 """TF, through tf2_ros: camera poses in, and the frames of cameras and tracks out."""
 
-from collections.abc import Iterable
 from importlib.util import find_spec
 from typing import Any
 
-import cv2
-import numpy as np
 from rclpy.node import Node
 from rclpy.time import Time
 
 from fg_core.camera import Pose
 from fg_core.errors import InputError
-from fg_core.messages import Message
+from fg_core.messages import Message, transform_message
 from fg_core.tracks import Track3D
 from fg_ros.interfaces import make
 from fg_ros.names import own_frame
@@ -55,7 +52,7 @@ def broadcast_cameras(node: Node, header: Message, poses: dict[str, Pose]) -> An
     broadcaster = tf2_ros.StaticTransformBroadcaster(node)
     broadcaster.sendTransform(
         [
-            _stamped(header, name, pose.position, _quaternion(pose.R.T))
+            transform_message(make, header, name, pose.position, pose.R.T)
             for name, pose in poses.items()
         ]
     )
@@ -73,25 +70,7 @@ class TrackFrames:
         if tracks and self._broadcaster and self._broadcaster.pub_tf.get_subscription_count():
             self._broadcaster.sendTransform(
                 [
-                    _stamped(header, f"{self._prefix}{t.id}", t.position, (0, 0, 0, 1))
+                    transform_message(make, header, f"{self._prefix}{t.id}", t.position)
                     for t in tracks
                 ]
             )
-
-
-def _quaternion(rotation: Any) -> list[float]:
-    turn = cv2.Rodrigues(np.array(rotation, float))[0].ravel()
-    angle = np.linalg.norm(turn)
-    return [*(turn * np.sinc(angle / (2 * np.pi)) / 2), np.cos(angle / 2)]
-
-
-def _stamped(header: Message, frame: str, at: Iterable[float], xyzw: Iterable[float]) -> Message:
-    x, y, z, w = map(float, xyzw)
-    rotation = make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w)
-    transform = make("geometry_msgs/msg/Transform", translation=make.vector(at), rotation=rotation)
-    return make(
-        "geometry_msgs/msg/TransformStamped",
-        header=header,
-        child_frame_id=frame,
-        transform=transform,
-    )

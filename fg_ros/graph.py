@@ -1,15 +1,7 @@
-"""The processes of a rig on one machine, and the environment that they run in.
+"""The processes of a rig on one machine. No ROS is imported."""
 
-No ROS is imported.
-"""
-
-import os
-import random
 import re
-import socket
-import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
@@ -17,13 +9,9 @@ from typing import Any, Literal
 
 from fg_core.errors import InputError
 from fg_core.rig import Rig, RigCamera, load_rig
-from fg_core.share import SHARE
+from fg_core.topics import DEFAULT_NAMESPACE
 from fg_core.validation import suggestion, within
 from fg_ros.build import require_ros
-from fg_ros.names import DEFAULT_NAMESPACE
-
-PROFILE = SHARE / "config" / "fastdds.xml"
-_PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILES_FILE")
 
 
 @dataclass(frozen=True)
@@ -95,48 +83,6 @@ def check_features(rig: Rig) -> None:
     for feature, package in needs:
         if find_spec(package) is None:
             raise InputError(f"{feature} needs the ROS package {package}, which a full ROS 2 has")
-
-
-def environment() -> dict[str, str]:
-    """The variable that names our Fast DDS profile, unless the user has set one."""
-    chosen = any(map(os.environ.get, _PROFILE_VARIABLES))
-    return {} if chosen else {profile_variable(): str(PROFILE)}
-
-
-def profile_variable() -> str:
-    """The variable that names a Fast DDS profile. It was renamed with Fast DDS 3, after Jazzy."""
-    prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
-    old = any(prefix and any(Path(prefix).glob("lib/libfastrtps.so*")) for prefix in prefixes)
-    return _PROFILE_VARIABLES[old or os.environ.get("ROS_DISTRO") == "jazzy"]
-
-
-def private_environment() -> dict[str, str]:
-    """Variables that keep a graph on this machine, in a domain that nothing here uses."""
-    for domain in random.SystemRandom().sample(range(1, 100), 99):
-        with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as probe:
-            try:
-                # The discovery port of a domain's first participant, in the RTPS specification.
-                probe.bind(("127.0.0.1", 7410 + 250 * domain))
-            except OSError:
-                continue
-        return {
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-            "ROS_STATIC_PEERS": "",
-            "ROS_DOMAIN_ID": str(domain),
-        }
-    raise InputError("every ROS domain on this machine is in use; stop another graph")
-
-
-@contextmanager
-def exported(variables: Mapping[str, str]) -> Iterator[None]:
-    """Set environment variables for a while. ROS takes its settings from nowhere else."""
-    before = dict(os.environ)
-    os.environ.update(variables)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
 
 
 def _cameras_on(rig: Rig, host: str | None) -> list[RigCamera]:

@@ -14,7 +14,7 @@ from launch.substitutions import LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.substitutions import ExecutableInPackage, FindPackageShare
 
-from fg_ros.names import DEFAULT_NAMESPACE
+from fg_core.topics import DEFAULT_NAMESPACE
 
 _ARGUMENTS = {
     "namespace": (DEFAULT_NAMESPACE, "The namespace of all nodes and topics."),

@@ -14,9 +14,9 @@ from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig
 from fg_core.sync import SECOND
+from fg_core.topics import DEFAULT_NAMESPACE
 from fg_ros.images import IMAGE, ImageReader
 from fg_ros.interfaces import OUTPUT_DEPTH, interface
-from fg_ros.names import DEFAULT_NAMESPACE
 from fg_ros.player import PlayerNode
 from fg_ros.process import new_executor
 

@@ -1,19 +1,14 @@
-"""Names that several nodes must agree on. No ROS is imported."""
+"""Names that several nodes must agree on."""
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from fg_core.rig import RigCamera
-
-DEFAULT_NAMESPACE = "/fg3d"
+from fg_core.rig import RigCamera
 
 
-def image_topic(camera: "RigCamera") -> str:
+def image_topic(camera: RigCamera) -> str:
     """The driver's topic, or the one that the player publishes."""
     return camera.topic or f"{camera.name}/image_raw"
 
 
-def optical_frame(namespace: str, camera: "RigCamera") -> str:
+def optical_frame(namespace: str, camera: RigCamera) -> str:
     """The TF frame of a camera whose pose the rig file gives."""
     return camera.frame or own_frame(namespace, camera.name)
 

@@ -21,7 +21,8 @@ import cv2
 
 from fg_core.errors import InputError
 from fg_ros import process as nodes
-from fg_ros.graph import Graph, environment
+from fg_ros.dds import environment
+from fg_ros.graph import Graph
 from fg_ros.warm import is_cached, warm
 
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.5, 10.0

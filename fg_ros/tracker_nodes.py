@@ -4,11 +4,8 @@ from dataclasses import replace
 from importlib.util import find_spec
 from typing import Any
 
-import numpy as np
-
 import fg_tracking
 from fg_core import messages
-from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig, RigCamera
@@ -34,7 +31,6 @@ class VolumeTrackerNode(StageNode):
 
         self._rig, self._watchdog = rig, Watchdog(self)
         self._read_volume, self._unknown = messages.VolumeReader(), unknown_volume(rig.grid)
-        self._known: Array | None = None
         self._known_fraction = 0.0
         self._has_seen = False
         self._count = 0
@@ -64,9 +60,7 @@ class VolumeTrackerNode(StageNode):
         self._update(messages.stamp_ns(message), volume)
 
     def _update(self, stamp_ns: int, volume: Volume) -> None:
-        if volume.known is not self._known:
-            self._known = volume.known
-            self._known_fraction = np.count_nonzero(volume.known) / volume.known.size
+        self._known_fraction = volume.known_fraction
         # Until the first frames, stamps are the node's own and may be later than theirs.
         self._has_seen |= bool(self._known_fraction)
         volume = replace(volume, time_s=self.stage_time_s(stamp_ns) if self._has_seen else 0.0)

@@ -8,7 +8,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_tracking.samples import Space
-from fg_tracking.shapes import BANDS
+from fg_tracking.shapes import BANDS, colour_gap
 from fg_tracking.templates import FEATURES
 
 FIRST_SPREAD = (0.4, 0.4, 0.4, 0.5, 0.15, 20.0)
@@ -51,7 +51,6 @@ def _colour_error(track: Any, shape: Any, middle: float) -> float:
     """The mean squared difference from the colours that the track has at the same heights.
 
     The shape may be a part of the object, so the track's `middle` is moved only as far as it must.
-    Brightness changes from place to place, and counts for less than hue.
     """
     height = shape.high[2] - shape.low[2]
     slack = abs(height - track.extent[2]) / 2
@@ -60,12 +59,7 @@ def _colour_error(track: Any, shape: Any, middle: float) -> float:
     for band in range(BANDS):
         up = (shape.low[2] + (band + 0.5) / BANDS * height - middle) / track.extent[2]
         own = min(max(int((up + 0.5) * BANDS), 0), BANDS - 1)
-        grey = squares = 0.0
-        for channel in range(3):
-            step = shape.bands[band, channel] - track.bands[own, channel]
-            grey += step / 3
-            squares += step**2
-        total += shape.band_mass[band] * (squares - 2.75 * grey**2)
+        total += shape.band_mass[band] * colour_gap(shape.bands, band, track.bands, own)
     return total / shape.mass
 
 

@@ -10,7 +10,7 @@ from fg_core.jit import kernel
 from fg_tracking.appearance import FIRST_SPREAD
 from fg_tracking.motion import FIRST_SPEED, JITTER
 from fg_tracking.samples import Space
-from fg_tracking.shapes import BANDS
+from fg_tracking.shapes import BANDS, colour_gap
 from fg_tracking.templates import FEATURES
 
 LONGEST_GLIMPSE_S = 0.25
@@ -81,12 +81,7 @@ def earlier_self(tracks: Array, index: int, space: Space) -> int:
         cost += (math.log(new.extent[2] / old.extent[2]) / (0.4 if flat else 0.2)) ** 2
         if new.colour_s > 0 and old.colour_s > 0:
             for band in range(BANDS):
-                grey = squares = 0.0
-                for channel in range(3):
-                    step = new.bands[band, channel] - old.bands[band, channel]
-                    grey += step / 3
-                    squares += step**2
-                cost += (squares - 2.75 * grey**2) / (BANDS * 12.0**2)
+                cost += colour_gap(new.bands, band, old.bands, band) / (BANDS * 12.0**2)
         if cost < least:
             best, least = other, cost
     return best

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel
+from fg_core.jit import inline, kernel
 
 BANDS = 6
 
@@ -24,6 +24,17 @@ SHAPE = np.dtype(
     ],
     align=True,
 )
+
+
+@inline
+def colour_gap(bands: Array, band: int, others: Array, other: int) -> float:
+    """Squared. Brightness changes from place to place, and counts for less than hue."""
+    grey = squares = 0.0
+    for channel in range(3):
+        step = bands[band, channel] - others[other, channel]
+        grey += step / 3
+        squares += step**2
+    return squares - 2.75 * grey**2
 
 
 @kernel

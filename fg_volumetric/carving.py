@@ -1,6 +1,7 @@
 """From silhouettes to voxels: the hull, and the thesis's ways to go past it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import cv2
 import numpy as np
@@ -46,23 +47,15 @@ class Carver:
         most_misses = max(misses for _, misses in limits)
         min_hits = 1 if lookouts else min(views - misses for views, misses in limits)
         lookouts = lookouts or [Lookout(v.sight, v.integral, v.integral) for v in self.views]
-        found, images = [], [view.probability for view in self.views]
-        for blocks in batches(cull(self.layout, lookouts, min_hits, most_misses)):
-            values, _ = self.test(blocks, images, one_vetoes=most_misses == 0)
-            codes = np.empty(len(blocks) * LANES, np.int32)
-            count = rules.classify(
-                self.rule,
-                self._least_vote if most_misses == 0 else 0,
-                len(limits) == len(self.views) - self.rule.min_views + 1,
-                values,
-                self.visible(blocks),
-                blocks,
-                *self.priors_at(blocks),
-                self.shape_prior,
-                codes,
-            )
-            found.append(codes[:count].copy())
-        return np.concatenate(found)
+        images, one_vetoes = [view.probability for view in self.views], most_misses == 0
+        all_suffice = len(limits) == len(self.views) - self.rule.min_views + 1
+
+        def classify(blocks: Array, *rest: Any) -> int:
+            values, _ = self.test(blocks, images, one_vetoes=one_vetoes)
+            veto_below = self._least_vote if one_vetoes else 0
+            return rules.classify(self.rule, veto_below, all_suffice, values, *rest)
+
+        return self._collect(cull(self.layout, lookouts, min_hits, most_misses), classify)
 
     def unbiased_hull(self) -> Array:
         """The codes of the voxels that SfIS adds to the hull that is drawn in the views."""
@@ -73,24 +66,24 @@ class Carver:
             Lookout(v.sight, v.integral, cv2.integral(v.mean & ~drawn) if single else v.integral)
             for v, drawn in zip(self.views, projections, strict=True)
         ]
-        found = []
-        for blocks in batches(cull(self.layout, lookouts, 1, len(self.views))):
+
+        def classify(blocks: Array, *rest: Any) -> int:
             values, pixels = self.test(blocks, [view.probability for view in self.views])
             rates = np.empty((*values.shape, 2))
             for test, counts, out in zip(self._tests, pixels, rates, strict=True):
                 test.rates(counts, out)
+            return sfis.unbiased_hull(values, self.test(blocks, projections)[0], rates, *rest)
+
+        return self._collect(cull(self.layout, lookouts, 1, len(self.views)), classify)
+
+    def _collect(self, candidates: Array, classify: Callable[..., int]) -> Array:
+        """The codes that `classify` writes. After a batch of blocks, it gets the last arguments of
+        the kernels."""
+        found = []
+        for blocks in batches(candidates):
             codes = np.empty(len(blocks) * LANES, np.int32)
-            count = sfis.unbiased_hull(
-                values,
-                self.test(blocks, projections)[0],
-                rates,
-                self.visible(blocks),
-                blocks,
-                *self.priors_at(blocks),
-                self.shape_prior,
-                codes,
-            )
-            found.append(codes[:count].copy())
+            rest = self.visible(blocks), blocks, *self.priors_at(blocks), self.shape_prior, codes
+            found.append(codes[: classify(blocks, *rest)].copy())
         return np.concatenate(found)
 
     def test(

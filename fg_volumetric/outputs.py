@@ -1,17 +1,13 @@
 """Other forms of a volume: a floor grid and a surface mesh."""
 
-import weakref
-
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.volume import Volume
+from fg_core.volume import Volume, while_known_lasts
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 BODY_HEIGHT_M = 1.8
 SEEN_SHARE = 0.5
-
-_empty_floors: dict[int, Array] = {}
 
 
 def floor_grid(volume: Volume) -> Array:
@@ -19,16 +15,17 @@ def floor_grid(volume: Volume) -> Array:
 
     A cell is free if its column holds nothing and is known for at least half of a person's height.
     """
-    key = id(volume.known)
-    if key not in _empty_floors:
-        heights = volume.grid.axis(2)
-        layers = max(1, int(np.sum(heights - max(heights[0], 0) < BODY_HEIGHT_M)))
-        seen = volume.known[:, :, :layers].sum(axis=2) >= SEEN_SHARE * layers
-        _empty_floors[key] = np.where(seen.T, FREE, UNKNOWN).astype(np.int8, order="C")
-        weakref.finalize(volume.known, _empty_floors.pop, key)
-    floor = _empty_floors[key].copy()
+    floor = _empty_floor(volume).copy()
     floor[volume.indices[:, 1], volume.indices[:, 0]] = OCCUPIED
     return floor
+
+
+@while_known_lasts
+def _empty_floor(volume: Volume) -> Array:
+    heights = volume.grid.axis(2)
+    layers = max(1, int(np.sum(heights - max(heights[0], 0) < BODY_HEIGHT_M)))
+    seen = volume.known[:, :, :layers].sum(axis=2) >= SEEN_SHARE * layers
+    return np.where(seen.T, FREE, UNKNOWN).astype(np.int8, order="C")
 
 
 def surface(volume: Volume) -> tuple[Array, Array, Array | None]:

@@ -74,8 +74,7 @@ def make_pose(rotation: Any, translation: Any) -> Pose:
     """x_camera = R x_world + t. `rotation` is a matrix or a Rodrigues vector."""
     values = numbers(rotation, "R")
     if values.size == 3:
-        angle = np.linalg.norm(values)
-        R = rotation_from_quaternion([*values * np.sinc(angle / 2 / np.pi) / 2, np.cos(angle / 2)])
+        R = rotations().from_rotvec(values).as_matrix()
     else:
         R = numbers(values, "R", 3, 3)
     error = np.abs(R @ R.T - np.eye(3)).max()
@@ -101,9 +100,14 @@ def rotation_from_quaternion(quaternion: Any) -> Array:
     length = np.linalg.norm(values)
     if abs(length - 1) > 0.03:
         raise InputError(f"orientation is no unit quaternion: its length is {length:.3g}")
-    x, y, z, w = values / length
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
-    return np.eye(3) + 2 * w * cross + 2 * cross @ cross
+    return rotations().from_quat(values).as_matrix()
+
+
+def rotations() -> Any:
+    """SciPy's `Rotation`, imported when needed: that takes as long as loading a rig."""
+    from scipy.spatial.transform import Rotation
+
+    return Rotation
 
 
 def compose(outer: Pose, inner: Pose) -> Pose:

@@ -12,7 +12,7 @@ import numpy as np
 
 from fg_core.calibration.checked import compose, invert, make_pose, numbers
 from fg_core.camera import Pose
-from fg_core.documents import parse_yaml, read_text
+from fg_core.documents import parse_yaml, pasting_advice, read_text
 from fg_core.errors import InputError
 from fg_core.validation import within
 
@@ -89,7 +89,7 @@ def _parse(path: Path) -> Any:
         if path.suffix.lower() == ".toml":
             return tomllib.loads(text)
     except (ElementTree.ParseError, tomllib.TOMLDecodeError) as error:
-        raise InputError(f"{path}: {error}") from None
+        raise InputError(f"{path}: {error}{pasting_advice(text)}") from None
     return parse_yaml(text, path)
 
 

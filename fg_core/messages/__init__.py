@@ -12,6 +12,7 @@ from fg_core.messages.camera import (
     read_blobs,
 )
 from fg_core.messages.factory import Factory, Message, definitions, stamp_ns, time_s
+from fg_core.messages.frames import transform_message
 from fg_core.messages.packing import unpack
 from fg_core.messages.tracks import (
     read_tracks_2d,
@@ -54,6 +55,7 @@ __all__ = [
     "time_s",
     "tracks_2d_message",
     "tracks_3d_message",
+    "transform_message",
     "unpack",
     "zone_event_message",
     "zones_message",

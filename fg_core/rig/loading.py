@@ -13,6 +13,7 @@ from fg_core.rig.calibrations import Calibrations, is_rectified, located
 from fg_core.rig.schema import CameraEntry, Conventions, RigFile
 from fg_core.rig.site import Rig, RigCamera
 from fg_core.settings import CameraSettings, Settings
+from fg_core.topics import info_topic
 from fg_core.validation import merged, overridden, suggestion, validate, within
 
 
@@ -139,11 +140,6 @@ def _address(name: str | None, folder: Path) -> str | None:
     if name is None or (is_live(name) and not (folder / name).is_dir()):
         return name
     return str(located(name, folder))
-
-
-def info_topic(image_topic: str) -> str:
-    """The CameraInfo topic that goes with an image topic."""
-    return image_topic.removesuffix("/compressed").rpartition("/")[0] + "/camera_info"
 
 
 def _check_own_models(cameras: list[RigCamera]) -> None:

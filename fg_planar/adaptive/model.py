@@ -13,6 +13,7 @@ from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs, tidy
 from fg_planar.adaptive.scene import Lesson, Scene
 from fg_planar.adaptive.tiles import TILE, clear, inside, strips_of, tiles_of, to_planes
+from fg_planar.median import medians
 from fg_planar.model import BackgroundModel, Reading, Shape, checked
 
 LESSON_S = 0.19
@@ -146,7 +147,7 @@ class AdaptiveModel(BackgroundModel):
             self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
             self._protected = self._protected_tiles(opinion)
             self._unlearned_s = 0.0
-            steady = self._scene.settled and lesson.light is self._last_light and lesson.light.steady
+            steady = self._scene.settled and self._last_light.steady
             self._steady_frames = int(LESSON_S / elapsed_s) if steady else 0
 
     def _protected_tiles(self, opinion: Array | None) -> Array:
@@ -237,12 +238,8 @@ def _is_lost(light: Light, scene: Scene) -> bool:
 
 def _mean_without_passers_by(planes: Sequence[Array]) -> Array:
     frames = [frame.reshape(-1, frame.shape[2]) for frame in planes]
-    # A bubble sort of whole images is far quicker than a sort for each pixel.
-    sample = frames[:: max(1, len(frames) // 5)]
-    for end in range(len(sample) - 1, len(sample) // 2 - 1, -1):
-        for i in range(end):
-            sample[i : i + 2] = cv2.min(*sample[i : i + 2]), cv2.max(*sample[i : i + 2])
-    median = sample[len(sample) // 2]
+    sample = np.stack(planes[:: max(1, len(planes) // 5)], axis=1)
+    median = medians(sample, False).reshape(frames[0].shape)
     sums, counts = np.zeros((2, *median.shape), np.float32)
     for frame in frames:
         usual = (cv2.absdiff(frame, median) < PASSER_BY).view(np.uint8)

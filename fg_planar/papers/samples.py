@@ -9,12 +9,13 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
+from fg_planar.median import medians
 from fg_planar.model import Reading, Shape
 from fg_planar.papers import classifiers
 from fg_planar.papers.base import PaperModel
 from fg_planar.papers.densities import sample_density
 from fg_planar.papers.error_rates import ErrorRates
-from fg_planar.papers.pixels import differs, evenly, median_image, medians, planes
+from fg_planar.papers.pixels import differs, evenly, median_image, planes
 
 SIGMA_PER_STEP = 1 / (0.6745 * math.sqrt(2))
 """σ of Gaussian noise over the median size of the step from one sample to the next."""

@@ -9,7 +9,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
 from fg_core.settings.persistence import PersistenceSettings
-from fg_planar.base import silhouette
+from fg_planar.base import region_of_interest
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.persistence import layers
 from fg_planar.persistence.lighting import Lighting
@@ -51,9 +51,7 @@ class PersistenceRecord:
         self, settings: PersistenceSettings | None = None, roi: Image | None = None
     ) -> None:
         self.settings = settings or PersistenceSettings()
-        self._roi = np.full((1, 1), 255, np.uint8) if roi is None else silhouette(roi)
-        if not self._roi.any():
-            raise InputError("the region of interest is empty; paint the pixels that count white")
+        self._roi = np.full((1, 1), 255, np.uint8) if roi is None else region_of_interest(roi)
         self.reset()
 
     def reset(self) -> None:

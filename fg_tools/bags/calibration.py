@@ -12,7 +12,7 @@ from fg_core.camera import Pose
 from fg_core.errors import InputError
 from fg_core.placement import check_layout, check_placement
 from fg_core.rig import Rig, RigCamera
-from fg_core.rig.loading import info_topic
+from fg_core.topics import info_topic
 from fg_core.validation import suggestion, within
 from fg_tools.bags.reader import IMAGE_TYPES, INFO_TYPE, TF_TYPE, Bag
 

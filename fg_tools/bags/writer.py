@@ -15,17 +15,16 @@ from rosbags.interfaces import (
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
 from rosbags.typesys import Stores, get_types_from_msg, get_typestore
-from scipy.spatial.transform import Rotation
 
 from fg_core import messages
 from fg_core.camera import Camera
 from fg_core.messages import Factory, Message
 from fg_core.rig import Rig
+from fg_core.topics import DEFAULT_NAMESPACE
 from fg_tools.offline.step import Step
 from fg_tools.sources.footage import Shot
 from fg_volumetric import floor_grid
 
-NAMESPACE = "/fg3d"
 _NEVER = QosTime(0, 0)
 _LATCHED = Qos(
     history=QosHistory.KEEP_LAST,
@@ -117,7 +116,7 @@ class BagFile:
     def _add_results(self, step: Step) -> None:
         make, result, stamp_ns = self._make, step.result, step.shots.stamp_ns
         header, volume = make.header(stamp_ns, self._rig.world_frame), result.volume
-        known_fraction = np.count_nonzero(volume.known) / volume.grid.size
+        known_fraction = volume.known_fraction
         outputs = [
             ("occupied", messages.cloud_message(make, header, volume.points, volume.colours)),
             ("floor", messages.floor_message(make, header, volume.grid, floor_grid(volume))),
@@ -131,21 +130,12 @@ class BagFile:
             *(("events", messages.zone_event_message(make, header, e)) for e in result.events),
         ]
         for name, message in outputs:
-            self._write(f"{NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")
+            self._write(f"{DEFAULT_NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")
 
     def _link(self, camera: Camera, stamp_ns: int) -> Message:
-        make = self._make
-        x, y, z, w = Rotation.from_matrix(camera.pose.R.T).as_quat()
-        return make(
-            "geometry_msgs/msg/TransformStamped",
-            header=make.header(stamp_ns, self._rig.world_frame),
-            child_frame_id=_optical_frame(camera),
-            transform=make(
-                "geometry_msgs/msg/Transform",
-                translation=make.vector(camera.pose.position),
-                rotation=make("geometry_msgs/msg/Quaternion", x=x, y=y, z=z, w=w),
-            ),
-        )
+        header, pose = self._make.header(stamp_ns, self._rig.world_frame), camera.pose
+        frame = _optical_frame(camera)
+        return messages.transform_message(self._make, header, frame, pose.position, pose.R.T)
 
     def _write(self, topic: str, stamp_ns: int, message: Message, latched: bool = False) -> None:
         kind = message.__msgtype__

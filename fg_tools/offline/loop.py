@@ -5,6 +5,7 @@ import signal
 import sys
 import threading
 import time
+from abc import ABC, abstractmethod
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
@@ -31,20 +32,20 @@ class Saves:
     bag: Literal["inputs", "results", "all"] | None = None
 
 
-class Recorder(Generic[T]):
+class Recorder(ABC, Generic[T]):
     """Writes the steps of a run into its folder."""
 
+    @abstractmethod
     def open(self, folder: Folder, stack: ExitStack) -> None:
         """Start the outputs. What is put on `stack` is closed when the run ends."""
-        raise NotImplementedError
 
+    @abstractmethod
     def add(self, step: T) -> None:
         """Write one step."""
-        raise NotImplementedError
 
+    @abstractmethod
     def summary(self) -> dict[str, Any]:
         """What summary.json says about the steps so far."""
-        raise NotImplementedError
 
 
 def record(

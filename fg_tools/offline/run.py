@@ -6,8 +6,6 @@ from contextlib import ExitStack, closing
 from itertools import compress
 from typing import Any
 
-import numpy as np
-
 from fg_core.documents import format_yaml
 from fg_core.rig import rig_document
 from fg_tools.offline.loop import Recorder, Saves
@@ -20,7 +18,7 @@ from fg_tools.sources.footage import Footage, Shots
 from fg_tools.writers import tables
 from fg_tools.writers.folder import Folder, write_png, write_whole
 from fg_tools.writers.video import VideoFile
-from fg_tools.writers.volumes import VolumeEncoder, ply
+from fg_tools.writers.volumes import npz, ply
 from fg_volumetric import surface
 
 OVERVIEW_WIDTH = 1600
@@ -56,7 +54,6 @@ class RunRecorder(Recorder[Step]):
         self._tally: Tally[Step] = Tally()
         self._events = 0
         self._start_s = self._end_s = self._known_sum = 0.0
-        self._known: tuple[Any, float] = (None, 0.0)
         self._used: Counter[str] = Counter()
         self._states: Counter[tuple[str, str]] = Counter()
 
@@ -82,7 +79,6 @@ class RunRecorder(Recorder[Step]):
             self._writers.append(self._write_masks)
         if saves.volumes:
             folder.claim("volumes").mkdir()
-            self._encoder = VolumeEncoder()
             self._writers.append(self._write_volume)
         if saves.mesh:
             folder.claim("meshes").mkdir()
@@ -113,7 +109,7 @@ class RunRecorder(Recorder[Step]):
             write(step)
         numbers = [shot.number if shot else "" for shot in step.shots.items]
         self._frame_table.add(
-            [[*start, len(result.volume.indices), f"{self._known[1]:.4f}", *numbers]]
+            [[*start, len(result.volume.indices), f"{result.volume.known_fraction:.4f}", *numbers]]
         )
 
     def summary(self) -> dict[str, Any]:
@@ -134,12 +130,7 @@ class RunRecorder(Recorder[Step]):
         if not self._tally.frames:
             self._start_s = self._end_s
         self._tally.add(step, result.tracks, len(result.volume.indices) > 0)
-        if result.volume.known is not self._known[0]:
-            self._known = (
-                result.volume.known,
-                np.count_nonzero(result.volume.known) / self._rig.grid.size,
-            )
-        self._known_sum += self._known[1]
+        self._known_sum += result.volume.known_fraction
         self._events += len(result.events)
         self._used.update(c.name for c in compress(self._rig.cameras, step.shots.fresh))
         self._states.update((report.name, report.state) for report in step.reports)
@@ -152,10 +143,7 @@ class RunRecorder(Recorder[Step]):
                 write_png(self._path / "masks" / camera.name / f"{shot.number:06d}.png", mask)
 
     def _write_volume(self, step: Step) -> None:
-        write_whole(
-            self._path / "volumes" / f"{step.frame:06d}.npz",
-            self._encoder.encode(step.result.volume),
-        )
+        write_whole(self._path / "volumes" / f"{step.frame:06d}.npz", npz(step.result.volume))
 
     def _write_mesh(self, step: Step) -> None:
         write_whole(

@@ -9,8 +9,9 @@ import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.errors import InputError
+from fg_core.footage import is_frame
+from fg_tools.sources import read_image
 
-IMAGE_SUFFIXES = {".png", ".bmp", ".jpg", ".jpeg", ".pgm", ".tif", ".tiff"}
 LABEL_SHADOW = 50
 LABEL_FOREGROUND = 255
 
@@ -76,7 +77,7 @@ def score_masks(masks: str | Path, sequence: str | Path) -> MaskScore:
     found = numbered_images(masks / "masks" if (masks / "masks").is_dir() else masks)
     truths = numbered_images(sequence / "groundtruth")
     first, last = scored_frames(sequence)
-    roi = _read(sequence / "ROI.bmp") if (sequence / "ROI.bmp").exists() else None
+    roi = read_image(sequence / "ROI.bmp", grey=True) if (sequence / "ROI.bmp").exists() else None
     offset = (0 in found) - (0 in truths)
     total = MaskScore()
     for number, truth_path in truths.items():
@@ -85,7 +86,7 @@ def score_masks(masks: str | Path, sequence: str | Path) -> MaskScore:
         mask_path = found.get(number - offset)
         if mask_path is None:
             raise InputError(f"{masks} has no mask for {truth_path.name}; segment every frame")
-        mask, truth = _read(mask_path), _read(truth_path)
+        mask, truth = read_image(mask_path, grey=True), read_image(truth_path, grey=True)
         if mask.shape != truth.shape:
             raise InputError(
                 f"{mask_path} is {mask.shape[1]}×{mask.shape[0]} but {truth_path.name} is "
@@ -120,17 +121,10 @@ def numbered_images(folder: Path) -> dict[int, Path]:
     found: dict[int, Path] = {}
     for path in folder.iterdir():
         digits = re.search(r"\d+$", path.stem)
-        if digits and path.suffix.lower() in IMAGE_SUFFIXES and not path.name.startswith("."):
+        if digits and is_frame(path):
             twin = found.setdefault(int(digits[0]), path)
             if twin != path:
                 raise InputError(f"{twin} and {path.name} have the same number; remove one")
     if not found:
         raise InputError(f"{folder} has no numbered images, such as 000000.png")
     return dict(sorted(found.items()))
-
-
-def _read(path: Path) -> Image:
-    image = cv2.imread(str(path), cv2.IMREAD_GRAYSCALE)
-    if image is None:
-        raise InputError(f"{path} is not a readable image")
-    return image

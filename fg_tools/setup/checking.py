@@ -42,7 +42,7 @@ class Findings:
 
 def check(rig: Rig, footage: Footage | None, duration_s: float, folder: Folder) -> Findings:
     """Check a calibrated rig, against its footage if there is any, and draw it into `folder`."""
-    Zones(rig.zones, rig.grid)
+    Zones(rig.zones, rig.grid, rig.occluders)
     cameras = [camera.calibrated() for camera in rig.cameras]
     grid = coarse(rig.grid, 2_000_000)
     views = count_views(grid, cameras, rig.occluders)

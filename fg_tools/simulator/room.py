@@ -1,6 +1,7 @@
 """The simulated room and its frames."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,9 @@ from fg_core.grid import Grid
 from fg_core.rig import Rig, RigCamera
 from fg_core.settings import Settings
 from fg_core.validation import validate
+from fg_core.zone import Zone
+from fg_planar import CameraStage
+from fg_tools.pipeline import Pipeline
 from fg_tools.simulator import layout, scenery, shadows
 from fg_tools.simulator.bodies import Body, Person, parcel, robot
 from fg_tools.simulator.raycast import voxels_inside
@@ -64,6 +68,16 @@ class Room:
         cameras = (RigCamera(c.name, settings.camera, c.intrinsics, c.pose) for c in self.cameras)
         occluders = self.table if self.scenario.declare_table else ()
         return Rig(self.grid, tuple(cameras), settings, self.scenario.fps, occluders=occluders)
+
+    def pipeline(
+        self, overrides: Mapping[str, Any] | None = None, zones: Sequence[Zone] = ()
+    ) -> Pipeline:
+        """A pipeline for the room's rig, whose cameras have seen the empty room."""
+        pipeline = Pipeline(replace(self.rig(overrides), zones=tuple(zones)))
+        for camera, stage in enumerate(pipeline.stages):
+            assert isinstance(stage, CameraStage)
+            stage.train(self.backgrounds(camera))
+        return pipeline
 
     def write(self, folder: str | Path, truth: bool = True) -> Path:
         """Write videos, a rig file and the truth into a new folder; return the rig file."""

@@ -7,28 +7,22 @@ from typing import Any
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.volume import Volume
+from fg_core.volume import Volume, while_known_lasts
 
 
-class VolumeEncoder:
-    """Makes .npz files. `known` is large and seldom changes, so it is compressed once."""
+def npz(volume: Volume) -> bytes:
+    """The bytes of one frame's file."""
+    # int32, so that a reader's index arithmetic does not overflow.
+    arrays = {"indices": volume.indices.astype(np.int32), "time": volume.time_s}
+    if volume.colours is not None:
+        arrays["rgb"] = volume.colours[:, ::-1]
+    return _extended(_fixed_part(volume), arrays, level=1)
 
-    def __init__(self) -> None:
-        self._known: Array | None = None
-        self._start = b""
 
-    def encode(self, volume: Volume) -> bytes:
-        """The bytes of one frame's file."""
-        grid = volume.grid
-        if volume.known is not self._known:
-            fixed = {"origin": np.array(grid.origin, float), "voxel_size": grid.voxel_size}
-            self._known = volume.known
-            self._start = _extended(b"", {**fixed, "known": volume.known}, level=6)
-        # int32, so that a reader's index arithmetic does not overflow.
-        arrays = {"indices": volume.indices.astype(np.int32), "time": volume.time_s}
-        if volume.colours is not None:
-            arrays["rgb"] = volume.colours[:, ::-1]
-        return _extended(self._start, arrays, level=1)
+@while_known_lasts
+def _fixed_part(volume: Volume) -> bytes:
+    place = {"origin": np.array(volume.grid.origin, float), "voxel_size": volume.grid.voxel_size}
+    return _extended(b"", {**place, "known": volume.known}, level=6)
 
 
 def _extended(archive: bytes, arrays: dict[str, Any], level: int) -> bytes:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from fg_core.calibration.conventions import UPRIGHT, likely_up
+from fg_core.calibration.files import read_calibration
 from fg_core.camera import Pose
 from fg_core.documents import format_yaml
 from fg_core.errors import InputError
@@ -280,3 +281,13 @@ def test_no_wrong_value_gives_anything_but_a_one_line_message(load, place, junk)
         load(data=data)
     except InputError as error:
         assert "rig.yaml" in str(error) and "\n" not in str(error)
+
+
+@pytest.mark.parametrize("name", ["cam.yaml", "cam.toml"])
+@pytest.mark.parametrize(
+    ("text", "named"), [("```\na: 1\n```", "lines with ```"), ("a:\xa0[1\nb: 2]: c", "no-break")]
+)
+def test_text_pasted_from_a_web_page_is_named(tmp_path, name, text, named):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    with pytest.raises(InputError, match=named):
+        read_calibration(tmp_path / name)

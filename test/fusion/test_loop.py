@@ -14,16 +14,9 @@ from .scenes import dense
 SMALL = {"size": (384, 288), "fps": 5}
 
 
-def trained(room, **overrides):
-    pipeline = Pipeline(room.rig(overrides))
-    for camera, stage in enumerate(pipeline.stages):
-        stage.train(room.backgrounds(camera))
-    return pipeline
-
-
 def play(room, from_s=0.0, pipeline=None):
     """Scores from `from_s` on, and the last result."""
-    pipeline, scorer = pipeline or trained(room), Scorer()
+    pipeline, scorer = pipeline or room.pipeline(), Scorer()
     for frame in room:
         result = pipeline.step(frame.images, frame.time_s)
         if frame.time_s >= from_s:
@@ -56,7 +49,7 @@ def test_room_with_every_trouble_is_reconstructed():
 
 def test_person_who_stands_for_ten_minutes_stays_whole():
     room = Room.calm(people=1, stand=2, shadows=0.45, duration_s=602, **SMALL)
-    pipeline, takes = trained(room), [room.frame(50 + take).images for take in range(7)]
+    pipeline, takes = room.pipeline(), [room.frame(50 + take).images for take in range(7)]
     recalls = []
     for step in range(1500):
         result = pipeline.step(takes[step % 7], step * 0.4)
@@ -95,7 +88,7 @@ def test_faulty_camera_is_reported_and_costs_only_its_view(fault):
 
 def test_unix_times_give_the_same_volumes_as_times_from_zero():
     room = Room.calm(people=1, table=True, duration_s=2, size=(384, 288))
-    pipelines = {0.0: trained(room), 1_798_000_000.123: trained(room)}
+    pipelines = {0.0: room.pipeline(), 1_798_000_000.123: room.pipeline()}
     for frame in room:
         a, b = (p.step(frame.images, start + frame.time_s) for start, p in pipelines.items())
         np.testing.assert_array_equal(a.volume.indices, b.volume.indices)
@@ -110,7 +103,7 @@ def test_thesis_loop_runs_with_its_own_model_and_rules():
         "fusion.feedback": "thesis",
         "fusion.recovery": "sfis",
     }
-    scorer, _ = play(room, pipeline=trained(room, **thesis))
+    scorer, _ = play(room, pipeline=room.pipeline(thesis))
     assert scorer.voxels.f > 0.5
 
 
@@ -126,6 +119,21 @@ def test_thesis_loop_runs_with_its_own_model_and_rules():
 def test_unusable_set_is_refused_by_name(images, time_s, message):
     with pytest.raises(InputError, match=message):
         Pipeline(Room.calm(cameras=2, **SMALL).rig()).step(images, time_s)
+
+
+def test_run_gives_what_step_gives_and_keeps_what_came_before_bad_input():
+    room = Room(size=(256, 192), voxel_size=0.06, duration_s=1.2, light_switch=0.6)
+    inputs = [(frame.images, frame.time_s) for frame in room]
+    inputs[7][0][1] = None
+    stepped, found = room.pipeline(), []
+    with pytest.raises(InputError, match="1 images for 5 cameras"):
+        found.extend(room.pipeline().run([*inputs, ([None], 2.0)]))
+    for result, (images, time_s) in zip(found, inputs, strict=True):
+        expected = stepped.step(images, time_s)
+        np.testing.assert_array_equal(result.volume.indices, expected.volume.indices)
+        np.testing.assert_array_equal(result.masks[0], expected.masks[0])
+        assert [t.position for t in result.tracks] == [t.position for t in expected.tracks]
+    assert len(found[-1].tracks) == 3
 
 
 def test_seated_person_is_one_track_with_sharp_masks(data):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from papers.models import STEP_S, build, footage, gaussian, restless
 
-from fg_planar.papers.pixels import medians
+from fg_planar.median import medians
 
 channels = pytest.mark.parametrize("channels", [1, 3])
 

@@ -21,6 +21,13 @@ def test_first_frame_after_training_is_right_and_clear_background_is_zero():
     assert not view.seen.evidence.probability[:, :50].any()
 
 
+@pytest.mark.parametrize("frames_before", range(5))
+def test_a_light_switch_is_followed_at_once_on_any_frame_between_lessons(frames_before):
+    camera = Camera()
+    camera.film(1 + frames_before / camera.fps, PERSON)
+    assert f_measure(camera.film(0, PERSON, light=0.8).mask, PERSON) > 0.95
+
+
 def test_passer_by_in_the_training_footage_leaves_no_trace():
     camera = Camera(trained=False)
     camera.stage.train(camera.image(box(x=6 * step)) for step in range(30))

@@ -43,7 +43,7 @@ def test_room_launch_runs_restarts_and_stops_the_graph(tmp_path):
         assert site.stop(feeder.process) == 0
     assert not any(node.is_running() for node in nodes)
     said = (tmp_path / "log").read_text()
-    assert said.count("finished cleanly") == 5
+    assert said.count("finished cleanly") == 1
     assert "Traceback" not in said
 
 

@@ -29,10 +29,11 @@ def rig_path(room, tmp_path_factory):
     return room.write(tmp_path_factory.mktemp("room"), truth=False)
 
 
-def test_live_plays_files_once_in_a_namespace_and_ends(room, rig_path):
+def test_live_plays_files_once_in_a_namespace_with_a_remapping_and_ends(room, rig_path):
     with Site() as site:
-        tracks = site.listen("/lab/east/tracks", TRACKS)
-        live = site.start(*LIVE, rig_path, "--once", "--namespace", "lab/east")
+        tracks = site.listen("/lab/east/people", TRACKS)
+        remapping = ["--ros-args", "-r", "tracks:=people"]
+        live = site.start(*LIVE, rig_path, "--once", "--namespace", "lab/east", *remapping)
         assert live.wait(900) == 0
     [track] = messages.read_tracks_3d([m for m in tracks if m.known_fraction][-1])
     [truth] = room.frame(len(room) - 1).positions.values()
@@ -59,6 +60,7 @@ def test_live_loops_files_and_leaves_no_orphans_if_it_is_killed(room, rig_path):
         (["--set", "cameras.cam2.source=gone.avi"], "gone.avi"),
         (["--set", "fusion.min_view=2"], "min_views"),
         (["--host", "attic"], "attic"),
+        (["--only", "fuson"], "Did you mean fusion?"),
         (["--namespace", "my room"], "my room"),
     ],
 )

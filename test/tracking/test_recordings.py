@@ -51,9 +51,7 @@ def test_pets_keeps_its_identities(data):
 @pytest.mark.parametrize(("people", "idf1"), [(3, 0.97), (5, 0.90)])
 def test_a_troubled_room_keeps_its_identities(people, idf1):
     room = Room(seed=people, people=people, vary_layout=True, fps=10, size=(384, 288))
-    pipeline, found, truth = Pipeline(room.rig()), {}, {}
-    for camera, stage in enumerate(pipeline.stages):
-        stage.train(room.backgrounds(camera))
+    pipeline, found, truth = room.pipeline(), {}, {}
     for frame in room:
         tracks = pipeline.step(frame.images, frame.time_s).tracks
         found[frame.index] = {track.id: track.position for track in tracks}
