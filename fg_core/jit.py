@@ -46,4 +46,5 @@ def _compiled(function: F, **options: Any) -> F:
 
 def plain(array: Array, dtype: Any = None) -> Array:
     """`array` as a writable C-ordered array, copied only if it is not one."""
-    return np.require(array, dtype, ["C", "W", "E"])
+    array = np.ascontiguousarray(array, dtype)
+    return array if array.flags.writeable else array.copy()

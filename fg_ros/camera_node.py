@@ -64,7 +64,9 @@ class CameraNode(StageNode):
         self._feedback = MatchedSubscription(self, f"{name}/{topic}", [kind], self._on_feedback)
         topic = image_topic(camera)
         kinds = [COMPRESSED, IMAGE] if topic.endswith("/compressed") else [IMAGE, COMPRESSED]
-        self._images = MatchedSubscription(self, topic, kinds, self._on_image)
+        self._images = MatchedSubscription(
+            self, topic, kinds, self._on_image, fallback=f"{topic}/compressed"
+        )
         self._health = CameraHealth(name, self._images)
         self.every(1.0, self._show_background)
         self.start()

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.node import Node
@@ -14,11 +14,19 @@ from fg_ros.interfaces import INPUT_DEPTH, interface
 _RECHECK_S = 1.0
 
 
+class _Choice(NamedTuple):
+    topic: str
+    type_name: str
+    reliable: bool
+    stored: bool
+
+
 class MatchedSubscription:
     """Reliable if its publishers are, since large images need that; else best effort.
 
     `types` are the message types that `callback` takes, the likeliest first. If `latched`, a
-    publisher's stored message is fetched too. Call `refresh` several times a second.
+    publisher's stored message is fetched too. The `fallback` topic serves while only it has a
+    publisher. Call `refresh` several times a second.
     """
 
     def __init__(
@@ -28,15 +36,16 @@ class MatchedSubscription:
         types: Sequence[str],
         callback: Callable[[Message], None],
         latched: bool = False,
+        fallback: str | None = None,
     ) -> None:
-        self.topic: str = node.resolve_topic_name(topic)
+        self._topics = [node.resolve_topic_name(name) for name in (topic, fallback) if name]
         self.lost = 0
         """Messages that were lost on the way, as far as DDS can tell."""
         self.foreign_type: str | None = None
         """The topic's type, if it is none of `types`."""
         self._node, self._types, self._callback, self._latched = node, types, callback, latched
         self._checked_s = 0.0
-        self._choice = self._choose() or (types[0], True, False)
+        self._choice = self._choose() or _Choice(self._topics[0], types[0], True, False)
         self._subscription = self._subscribe()
 
     @property
@@ -45,8 +54,12 @@ class MatchedSubscription:
         return int(self._subscription.get_publisher_count()) if self._subscription else 0
 
     @property
+    def topic(self) -> str:
+        return self._choice.topic
+
+    @property
     def reliable(self) -> bool:
-        return self._choice[1]
+        return self._choice.reliable
 
     def refresh(self) -> None:
         """Subscribe anew if the publishers have changed."""
@@ -54,7 +67,7 @@ class MatchedSubscription:
             return
         self._checked_s = time.monotonic()
         if (choice := self._choose()) and choice != self._choice:
-            other_type, self._choice = choice[0] != self._choice[0], choice
+            other_type, self._choice = choice.type_name != self._choice.type_name, choice
             if self._subscription:
                 self._node.destroy_subscription(self._subscription)
             self._subscription = None
@@ -63,8 +76,10 @@ class MatchedSubscription:
         if self._subscription is None:
             self._subscription = self._subscribe()
 
-    def _choose(self) -> tuple[str, bool, bool] | None:
-        found = self._node.get_publishers_info_by_topic(self.topic)
+    def _choose(self) -> _Choice | None:
+        for topic in self._topics:
+            if found := self._node.get_publishers_info_by_topic(topic):
+                break
         usable = [each for each in found if each.topic_type in self._types]
         self.foreign_type = found[0].topic_type if found and not usable else None
         if not usable:
@@ -72,10 +87,10 @@ class MatchedSubscription:
         offers = [each.qos_profile for each in usable]
         reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
         stored = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-        return usable[0].topic_type, reliable, self._latched and stored
+        return _Choice(topic, usable[0].topic_type, reliable, self._latched and stored)
 
     def _subscribe(self) -> Any:
-        type_name, reliable, stored = self._choice
+        topic, type_name, reliable, stored = self._choice
         qos = QoSProfile(
             depth=INPUT_DEPTH,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
@@ -86,7 +101,7 @@ class MatchedSubscription:
             message_lost=self._count_lost, use_default_callbacks=False
         )
         return self._node.create_subscription(
-            interface(type_name), self.topic, self._callback, qos, event_callbacks=events
+            interface(type_name), topic, self._callback, qos, event_callbacks=events
         )
 
     def _count_lost(self, event: Any) -> None:

@@ -56,8 +56,12 @@ class Blocks:
     def unpack(self, words: Array) -> Array:
         """One word for each block as a bool grid."""
         voxels = np.zeros(self.grid.shape, bool)
-        _unpack(words, self.first_voxel, voxels)
+        self.flip(np.arange(self.count), words, voxels)
         return voxels
+
+    def flip(self, blocks: Array, words: Array, voxels: Array) -> None:
+        """In a bool grid, turn over the voxels of these blocks whose bits are set."""
+        _flip(words, self.first_voxel[blocks], voxels)
 
     def indices(self, codes: Array) -> Array:
         """(N,) codes as (N, 3) int16 voxel indices."""
@@ -76,14 +80,14 @@ CENTRES = corner_weights(np.full(3, 0.5))
 
 
 @kernel
-def _unpack(words: Array, first_voxel: Array, voxels: Array) -> None:
+def _flip(words: Array, first_voxel: Array, voxels: Array) -> None:
     for block in range(len(words)):
         word = np.int64(words[block])
         if word:
             x, y, z = first_voxel[block, 0], first_voxel[block, 1], first_voxel[block, 2]
             for lane in range(LANES):
                 if word >> lane & 1:
-                    voxels[x + (lane >> 4), y + (lane >> 2 & 3), z + (lane & 3)] = True
+                    voxels[x + (lane >> 4), y + (lane >> 2 & 3), z + (lane & 3)] ^= True
 
 
 @kernel

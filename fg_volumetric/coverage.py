@@ -18,7 +18,9 @@ class Coverage:
     def __init__(self, layout: Blocks) -> None:
         self._layout = layout
         self._inputs: list[object] = []
-        self._set(np.zeros(layout.count, np.uint64))
+        self.words = np.zeros(layout.count, np.uint64)
+        """A bit for each known voxel."""
+        self._set(np.zeros(layout.grid.shape, bool))
 
     def update(
         self, sights: Sequence[Sight], allowed: Array, min_views: int, blocks: Array
@@ -35,16 +37,15 @@ class Coverage:
             visible = sight.visible[blocks]
             for views in range(min_views, 0, -1):
                 at_least[views] |= at_least[views - 1] & visible
-        if not np.array_equal(at_least[-1], self.words[blocks]):
-            self.words[blocks] = at_least[-1]
-            self._set(self.words)
+        changes = at_least[-1] ^ self.words[blocks]
+        if changes.any():
+            self.words[blocks], known = at_least[-1], self.known.copy()
+            self._layout.flip(blocks, changes, known)
+            self._set(known)
 
-    def _set(self, words: Array) -> None:
-        self.words = words
-        """A bit for each known voxel."""
-        self.known = self._layout.unpack(words)
-        self.count = int(np.count_nonzero(self.known))
-        self.known.flags.writeable = False
+    def _set(self, known: Array) -> None:
+        known.flags.writeable = False
+        self.known, self.count = known, int(np.count_nonzero(known))
 
 
 def count_views(grid: Grid, cameras: Sequence[Camera], occluders: Sequence[Box] = ()) -> Array:

@@ -58,7 +58,7 @@ class Member:
         if self._view:
             self._view.erase()
         view = self._view = View(index, sight, evidence, self._ends)
-        if view.integral[-1, -1] > SWAMPED_MEAN * view.mean.size:
+        if view.total > SWAMPED_MEAN * view.mean.size:
             return None
         miss, false_alarm = self.trust.rates
         if settings.error_rates == "model":

@@ -3,6 +3,7 @@
 Their hull floats, is explained by one plane, and has never moved.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import product
@@ -29,10 +30,10 @@ FLAT_SHARE = 0.85
 
 @dataclass
 class _History:
-    centre: Array
-    anchor: Array
+    centre: Sequence[float]
+    anchor: Sequence[float]
     """Where it last stopped."""
-    travel: Array
+    travel: Sequence[float]
     """The sum of its steps, without the jumps that come from merging or a change of slide."""
     size: int
     still_s: float = 0.0
@@ -62,7 +63,7 @@ class Phantoms:
         centres = sums[:, :3] / sums[:, 3:] * self._grid.voxel_size
         self._histories = [
             self._follow(heir, centre, int(size), elapsed_s)
-            for heir, centre, size in zip(heirs.tolist(), centres, sums[:, 3], strict=True)
+            for heir, centre, size in zip(heirs.tolist(), centres.tolist(), sums[:, 3], strict=True)
         ]
         for label, history in enumerate(self._histories):
             if history.still_s >= STILL_S:
@@ -71,18 +72,17 @@ class Phantoms:
                 history.phantom = self._is_patch(shape, voxels, views, moved=history.moved)
         return np.array([history.phantom for history in self._histories], bool)
 
-    def _follow(self, heir: int, centre: Array, size: int, elapsed_s: float) -> _History:
+    def _follow(self, heir: int, centre: list[float], size: int, elapsed_s: float) -> _History:
         if not heir:
-            return _History(centre, centre, np.zeros(3), size)
+            return _History(centre, centre, (0, 0, 0), size)
         before = self._histories[heir - 1]
         now = replace(before, centre=centre, size=size, still_s=before.still_s + elapsed_s)
-        step = centre - before.centre
         alike = 0.7 < size / before.size < 1.4
-        if alike and step @ step <= (FASTEST_M_PER_S * elapsed_s) ** 2:
-            now.travel = before.travel + step
-            now.moved |= bool(now.travel @ now.travel > MOVED_M**2)
-        drift = centre - now.anchor
-        if drift @ drift > STEP_M**2:
+        if alike and math.dist(centre, before.centre) <= FASTEST_M_PER_S * elapsed_s:
+            ends = zip(before.travel, centre, before.centre, strict=True)
+            now.travel = [far + here - there for far, here, there in ends]
+            now.moved |= math.hypot(*now.travel) > MOVED_M
+        if math.dist(centre, now.anchor) > STEP_M:
             # What has grown or walks on may be a person who has joined it.
             now.anchor, now.still_s = centre, 0.0
             now.phantom &= size < before.size

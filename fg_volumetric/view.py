@@ -15,14 +15,16 @@ FOREGROUND = 128
 class View:
     """Working state for one camera in one step."""
 
+    integral: Array
+    """Of the cells that hold a vote."""
+
     def __init__(self, index: int, sight: Sight, evidence: Evidence, ends: Array) -> None:
         self.index, self.sight, self.evidence = index, sight, evidence
         self.probability = plain(evidence.probability)
         self.mean = np.zeros(sight.cells, np.uint8)
         """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
-        self._graded = _cell_means(self.probability, sight.shift, self.mean)
-        self.integral = cv2.integral(self.mean)
-        """Of the cells that hold a vote."""
+        self.total = _cell_means(self.probability, sight.shift, self.mean)
+        """The sum of `mean`."""
         self.covered = np.zeros(sight.cells, np.uint8)
         """255 on cells that a voxel has been drawn into."""
         self.cells = np.empty(0, np.intp)
@@ -37,12 +39,8 @@ class View:
         """Each drawn voxel's cell x, y and depth."""
 
     def count_votes_from(self, least: int) -> None:
-        """Leave cells with nothing as high as `least` out of `integral`: shadows cost no work."""
-        if self._graded and least > 1:
-            votes = np.zeros_like(self.mean)
-            strong = cv2.threshold(self.probability, least - 1, 255, cv2.THRESH_BINARY)[1]
-            _cell_means(strong, self.sight.shift, votes)
-            self.integral = cv2.integral(votes)
+        """Make `integral`, without the cells that have nothing as high: shadows cost no work."""
+        self.integral = cv2.integral(_votes(self.probability, self.sight.shift, self.mean, least))
 
     def draw(self, codes: Array, numbers: Array) -> None:
         """Draw more voxels, with their footprints."""
@@ -69,10 +67,10 @@ def _erase(cells: Array, ends: Array) -> None:
 
 
 @kernel
-def _cell_means(image: Image, shift: int, mean: Image) -> bool:
-    """Fill the rows of `mean` that are not all 0. True if any value is neither 0 nor 255."""
+def _cell_means(image: Image, shift: int, mean: Image) -> int:
+    """Fill the rows of `mean` that are not all 0, and return its sum."""
     height, width = image.shape
-    graded = np.uint8(0)
+    total = 0
     sums, halved = (
         np.empty(mean.shape[1] << shift, np.uint16),
         np.empty(width + (1 << shift), np.uint16),
@@ -82,7 +80,6 @@ def _cell_means(image: Image, shift: int, mean: Image) -> bool:
         band, any_set = image[top:bottom].reshape(-1), np.uint8(0)
         for x in range(len(band)):
             any_set = np.uint8(any_set | band[x])
-            graded = np.uint8(graded | np.uint8(band[x] + 1) & 254)
         if not any_set:
             continue
         sums[:] = 0
@@ -101,7 +98,27 @@ def _cell_means(image: Image, shift: int, mean: Image) -> bool:
                 sums[x] = halved[x]
         for x in range(count):
             mean[row, x] = sums[x] + (1 << 2 * shift) - 1 >> 2 * shift
-    return bool(graded)
+        for x in range(count):
+            total += mean[row, x]
+    return total
+
+
+@kernel
+def _votes(image: Image, shift: int, mean: Image, least: int) -> Image:
+    """Non-zero on the cells that have a pixel of `least` or more."""
+    votes, (height, width) = mean.copy(), image.shape
+    for row in range(mean.shape[0]):
+        unsure = False
+        for column in range(mean.shape[1]):
+            unsure |= (mean[row, column] != 0) & (mean[row, column] <= np.uint8(least))
+        for column in range(mean.shape[1] if unsure else 0):
+            if 0 < mean[row, column] <= least:
+                highest = np.uint8(0)
+                for y in range(row << shift, min(row + 1 << shift, height)):
+                    for x in range(column << shift, min(column + 1 << shift, width)):
+                        highest = max(highest, image[np.uint32(y), np.uint32(x)])
+                votes[row, column] = highest >= least
+    return votes
 
 
 @kernel

@@ -55,17 +55,22 @@ def test_interpolated_projection_is_within_half_a_pixel_of_the_lens(model, D):
 
 
 @pytest.mark.parametrize("size", [(321, 243), (640, 480), (1001, 750)])
-def test_cell_means_and_enlarging_match_numpy(size):
+def test_cell_means_votes_and_enlarging_match_numpy(size):
     rig = ring(2)
     sight = Sight(rig.cameras[0].calibrated(), Blocks(rig.grid), size)
     image = np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8)
     image[50:90] = 0
     (rows, columns), side = sight.cells, 1 << sight.shift
     padded = np.pad(image, [(0, rows * side - size[1]), (0, columns * side - size[0])], "edge")
-    mean = View(0, sight, Evidence(image), np.empty((0, 2))).mean
+    view = View(0, sight, Evidence(image), np.empty((0, 2)))
+    mean = view.mean
     np.testing.assert_array_equal(mean, np.ceil(padded.reshape(rows, side, -1, side).mean((1, 3))))
     expected = mean.repeat(side, 0).repeat(side, 1)[: size[1], : size[0]]
     np.testing.assert_array_equal(enlarge(mean, sight), expected)
+    assert view.total == mean.sum()
+    view.count_votes_from(240)
+    voting = padded.reshape(rows, side, -1, side).max((1, 3)) >= 240
+    np.testing.assert_array_equal(np.diff(np.diff(view.integral, axis=0)) > 0, voting)
 
 
 @pytest.mark.parametrize("pixel_cells", [False, True])

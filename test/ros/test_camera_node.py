@@ -218,6 +218,23 @@ def test_the_camera_follows_its_publisher_to_another_qos_and_type(driver):
     assert diagnosis(driver.site, "fg3d/camera_cam: cam", "")[1]["reliable"] == "True"
 
 
+def test_a_camera_that_publishes_only_compressed_images_is_heard(driver):
+    site, topic = driver.site, "/cam/image_raw/compressed"
+    site.drop_publisher("/cam/image_raw")
+    data = make.sequence(cv2.imencode(".png", scene(LEFT))[1], np.uint8)
+    heard = len(driver.masks)
+
+    def send():
+        message = make(COMPRESSED, header=driver.header(), format="png", data=data)
+        site.publisher(topic, COMPRESSED).publish(message)
+        return driver.masks[heard:]
+
+    assert ImageReader()(site.wait(send, step_s=0.1)[0])[LEFT].mean() > 230
+    site.drop_publisher(topic)
+    driver.connect()
+    driver.stream_until_heard()
+
+
 STOCK_DRIVER = """
 import signal, sys, time, numpy, rclpy
 from benchmarks.site import qos
