@@ -1,23 +1,30 @@
 """Pairing tracks with candidates (thesis §5.6.2)."""
 
+import heapq
+
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.jit import kernel
 
 MAX_DISTANCE = 10.0
 
 
+@kernel
 def lowest_first(costs: Array) -> Array:
     """The column of each row, or -1: the cheapest pair is taken first, then the next."""
-    matches = [-1] * len(costs)
-    taken = set()
-    rows, columns = np.nonzero(costs < MAX_DISTANCE**2)
-    order = np.argsort(costs[rows, columns], kind="stable")
-    for row, column in zip(rows[order].tolist(), columns[order].tolist(), strict=True):
-        if matches[row] < 0 and column not in taken:
-            matches[row] = column
-            taken.add(column)
-    return np.array(matches, np.int32)
+    rows, columns = costs.shape
+    pairs = [(0.0, 0, 0)][:0]
+    for row in range(rows):
+        for column in range(columns):
+            if costs[row, column] < MAX_DISTANCE**2:
+                heapq.heappush(pairs, (costs[row, column], row, column))
+    matches, taken = np.full(rows, -1, np.int32), np.zeros(columns, np.bool_)
+    while pairs:
+        _, row, column = heapq.heappop(pairs)
+        if matches[row] < 0 and not taken[column]:
+            matches[row], taken[column] = column, True
+    return matches
 
 
 def optimal(costs: Array) -> Array:

@@ -71,9 +71,11 @@ class Blocks:
 
 
 def corner_weights(within_voxel: Array) -> Array:
-    """(8, 64) trilinear weights of a block's corners, for one point (0 to 1)³ in each voxel."""
+    """(5, 16) for one point (0 to 1)³ in each voxel. Four rows are the bilinear weights of the
+    corners of a block's face in y and z. The last starts with the slices' fractions in x."""
     fraction = (LANE_OFFSETS + within_voxel) / SIDE
-    return np.where(CORNERS[:, None], fraction, 1 - fraction).prod(axis=2).astype(np.float32)
+    face = np.where(CORNERS[:4, None], fraction[:16], 1 - fraction[:16])[..., 1:].prod(axis=2)
+    return np.vstack([face, np.resize(fraction[::16, 0], 16)]).astype(np.float32)
 
 
 CENTRES = corner_weights(np.full(3, 0.5))

@@ -11,6 +11,8 @@ from fg_volumetric.blocks import Blocks
 from fg_volumetric.sight import UNSEEN, WHOLLY, Sight
 
 BLOCKS_AT_ONCE = 4096
+NOTHING = np.empty((0, 0), np.int32)
+"""In place of an integral image with no marked cell."""
 
 
 class Lookout(NamedTuple):
@@ -25,6 +27,8 @@ class Lookout(NamedTuple):
 
 def cull(layout: Blocks, lookouts: Sequence[Lookout], min_hits: int, max_misses: int) -> Array:
     """The blocks with enough hits and few enough misses."""
+    # Those that can have no hit are asked last, when few blocks are left.
+    lookouts = sorted(lookouts, key=lambda look: look.wanted is NOTHING)
     groups = np.arange(len(layout.members), dtype=np.int32)
     levels = [(look.sight.group_boxes, look.sight.group_extent) for look in lookouts]
     blocks = layout.members[_sift(groups, levels, lookouts, min_hits, max_misses)].ravel()
@@ -53,9 +57,9 @@ def _sift(
     max_misses: int,
 ) -> Array:
     tally = np.zeros((len(items), 2), np.int8)
-    count, still_to_ask = len(items), len(lookouts)
+    count, still_to_ask = len(items), sum(look.wanted is not NOTHING for look in lookouts)
     for (boxes, extent), (_, allowed, wanted) in zip(levels, lookouts, strict=True):
-        still_to_ask -= 1
+        still_to_ask -= wanted is not NOTHING
         hits_by_now = min_hits - still_to_ask
         count = _tally(items, tally, count, boxes, extent, allowed, wanted, hits_by_now, max_misses)
     return items[:count]
@@ -85,7 +89,7 @@ def _tally(
         item, hits, misses = items[n], tally[n, 0] + 0, tally[n, 1] + 0
         if extent[item] != UNSEEN:
             if _holds(allowed, boxes, item):
-                hits += _holds(wanted, boxes, item)
+                hits += len(wanted) and _holds(wanted, boxes, item)
             else:
                 misses += extent[item] == WHOLLY
         items[kept], tally[kept, 0], tally[kept, 1] = item, hits, misses

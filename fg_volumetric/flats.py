@@ -7,6 +7,7 @@ itself. A body has voxels that stand out against something else.
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import product
 
 import cv2
@@ -48,17 +49,12 @@ def edge_on_layers(grid: Grid, eye: Array) -> Array:
 def mark_patches(shape: Shape, codes: Array, indices: Array, views: Sequence[View]) -> Array:
     """Mark as FLAT, and return the codes of, proposed voxels over the floor's or a side's patch."""
     grid = shape.layout.grid
-    reach = round(BODY_DEPTH_M / grid.voxel_size)
-    # Axis, layer, inward step, reach, and the height below which one view in four may dissent.
-    faces = [(2, floor_layer(grid), 1, grid.shape[2], round(LOW_M / grid.voxel_size))]
-    for axis in range(2):
-        faces += [(axis, 0, 1, reach, MAX_SIDE), (axis, grid.shape[axis] - 1, -1, reach, MAX_SIDE)]
-    flat = np.empty(len(codes), np.bool_)
-    bases = _bases(indices, np.array(faces))
+    faces, flat = _faces(grid), np.empty(len(codes), np.bool_)
+    bases = _bases(indices, faces)
     if not len(bases):
         return codes[:0]
     seen_by, eyes = _seen_by(views, codes[bases]), _eyes(grid, views)
-    _mark(shape.slots, len(shape.codes), indices, bases, seen_by, eyes, np.array(faces), flat)
+    _mark(shape.slots, len(shape.codes), indices, bases, seen_by, eyes, faces, flat)
     return codes[flat]
 
 
@@ -67,10 +63,10 @@ def leaning_on_patches(codes: Array, views: Sequence[View]) -> Array:
 
     A patch is foreground whatever stands before it, so its cone makes ghosts with any other.
     """
-    patches = np.zeros(len(codes), np.uint8)
-    for view in views:
-        if cv2.countNonZero(view.flat) >= MIN_PATCH_CELLS:
-            view.sight.count_hits(codes, view.flat, patches)
+    showing = [view for view in views if cv2.countNonZero(view.flat) >= MIN_PATCH_CELLS]
+    patches = np.zeros(len(codes) if showing else 0, np.uint8)
+    for view in showing:
+        view.sight.count_hits(codes, view.flat, patches)
     suspects = np.flatnonzero(patches != 0)
     if not len(suspects):
         return suspects
@@ -114,14 +110,31 @@ def flatness_beyond(
     return float(((along > 0) & (agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
 
 
+@lru_cache(maxsize=4)
+def _faces(grid: Grid) -> Array:
+    """Axis, layer, inward step, reach, and the height below which one view in four may dissent."""
+    reach = round(BODY_DEPTH_M / grid.voxel_size)
+    faces = [(2, floor_layer(grid), 1, grid.shape[2], round(LOW_M / grid.voxel_size))]
+    for axis in range(2):
+        faces += [(axis, 0, 1, reach, MAX_SIDE), (axis, grid.shape[axis] - 1, -1, reach, MAX_SIDE)]
+    return np.array(faces)
+
+
 def _eyes(grid: Grid, views: Sequence[View]) -> Array:
     return (np.array([view.sight.eye for view in views]) - grid.origin) / grid.voxel_size
 
 
 def _seen_by(views: Sequence[View], codes: Array) -> Array:
-    blocks = codes >> 6
-    words = np.array([view.sight.visible[blocks] for view in views])
-    return words >> (codes & 63).astype(np.uint64) & np.uint64(1) != 0
+    seen = np.empty((len(views), len(codes)), np.bool_)
+    for view, out in zip(views, seen, strict=True):
+        _look_up(view.sight.visible, codes, out)
+    return seen
+
+
+@kernel
+def _look_up(words: Array, codes: Array, bits: Array) -> None:
+    for n in range(len(codes)):
+        bits[n] = np.int64(words[codes[n] >> 6]) >> (codes[n] & 63) & 1
 
 
 @kernel

@@ -157,7 +157,8 @@ class Fusion:
             flat = mark_patches(self._shape, codes, indices, voters)
             for view in views if len(flat) else ():
                 view.sight.paint(flat, view.flat)
-            self._shape.set_aside(indices[leaning_on_patches(codes, voters)])
+            if len(leaning := leaning_on_patches(codes, voters)):
+                self._shape.set_aside(indices[leaning])
         surface = self._shape.accept(codes, indices)
         codes = self._shape.codes.take(surface)
         for view in views:

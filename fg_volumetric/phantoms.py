@@ -5,7 +5,7 @@ Their hull floats, is explained by one plane, and has never moved.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 
 import numpy as np
@@ -76,7 +76,8 @@ class Phantoms:
         if not heir:
             return _History(centre, centre, (0, 0, 0), size)
         before = self._histories[heir - 1]
-        now = replace(before, centre=centre, size=size, still_s=before.still_s + elapsed_s)
+        now = _History(**vars(before))
+        now.centre, now.size, now.still_s = centre, size, before.still_s + elapsed_s
         alike = 0.7 < size / before.size < 1.4
         if alike and math.dist(centre, before.centre) <= FASTEST_M_PER_S * elapsed_s:
             ends = zip(before.travel, centre, before.centre, strict=True)

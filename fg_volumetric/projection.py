@@ -25,15 +25,18 @@ NO_ENDS = (np.iinfo(np.int64).max, 0)
 @inline
 def _project(lattice: Array, steps: Array, weights: Array, block: int, out: Array) -> None:
     """Fill `out` (3, 64) with u, v and depth of the block's voxels."""
+    x0, x1, x2, x3 = weights[4, 0], weights[4, 1], weights[4, 2], weights[4, 3]
     for axis in range(3):
         a, b = lattice[block, axis], lattice[block + steps[1], axis]
         c, d = lattice[block + steps[2], axis], lattice[block + steps[3], axis]
         e, f = lattice[block + steps[4], axis], lattice[block + steps[5], axis]
         g, h = lattice[block + steps[6], axis], lattice[block + steps[7], axis]
-        for i in range(LANES):
+        for i in range(16):
             near = a * weights[0, i] + b * weights[1, i] + c * weights[2, i] + d * weights[3, i]
-            far = e * weights[4, i] + f * weights[5, i] + g * weights[6, i] + h * weights[7, i]
-            out[axis, i] = near + far
+            far = e * weights[0, i] + f * weights[1, i] + g * weights[2, i] + h * weights[3, i]
+            step = far - near
+            out[axis, i], out[axis, i + 16] = near + x0 * step, near + x1 * step
+            out[axis, i + 32], out[axis, i + 48] = near + x2 * step, near + x3 * step
     for i in range(LANES):
         scale = np.float32(1) / out[DEPTH, i]
         out[U, i] *= scale

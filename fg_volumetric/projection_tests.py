@@ -8,7 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.settings import FusionSettings
-from fg_volumetric.blocks import LANES, corner_weights
+from fg_volumetric.blocks import corner_weights
 from fg_volumetric.sight import Sight
 from fg_volumetric.view import FOREGROUND
 
@@ -106,4 +106,4 @@ def sample_offsets(count: int) -> Array:
 
 @lru_cache(maxsize=4)
 def _sample_points(count: int) -> Array:
-    return np.array([corner_weights(p) for p in sample_offsets(count)]).reshape(count, 8, LANES)
+    return np.array([corner_weights(p) for p in sample_offsets(count)])

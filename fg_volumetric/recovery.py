@@ -6,7 +6,7 @@ carved again, which also closes the gaps that SfIS leaves between the hull and w
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import cv2
 import numpy as np
@@ -15,7 +15,7 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_volumetric.blocks import LANES
 from fg_volumetric.carving import Carver
-from fg_volumetric.culling import Lookout, batches, cull
+from fg_volumetric.culling import NOTHING, Lookout, batches, cull
 from fg_volumetric.view import FOREGROUND, enlarge
 
 MIN_WITNESSES = 2
@@ -23,7 +23,6 @@ MIN_SEEDS = 8
 MISSING_SHARE = 0.4
 """At most this share of the views of a seed see background."""
 _UPRIGHT = np.ones((11, 1), np.uint8)
-_SQUARE = np.ones((3, 3), np.uint8)
 
 
 def recover(carver: Carver) -> Array:
@@ -36,12 +35,12 @@ def recover(carver: Carver) -> Array:
     excused = 0
     # Seeds with one miss go first. Foreground that they explain is no witness for wilder ones.
     for max_misses in sorted({1, max(1, int(MISSING_SHARE * len(views)))}):
-        # Outlines never match to the pixel, so a witness stands a cell clear of what is explained.
-        witnesses = [
-            cv2.subtract(view.mean & np.uint8(FOREGROUND), cv2.dilate(cells, _SQUARE))
-            for view, cells in zip(views, explained, strict=True)
-        ]
-        if sum(cv2.countNonZero(cells) > 0 for cells in witnesses) < MIN_WITNESSES:
+        witnesses = {
+            bit: cells
+            for bit, view in enumerate(views)
+            if _find_witnesses(view.mean, explained[bit], cells := np.zeros_like(view.mean))
+        }
+        if len(witnesses) < MIN_WITNESSES:
             break
         seeds, missed_by = _find_seeds(carver, witnesses, max_misses)
         if len(seeds) < MIN_SEEDS:
@@ -49,36 +48,43 @@ def recover(carver: Carver) -> Array:
         excused |= int(np.bitwise_or.reduce(missed_by))
         for bit, view in enumerate(views):
             view.sight.paint(seeds, explained[bit])
-            view.sight.paint(seeds[missed_by >> bit & 1 != 0], view.excused)
+            if excused >> bit & 1:
+                view.sight.paint(seeds[missed_by >> bit & 1 != 0], view.excused)
     if not excused:
         return np.empty(0, np.int32)
     lookouts = []
     for bit, view in enumerate(views):
-        if excused >> bit & 1:
-            # Next to the hull there are no witnesses, which leaves a gap above or below the seeds.
-            bridged = cv2.morphologyEx(view.excused | view.covered, cv2.MORPH_CLOSE, _UPRIGHT)
-            gap = cv2.subtract(cv2.min(bridged, cv2.dilate(view.excused, _UPRIGHT)), view.covered)
-            view.excused = cv2.max(view.excused, gap)
-            view.probability = cv2.max(view.probability, enlarge(view.excused, view.sight))
+        if not excused >> bit & 1:
+            lookouts.append(Lookout(view.sight, view.integral, NOTHING))
+            continue
+        # Next to the hull there are no witnesses, which leaves a gap above or below the seeds.
+        bridged = cv2.morphologyEx(view.excused | view.covered, cv2.MORPH_CLOSE, _UPRIGHT)
+        gap = cv2.subtract(cv2.min(bridged, cv2.dilate(view.excused, _UPRIGHT)), view.covered)
+        view.excused = cv2.max(view.excused, gap)
+        view.probability = cv2.max(view.probability, enlarge(view.excused, view.sight))
         integral = cv2.integral(view.excused)
         lookouts.append(Lookout(view.sight, view.integral + integral, integral))
     return carver.hull(lookouts)
 
 
-def _find_seeds(carver: Carver, witnesses: Sequence[Image], max_misses: int) -> tuple[Array, Array]:
+def _find_seeds(
+    carver: Carver, witnesses: Mapping[int, Image], max_misses: int
+) -> tuple[Array, Array]:
     """The codes of seeds, and for each a bit for every view that misses it."""
     views = carver.views
     lookouts = [
-        Lookout(view.sight, view.integral, cv2.integral(cells))
-        for view, cells in zip(views, witnesses, strict=True)
+        Lookout(
+            view.sight, view.integral, cv2.integral(witnesses[bit]) if bit in witnesses else NOTHING
+        )
+        for bit, view in enumerate(views)
     ]
     weights = np.log([((1 - miss) / alarm, miss / (1 - alarm)) for miss, alarm in carver.rates])
     seeds = [np.empty((2, 0), np.int64)]
     for blocks in filter(len, batches(cull(carver.layout, lookouts, MIN_WITNESSES, max_misses))):
         values, _ = carver.test(blocks, [view.probability for view in views])
         unexplained = np.zeros_like(values)
-        for view, cells, out in zip(views, witnesses, unexplained, strict=True):
-            view.sight.sample(blocks, cells, out)
+        for bit, cells in witnesses.items():
+            views[bit].sight.sample(blocks, cells, unexplained[bit])
         found = np.empty((2, len(blocks) * LANES), np.int64)
         count = _weigh(
             values, unexplained, carver.visible(blocks), weights, max_misses, blocks,
@@ -87,6 +93,26 @@ def _find_seeds(carver: Carver, witnesses: Sequence[Image], max_misses: int) -> 
         seeds.append(found[:, :count].copy())
     codes, missed_by = np.concatenate(seeds, axis=1)
     return codes.astype(np.int32), missed_by
+
+
+@kernel
+def _find_witnesses(mean: Image, explained: Image, witnesses: Image) -> bool:
+    """Mark the foreground that stands a cell clear of what is explained, since outlines never match
+    to the pixel. True if there is any."""
+    rows, columns = mean.shape
+    near, found = np.zeros(columns + 2, np.uint8), np.uint8(0)
+    for y in range(rows):
+        row, out, bare = mean[y], witnesses[y], np.uint8(0)
+        above, here, below = explained[max(y - 1, 0)], explained[y], explained[min(y + 1, rows - 1)]
+        for x in range(columns):
+            bare = np.uint8(bare | row[x] & ~here[x])
+        if bare >= FOREGROUND:
+            for x in range(columns):
+                near[x + 1] = above[x] | here[x] | below[x]
+            for x in range(columns):
+                out[x] = row[x] & FOREGROUND & ~(near[x] | near[x + 1] | near[x + 2])
+                found = np.uint8(found | out[x])
+    return bool(found)
 
 
 @kernel

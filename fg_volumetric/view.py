@@ -23,8 +23,8 @@ class View:
         self.probability = plain(evidence.probability)
         self.mean = np.zeros(sight.cells, np.uint8)
         """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
-        self.total = _cell_means(self.probability, sight.shift, self.mean)
-        """The sum of `mean`."""
+        self.total, self._graded = _cell_means(self.probability, sight.shift, self.mean)
+        """`total` is the sum of `mean`."""
         self.covered = np.zeros(sight.cells, np.uint8)
         """255 on cells that a voxel has been drawn into."""
         self.cells = np.empty(0, np.intp)
@@ -40,13 +40,15 @@ class View:
 
     def count_votes_from(self, least: int) -> None:
         """Make `integral`, without the cells that have nothing as high: shadows cost no work."""
-        self.integral = cv2.integral(_votes(self.probability, self.sight.shift, self.mean, least))
+        shift, mean = self.sight.shift, self.mean
+        votes = _votes(self.probability, shift, mean, least) if self._graded else mean
+        self.integral = cv2.integral(votes)
 
     def draw(self, codes: Array, numbers: Array) -> None:
         """Draw more voxels, with their footprints."""
         spots = self.sight.draw(codes, numbers, self.covered, self.ends)
         self.spots = np.concatenate([self.spots, spots]) if len(self.spots) else spots
-        self.cells = (self.covered.ravel() != 0).nonzero()[0]
+        self.cells = _marked(self.covered.ravel())
 
     def erase(self) -> None:
         """Leave `ends` clean for the next view."""
@@ -61,16 +63,30 @@ def enlarge(cells: Image, sight: Sight) -> Image:
 
 
 @kernel
+def _marked(marks: Image) -> Array:
+    """As `np.flatnonzero`, but it passes over eight zeros at a time."""
+    found, count = np.empty(len(marks) + 1, np.intp), 0
+    words = marks[: len(marks) // 8 * 8].view(np.uint64)
+    for word in range(len(words) + 1):
+        if word == len(words) or words[word]:
+            for cell in range(8 * word, min(8 * word + 8, len(marks))):
+                found[count] = cell
+                count += marks[np.uint32(cell)] != 0
+    return found[:count]
+
+
+@kernel
 def _erase(cells: Array, ends: Array) -> None:
     for cell in cells:
         ends[cell, 0], ends[cell, 1] = NO_ENDS
 
 
 @kernel
-def _cell_means(image: Image, shift: int, mean: Image) -> int:
-    """Fill the rows of `mean` that are not all 0, and return its sum."""
+def _cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
+    """Fill the rows of `mean` that are not all 0. Returns its sum, and whether any pixel is neither
+    0 nor 255."""
     height, width = image.shape
-    total = 0
+    total, graded = 0, np.uint8(0)
     sums, halved = (
         np.empty(mean.shape[1] << shift, np.uint16),
         np.empty(width + (1 << shift), np.uint16),
@@ -80,6 +96,7 @@ def _cell_means(image: Image, shift: int, mean: Image) -> int:
         band, any_set = image[top:bottom].reshape(-1), np.uint8(0)
         for x in range(len(band)):
             any_set = np.uint8(any_set | band[x])
+            graded = np.uint8(graded | np.uint8(band[x] + 1) & 254)
         if not any_set:
             continue
         sums[:] = 0
@@ -100,7 +117,7 @@ def _cell_means(image: Image, shift: int, mean: Image) -> int:
             mean[row, x] = sums[x] + (1 << 2 * shift) - 1 >> 2 * shift
         for x in range(count):
             total += mean[row, x]
-    return total
+    return total, bool(graded)
 
 
 @kernel

@@ -40,6 +40,7 @@ def warm_up(settings: FusionSettings | None = None) -> None:
         u, v = pixels.round().astype(int).clip(0, _SIZE - 1).T
         mask = np.zeros((_SIZE, _SIZE), np.uint8)
         mask[v, u] = 255
+        mask[0, 0] = 1
         evidence.append(Evidence(mask, colour=np.dstack([mask] * 3)))
     occluder = Box(min=(0.9, 0.9, 0), max=(1, 1, 0.1))
     fusion = Fusion(Rig(grid, tuple(cameras), Settings(fusion=settings), occluders=(occluder,)))

@@ -12,7 +12,15 @@ from fg_planar.adaptive import pixels, shake, smoothing
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs, tidy
 from fg_planar.adaptive.scene import Lesson, Scene
-from fg_planar.adaptive.tiles import TILE, clear, inside, strips_of, tiles_of, to_planes
+from fg_planar.adaptive.tiles import (
+    TILE,
+    clear,
+    inside,
+    plane_shape,
+    strips_of,
+    tiles_of,
+    to_planes,
+)
 from fg_planar.median import medians
 from fg_planar.model import BackgroundModel, Reading, Shape, checked
 
@@ -43,8 +51,6 @@ class AdaptiveModel(BackgroundModel):
         self._counted = tiles_of(np.ones(self._size, bool))
         self._counted_for: Image | None = None
         self._busy = self._protected = np.zeros_like(self._counted)
-        rows, columns = self._counted.shape
-        self._field = np.zeros((smoothing.FIELD_PLANES, rows * TILE, columns * TILE), np.float32)
         self._former: Scene | None = None
         self._unlearned_s = self._lost_s = 0.0
         self._steady_frames, self._most_changes = 0, 0.0
@@ -110,8 +116,8 @@ class AdaptiveModel(BackgroundModel):
 
     def _foreground(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
-        scene, field, gains = self._scene, self._field, light.gains
-        mean, variance, residual = scene.mean, scene.variance, scene.residual
+        scene, gains = self._scene, light.gains
+        mean, variance, (residual, field) = scene.mean, scene.variance, scene.scratch()
         strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
         black = scene.black * light.level
@@ -161,7 +167,7 @@ class AdaptiveModel(BackgroundModel):
 
     def _on_background(self, feedback: Image, shift: shake.Shift) -> Array:
         """Feedback as a plane that lies on the background's, with no opinion in its margin."""
-        plane = np.full(self._field.shape[1:], NO_OPINION, np.uint8)
+        plane = np.full(plane_shape(*self._size), NO_OPINION, np.uint8)
         within = inside(plane, self._size)
         within[:] = feedback
         if shift != shake.UNMOVED:
@@ -194,7 +200,7 @@ class AdaptiveModel(BackgroundModel):
 
     def explains(self, image: Image) -> Image:
         scene, frame = self._scene, to_planes(image)
-        residual = np.zeros_like(scene.residual)
+        residual = np.zeros_like(scene.scratch()[0])
         pixels.subtract(frame, scene.mean, self._light(frame, scene).gains, scene.strips, residual)
         surprise = (residual[:3] ** 2 / scene.variance[:3]).sum(axis=0)
         return inside(surprise, self._size) < pixels.EVEN_ODDS
@@ -213,12 +219,12 @@ class AdaptiveModel(BackgroundModel):
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self._scene = Scene(self._field[:3], trusted=True)
+        self._scene = Scene(to_planes(np.zeros(self.shape, np.uint8)), trusted=True)
         saved = {name: checked(state, name, like) for name, like in self.state().items()}
         sound = all(np.isfinite(array).all() for array in saved.values())
         if not sound or saved["variance"].min() <= 0 or saved["mean"].min() < 0:
             raise ValueError("the means or variances are out of range")
-        rows, columns = self._field.shape[1:]
+        rows, columns = plane_shape(*self._size)
         margins = (
             (0, 0),
             (TILE, rows - TILE - self._size[0]),

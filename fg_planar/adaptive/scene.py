@@ -1,8 +1,10 @@
 """All that the adaptive model has learned about a view."""
 
 import math
+import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
+from weakref import WeakValueDictionary
 
 import cv2
 import numpy as np
@@ -10,7 +12,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.evidence import NO_OPINION
 from fg_core.settings import CameraSettings
-from fg_planar.adaptive import ghosts, pixels, schedule, shade
+from fg_planar.adaptive import ghosts, pixels, schedule, shade, smoothing
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs
 from fg_planar.adaptive.shake import Shift, choose_anchors
@@ -36,6 +38,7 @@ UNCERTAIN_S = 0.5
 
 _NOISE_SHARES = {pixels.LUMA: 1.0, pixels.PATCH: 0.3, pixels.TEXTURE: 4.0}
 _HALO, _SURROUNDINGS = np.ones((5, 5), np.uint8), np.ones((11, 11), np.uint8)
+_SCRATCH: WeakValueDictionary[object, Array] = WeakValueDictionary()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,15 +59,15 @@ class Scene:
         rows, columns = shape = planes.shape[1:]
         self.trusted = trusted
         self.lessons = 0
-        self.mean = planes.astype(np.float32)
-        self.variance = np.ones((pixels.VARIANCES, *shape), np.float32)
+        # One block, which is large enough to be given huge pages.
+        sizes = np.cumsum([3, pixels.VARIANCES, schedule.HISTORY_PLANES])
+        block = np.zeros((sizes[-1], *shape), np.float32)
+        self.mean, self.variance, self._history = np.split(block, sizes[:-1])
+        self.mean[:], self.variance[:] = planes, 1
         self.slopes = np.zeros((2, shade.RATIOS))
         self.roughness = 0.0
-        self.residual = np.zeros((pixels.RESIDUALS, *shape), np.float32)
-        """Working space, which is zero between calls."""
         self.strips = strips_of(np.ones((rows // TILE, columns // TILE), np.uint8))
 
-        self._history = np.zeros((schedule.HISTORY_PLANES, *shape), np.float32)
         self._history[schedule.LAST] = planes[1]
         self._history[schedule.RESTLESS] = 0.5
         self._history[schedule.PROVEN] = schedule.PROVEN_S * trusted
@@ -80,6 +83,18 @@ class Scene:
     def settled(self) -> bool:
         """The variances have been measured."""
         return self.lessons >= FIRST_LESSONS
+
+    def scratch(self) -> tuple[Array, Array]:
+        """Planes for residuals and for the smoother's field, which are zero between calls.
+
+        The scenes of one size share them within a thread, so that they stay in the CPU's cache.
+        """
+        key = threading.get_ident(), self.mean.shape[1:]
+        if (planes := _SCRATCH.get(key)) is None:
+            count = pixels.RESIDUALS + smoothing.FIELD_PLANES
+            planes = _SCRATCH[key] = np.zeros((count, *key[1]), np.float32)
+        self._scratch = planes
+        return planes[: pixels.RESIDUALS], planes[pixels.RESIDUALS :]
 
     def measure_noise(self, frames: Sequence[Array]) -> None:
         """Learn the variances from frames of the empty scene."""
@@ -160,25 +175,26 @@ class Scene:
             self.survey()
 
     def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
-        pixels.subtract(frame, self.mean, light.gains, self.strips, self.residual)
-        self._raise_noise()
+        residual, _ = self.scratch()
+        pixels.subtract(frame, self.mean, light.gains, self.strips, residual)
+        self._raise_noise(residual)
         pixels.learn_variances(
-            self.residual, self.mean, weight, rate, self._floors, self.strips, self.variance
+            residual, self.mean, weight, rate, self._floors, self.strips, self.variance
         )
-        self.residual.fill(0)
+        residual.fill(0)
         self._since_variances_s = 0.0
 
     def _forget_variances(self, where: Array, rate: float) -> None:
         """Move variances towards their floors, which follow the edges of the present means."""
         pixels.learn_variances(
-            self.residual, self.mean, where, rate, self._floors, self.strips, self.variance
+            self.scratch()[0], self.mean, where, rate, self._floors, self.strips, self.variance
         )
 
-    def _raise_noise(self) -> None:
+    def _raise_noise(self, residual: Array) -> None:
         """Noise that fills the view would be foreground, and so never be learned pixel by pixel."""
         rows = columns = slice(TILE, -TILE, 13)
-        luma, blue, red = self.residual[:3, rows, columns]
-        beside = self.residual[pixels.LUMA][rows, slice(TILE + 2, 2 - TILE, 13)]
+        luma, blue, red = residual[:3, rows, columns]
+        beside = residual[pixels.LUMA][rows, slice(TILE + 2, 2 - TILE, 13)]
         squares = np.stack([(luma - beside) ** 2 / 2, blue**2, red**2]).reshape(3, -1)
         known = self.variance[:3, rows, columns].reshape(3, -1)
         # Gaussian noise lies within half its deviation 38% of the time.

@@ -16,9 +16,10 @@ from fg_volumetric import Fusion, count_views, floor_grid, surface
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.components import Parts, Runs
 from fg_volumetric.projection import DEPTH_STEPS_PER_M, NO_ENDS, VOXEL_BITS
+from fg_volumetric.recovery import _find_witnesses
 from fg_volumetric.shape import Shape
 from fg_volumetric.sight import Sight
-from fg_volumetric.view import View, enlarge
+from fg_volumetric.view import View, _marked, enlarge
 
 from . import scenes
 from .scenes import PERSON, PLAIN, assert_same_voxels, evidence, looked_up, ring, silhouettes
@@ -71,6 +72,17 @@ def test_cell_means_votes_and_enlarging_match_numpy(size):
     view.count_votes_from(240)
     voting = padded.reshape(rows, side, -1, side).max((1, 3)) >= 240
     np.testing.assert_array_equal(np.diff(np.diff(view.integral, axis=0)) > 0, voting)
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (16, 24), (37, 51)])
+def test_marked_cells_and_witnesses_match_numpy(shape):
+    random = np.random.default_rng(0)
+    explained = (random.random(shape) < 0.05) * np.uint8(255)
+    np.testing.assert_array_equal(_marked(explained.ravel()), np.flatnonzero(explained))
+    mean, found = random.integers(0, 256, shape, np.uint8), np.zeros(shape, np.uint8)
+    expected = (mean >= 128) & (cv2.dilate(explained, np.ones((3, 3), np.uint8)) == 0)
+    assert _find_witnesses(mean, explained, found) == expected.any()
+    np.testing.assert_array_equal(found, 128 * expected)
 
 
 @pytest.mark.parametrize("pixel_cells", [False, True])
