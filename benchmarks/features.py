@@ -10,6 +10,9 @@ from typing import Any, get_args
 
 import psutil
 
+import fg_planar
+import fg_tracking
+import fg_volumetric
 from benchmarks.commands import fg3d
 from benchmarks.common import SIZES, Stopwatch, have_ros, print_table, start
 from fg_core.settings import Settings
@@ -38,6 +41,9 @@ SCENES: dict[str, dict[str, Any]] = {
 def in_python(rig_path: Path, overrides: Mapping[str, Any]) -> tuple[float, int]:
     """CPU ms for a `Pipeline.step`, and the number of sets that the budget allowed."""
     pipeline, watch = Pipeline.from_file(rig_path, overrides), Stopwatch()
+    fg_planar.warm_up(pipeline.rig.settings.camera)
+    fg_volumetric.warm_up(pipeline.rig.settings.fusion)
+    fg_tracking.warm_up(pipeline.rig.settings.tracking)
     with closing(open_footage(pipeline.rig, threads=False).sets) as sets:
         for count, shots in enumerate(sets, start=1):
             with watch.lap():

@@ -10,7 +10,7 @@ from fg_core.footage import is_live
 from fg_core.grid import Grid
 from fg_core.placement import check_layout
 from fg_core.rig.calibrations import Calibrations, is_rectified, located
-from fg_core.rig.schema import CameraEntry, Conventions, RigFile
+from fg_core.rig.schema import MISSING, CameraEntry, Conventions, RigFile
 from fg_core.rig.site import Rig, RigCamera
 from fg_core.settings import CameraSettings, Settings
 from fg_core.topics import info_topic
@@ -37,6 +37,7 @@ def load_rig(
         calibrations, cameras = Calibrations(folder), []
         for entry in file.cameras:
             with within(entry.name):
+                _check_filled_in(entry)
                 own = _camera_settings(entry, settings.camera)
                 cameras.append(_camera(entry, own, folder, calibrations, file.calibration))
             if footage:
@@ -140,6 +141,13 @@ def _address(name: str | None, folder: Path) -> str | None:
     if name is None or (is_live(name) and not (folder / name).is_dir()):
         return name
     return str(located(name, folder))
+
+
+def _check_filled_in(entry: CameraEntry) -> None:
+    lens_file = entry.intrinsics and entry.intrinsics.file
+    names = {"source": entry.source, "intrinsics": lens_file, "pose": entry.pose.file}
+    if unfilled := [key for key, name in names.items() if name == MISSING]:
+        raise InputError(f"replace the {MISSING} under {' and '.join(unfilled)}")
 
 
 def _check_own_models(cameras: list[RigCamera]) -> None:

@@ -14,6 +14,8 @@ from fg_core.zone import Zone
 
 VERSION = 1
 MAX_CAMERAS = 32
+MISSING = "TODO"
+"""What a drafted rig holds where its user has to fill something in."""
 
 
 def safe_name(name: str) -> str:

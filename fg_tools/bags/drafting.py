@@ -8,11 +8,11 @@ from typing import Any
 from fg_core.calibration.ros import intrinsics_from_info
 from fg_core.camera import Camera
 from fg_core.errors import InputError
-from fg_core.rig.schema import MAX_CAMERAS, safe_name
+from fg_core.rig.schema import MAX_CAMERAS, MISSING, safe_name
 from fg_core.topics import info_topic
 from fg_tools.bags.calibration import Frames, header_frame
 from fg_tools.bags.reader import IMAGE_TYPES, INFO_TYPE, Bag
-from fg_tools.setup.drafting import MISSING, Draft
+from fg_tools.setup.drafting import Draft
 
 _WORLD_NAMES = ("world", "map")
 

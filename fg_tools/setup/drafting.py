@@ -14,12 +14,11 @@ from fg_core.calibration.conventions import Units, converted, likely_up
 from fg_core.calibration.files import Record, read_calibration
 from fg_core.camera import Camera, Intrinsics, Pose
 from fg_core.errors import InputError
-from fg_core.rig.schema import MAX_CAMERAS, VERSION, safe_name
+from fg_core.rig.schema import MAX_CAMERAS, MISSING, VERSION, safe_name
 from fg_core.validation import within
 from fg_tools.setup.volume import guess_volume
 
 VIDEO_SUFFIXES = (".avi", ".mp4", ".mkv", ".mov", ".m4v", ".webm")
-MISSING = "TODO"
 _EMPTY = re.compile("background|empty", re.IGNORECASE)
 _NOT_FOOTAGE = re.compile("background|empty|calib|checker|chess|trinsic", re.IGNORECASE)
 

@@ -193,6 +193,11 @@ def test_a_cameras_own_settings_lie_over_the_rigs(load):
     assert (rig.settings.fusion.min_views, rig.grid.voxel_size, rig.fps) == (3, 0.1, 7)
 
 
+def test_what_a_draft_left_to_fill_in_is_named(load):
+    with pytest.raises(InputError, match="cam1: replace the TODO under source"):
+        load(data=rig_data(source="TODO"))
+
+
 def test_a_host_needs_only_its_own_cameras_footage(load, tmp_path):
     (tmp_path / "cam2.avi").touch()
     data = rig_data(source="{}.avi", host="pi")
