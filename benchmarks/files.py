@@ -130,7 +130,7 @@ def options(rig_path: Path) -> Column:
     out, column = rig_path.parent / "saved", Column()
     for name in WRITERS:
         words = name.strip("`").split() if name.startswith("`") else []
-        column[name] = fg3d("run", rig_path, "--duration=2", *words, out=out).frames_per_s
+        column[name] = fg3d("run", rig_path, "--duration=3", *words, out=out).frames_per_s
     from_bag = fg3d("run", rig_path, "--bag", out / "bag", out=rig_path.parent / "out")
     return column | {"`--bag`, of PNG": from_bag.frames_per_s}
 

@@ -34,17 +34,25 @@ def surface(volume: Volume) -> tuple[Array, Array, Array | None]:
     padded = np.add(volume.grid.shape, 2)
     strides = np.array([padded[1] * padded[2], padded[2], 1])
     keys = (volume.indices + 1) @ strides
+    # Only the pages around the voxels are ever touched.
+    table = np.zeros(padded.prod(), np.int32)
+    table[keys] = 1
     quads, owners = [], []
     for axis in range(3):
         along, u, v = np.roll(strides, -axis)
         ring = np.array([0, u, u + v, v])
-        for step, corners in ((along, ring + along), (-along, ring[::-1])):
-            bare = np.flatnonzero(~np.isin(keys + step, keys))
-            quads.append(keys[bare, None] + corners)
+        for step, offsets in ((along, ring + along), (-along, ring[::-1])):
+            bare = np.flatnonzero(table[keys + step] == 0)
+            quads.append(keys[bare, None] + offsets)
             owners.append(bare)
-    corners, first, numbers = np.unique(
-        np.concatenate(quads), return_index=True, return_inverse=True
+
+    # Of the quads that share a corner, one is left in the table to stand for it.
+    corners = np.concatenate(quads).ravel()
+    table[corners] = places = np.arange(len(corners), dtype=np.int32)
+    chosen = np.flatnonzero(table[corners] == places)
+    table[corners[chosen]] = places[: len(chosen)]
+    indices = np.stack(np.unravel_index(corners[chosen], tuple(padded)), axis=1)
+    colours = (
+        None if volume.colours is None else volume.colours[np.concatenate(owners)[chosen // 4]]
     )
-    vertices = volume.grid.centres(np.stack(np.unravel_index(corners, tuple(padded)), axis=1) - 1.5)
-    colours = None if volume.colours is None else volume.colours[np.concatenate(owners)[first // 4]]
-    return vertices, numbers.reshape(-1, 4).astype(np.int32), colours
+    return volume.grid.centres(indices - 1.5), table[corners].reshape(-1, 4), colours
