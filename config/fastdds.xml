@@ -24,6 +24,15 @@
         <transport_id>fg3d_shared_memory</transport_id>
         <transport_id>fg3d_udp</transport_id>
       </userTransports>
+      <builtin>
+        <discovery_config>
+          <!-- A driver that misses the stock five, sent while all nodes start, waits 2 s for more. -->
+          <initialAnnouncements>
+            <count>25</count>
+            <period><sec>0</sec><nanosec>100000000</nanosec></period>
+          </initialAnnouncements>
+        </discovery_config>
+      </builtin>
       <useBuiltinTransports>false</useBuiltinTransports>
     </rtps>
   </participant>
