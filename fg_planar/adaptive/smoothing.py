@@ -21,6 +21,8 @@ ACROSS = 0.5
 LEVELS_PER_ODDS = 40.0
 WEAKEST_DOUBT, STRONGEST_DOUBT = -0.3, 110.0
 """Odds from the first value up to 0 are kept as probabilities up to the second."""
+FULL_COVER = 225.0
+"""For an outline pixel as strong as those inside. It is under 255, as blur spreads objects."""
 BORROWED = 150.0
 """The probability of a pixel that is foreground only because of its neighbours."""
 
@@ -119,7 +121,7 @@ def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Ar
         odds = min(odds * 0.25, load(field, at)) - 1
         own = min(load(decided, at), BORROWED + 400 * max(load(field, at) - 1, 0))
         own = max(own, min(1 - odds / WEAKEST_DOUBT, 1) * STRONGEST_DOUBT)
-        cover = min(load(strength, at) * 250 / (peak + 1), 255)
+        cover = min(load(strength, at) * FULL_COVER / (peak + 1), 255)
         inner = (own > 127) * (neighbours < 3.5)
         outer = (own < 127.5) * (neighbours > 0.5)
         store(
