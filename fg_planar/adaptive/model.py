@@ -124,10 +124,10 @@ class AdaptiveModel(BackgroundModel):
         # Contrast falls with the light at once, and the variances follow only in seconds.
         keenness = min(max(light.level, 0.6), 1.0) ** -1.5
         pixels.subtract(frame, mean, gains, strips, residual)
-        pixels.weigh(
-            frame, mean, variance, residual, gains, shadow_ratio, black, keenness, strips, field
-        )
-
+        # Against an empty room in steady light, what is brighter is an object, like a pale shirt.
+        highlight = 0.06 if scene.trusted and light.steady else 0.25
+        lighting = shadow_ratio, highlight, black
+        pixels.weigh(frame, mean, variance, residual, gains, *lighting, keenness, strips, field)
         decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
         area = tidy(decided, field[smoothing.ODDS], find_runs(decided))
         self._busy = cv2.dilate(smoothing.busy_tiles(decided, strips), _NEIGHBOURS)

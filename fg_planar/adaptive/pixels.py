@@ -24,7 +24,7 @@ brightness that was expected."""
 
 # The least deviations, in grey levels and as shares of a pixel's level and of its edge's contrast.
 LUMA_FLOOR, CHROMA_FLOOR, TEXTURE_FLOOR = 2.0, 2.0, 3.0
-LEVEL_FLOOR, EDGE_FLOOR = 0.008, 0.08
+LEVEL_FLOOR, EDGE_FLOOR = 0.015, 0.08
 OUTLIER = 9.0
 """A squared residual is learned as at most this many variances."""
 
@@ -34,7 +34,7 @@ EVEN_ODDS = 13.0
 """The surprise at which a pixel is as likely foreground as background."""
 FOR_OBJECT, FOR_BACKGROUND = 1.25, 0.45
 """The most that one pixel's odds count. A match counts less, since objects match by chance."""
-SHADOW_TINT = 0.04
+SHADOW_TINT = 0.06
 """A change of light shifts chroma by this share of what it does to luma."""
 SHADOW_ODDS, VIVID_SHADOW_ODDS = 0.15, 0.55
 """How far a shadow's colour speaks for background, and how much more on a vivid one."""
@@ -164,11 +164,12 @@ def _odds(surprise: Lanes) -> Lanes:
 @kernel
 def weigh(
     frame: Array, mean: Array, variance: Array, residual: Array, gains: Array,
-    shadow_ratio: float, black: float, keenness: float, strips: Array, field: Array,
+    shadow_ratio: float, highlight: float, black: float, keenness: float, strips: Array,
+    field: Array,
 ) -> None:  # fmt: skip
     """Fill the field's odds and links. At a `shadow_ratio` of 0, nothing counts as a shadow.
 
-    Surprise is multiplied by `keenness`.
+    Light may make a pixel brighter by the share `highlight`. Surprise is multiplied by `keenness`.
     """
     _, height, width = residual.shape
     size = height * width
@@ -201,8 +202,11 @@ def weigh(
         vivid = _ramp(saturation, 0.15, 0.5)
         ratio = 1 + luma / max(known - black, known * 0.15)
         darkest = min(max(shadow_ratio, 0.1), SOFT_SHADOW - VIVID_SHADOW_DEPTH * vivid)
-        # Nothing casts a brighter shadow: more light is for the field of gains to explain.
-        lighting = _ramp(ratio / darkest, 0.72, 1.0) * _ramp(ratio, 1.06, 1.02) * removing
+        lighting = (
+            _ramp(ratio / darkest, 0.72, 1.0)
+            * _ramp(ratio, 1 + highlight, 1 + highlight / 3)
+            * removing
+        )
         # Where a shadow is likely enough, its own edge is no sign of an object.
         likely = max(hard_shadows * _ramp(ratio, 0.85, 0.75), 0.9 * _ramp(saturation, 0.55, 0.85))
         texture *= 1 - lighting * likely

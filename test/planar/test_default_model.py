@@ -28,6 +28,13 @@ def test_a_light_switch_is_followed_at_once_on_any_frame_between_lessons(frames_
     assert f_measure(camera.film(0, PERSON, light=0.8).mask, PERSON) > 0.95
 
 
+def test_a_shirt_that_is_only_a_little_brighter_than_a_plain_wall_is_found():
+    camera = Camera(trained=False)
+    camera.room[:] = 150
+    camera.stage.train(camera.image() for _ in range(30))
+    assert f_measure(camera.film(0.2, PERSON, coat=(166, 166, 166)).mask, PERSON) > 0.9
+
+
 def test_passer_by_in_the_training_footage_leaves_no_trace():
     camera = Camera(trained=False)
     camera.stage.train(camera.image(box(x=6 * step)) for step in range(30))

@@ -154,7 +154,7 @@ def test_odds_and_links(sample):
     vivid = ramp(saturation, 0.15, 0.5)
     ratio = 1 + s.luma / s.known
     darkest = shade.SOFT_SHADOW - pixels.VIVID_SHADOW_DEPTH * vivid
-    lighting = ramp(ratio / darkest, 0.72, 1) * ramp(ratio, 1.25, 1.08)
+    lighting = ramp(ratio / darkest, 0.72, 1) * ramp(ratio, 1.24, 1.08)
     shadow_edge = 0.9 * lighting * ramp(saturation, 0.55, 0.85)
     surprise = colour + s.texture / (texture_noise + doubt) / 2 * (1 - shadow_edge)
     surprise += brightness.clip(max=8 * pixels.EVEN_ODDS) * (1 - lighting) ** 2
@@ -171,7 +171,17 @@ def test_odds_and_links(sample):
 
     field = np.zeros((smoothing.FIELD_PLANES, *odds.shape), np.float32)
     pixels.weigh(
-        s.frame, s.mean, s.variance, s.residual, s.gains, shade.SOFT_SHADOW, 0.0, 1.0, STRIPS, field
+        s.frame,
+        s.mean,
+        s.variance,
+        s.residual,
+        s.gains,
+        shade.SOFT_SHADOW,
+        0.24,
+        0.0,
+        1.0,
+        STRIPS,
+        field,
     )
     same(field[0], 1 + odds * np.where(odds > 0, pixels.FOR_OBJECT, pixels.FOR_BACKGROUND))
     same(field[1], pixels.WEAKEST_LINK + pixels.SMOOTH_LINK / (1 + (step / pixels.LINK_STEP) ** 2))
@@ -226,7 +236,7 @@ def test_outline_pixels_get_the_share_that_the_object_covers():
     busy = smoothing.busy_tiles(decided, STRIPS)
     assert (busy == tiles_of(box())).all()
     graded = smoothing.grade(decided, field, strength, TILES, STRIPS)
-    assert graded[70, [87, 88, 100, 118, 119]] == pytest.approx([0, 178, 255, 76, 0], abs=6)
+    assert graded[70, [87, 88, 100, 118, 119]] == pytest.approx([0, 161, 255, 69, 0], abs=6)
 
 
 @given(seeds, st.floats(0.1, 0.9))
