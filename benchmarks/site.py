@@ -231,6 +231,7 @@ class Site:
         for name in cameras:
             self.publisher(f"/{name}/image_raw")
         self.wait(is_up, 900, 0.2)
+        time.sleep(1)  # For this site's own subscriptions, of which the nodes say nothing.
 
     def call(self, service: str, kind: str, **fields: Any) -> Any:
         client = self.node.create_client(interface(kind), service)
