@@ -1,10 +1,13 @@
 """Playing a rig's recordings once through the real nodes, and collecting what they publish."""
 
+import ctypes
 import json
+import signal
 import subprocess
 import sys
 from collections.abc import Generator, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,6 +20,7 @@ from fg_ros.graph import describe
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
 LOCK_STEP = {"sync.max_wait_s": 2, "sync.feedback_wait_s": 60, "sync.stale_s": 3600}
+_PR_SET_PDEATHSIG = 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,9 +48,15 @@ def play(
     command += ["--ros-args", "--log-level", "error"]
     from fg_ros.lock_step import play_in_lock_step
 
-    with exported(environment() | private_environment()), subprocess.Popen(command) as nodes:
+    with exported(environment() | private_environment()), _start(command) as nodes:
         try:
             for fields in play_in_lock_step(graph.rig, nodes.poll):
                 yield Played(**fields)
         finally:
             nodes.terminate()
+
+
+def _start(command: list[str]) -> "subprocess.Popen[bytes]":
+    """A process that Ctrl-C does not reach before we are done, and that ends if we are killed."""
+    end_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))
+    return subprocess.Popen(command, start_new_session=True, preexec_fn=end_with_parent)

@@ -92,6 +92,18 @@ def test_the_demo_scores_the_room_through_the_nodes(tmp_path):
     assert summary["scores"]["idf1"] > 0.9
 
 
+def test_a_player_in_lock_step_that_is_killed_leaves_no_nodes(rig_path):
+    script = "import sys, fg_ros.demo as d; p = d.play(sys.argv[1]); next(p); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-u", "-c", script, rig_path], **pipes) as player:
+        player.stdout.readline()
+        nodes = psutil.Process(player.pid).children(recursive=True)
+        player.kill()
+    _, alive = psutil.wait_procs(nodes, 30)
+    assert len(nodes) == 6
+    assert all(node.status() == psutil.STATUS_ZOMBIE for node in alive)
+
+
 @pytest.mark.slow
 def test_the_chair_gives_the_same_track_through_the_nodes_as_offline(data):
     path = data / "multi" / "chair" / "rig.yaml"
