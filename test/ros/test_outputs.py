@@ -118,11 +118,10 @@ def test_diagnostics_give_rates_skew_disagreement_and_latency(played, feeder):
         return {value.key: value.value for value in lines[-1].values} if lines else {}
 
     feeder.run_until(lambda: newest("fg3d/fusion: cam3").get("skew_ms") == "7", skewed)
-    feeder.run_until(lambda: "disagreement" in newest("fg3d/fusion: cam3"))
-    assert float(newest("fg3d/fusion: cam3")["disagreement"]) < 0.3
+    assert float(feeder.run_until(lambda: newest("fg3d/fusion: cam3").get("disagreement"))) < 0.3
     feeder.run_until(lambda: "latency_ms" in newest("fg3d/fusion: fusion"))
     feeder.run_until(lambda: float(newest("fg3d/camera_cam3: cam3").get("rate_hz", 0)) > 0)
-    assert int(newest("fg3d/camera_cam3: cam3")["frames"]) > SETS
+    feeder.run_until(lambda: int(newest("fg3d/camera_cam3: cam3")["frames"]) > SETS)
 
 
 def test_a_prior_on_its_topic_empties_the_room_until_it_is_taken_back(played, feeder):
