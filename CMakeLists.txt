@@ -29,7 +29,7 @@ endforeach()
 
 if(NOT FG3D_MESSAGES_ONLY)
   find_package(ament_cmake_python REQUIRED)
-  foreach(package fg_core fg_planar fg_volumetric fg_tracking fg_tools fg_ros fg_cli)
+  foreach(package fg_core fg_planar fg_volumetric fg_tracking fg_tools fg_view fg_setup fg_ros fg_cli)
     install(DIRECTORY ${package} DESTINATION "${PYTHON_INSTALL_DIR}" PATTERN __pycache__ EXCLUDE)
   endforeach()
   install(DIRECTORY config msg srv DESTINATION "${PYTHON_INSTALL_DIR}/fg_core/_share")

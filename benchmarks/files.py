@@ -15,13 +15,13 @@ from benchmarks.common import SIZES, Stopwatch, print_table, start
 from fg_core.documents import format_yaml
 from fg_core.rig import load_rig, rig_document
 from fg_tools.offline.loop import Saves
-from fg_tools.offline.run import RunRecorder, pipeline_steps
 from fg_tools.pipeline import Pipeline
 from fg_tools.simulator import Room
 from fg_tools.sources import read_frames
 from fg_tools.sources.sets import open_footage
 from fg_tools.writers.folder import Folder
 from fg_tools.writers.video import VideoFile
+from fg_view.recorders.run import RunRecorder, pipeline_steps
 
 SAMPLE_SETS = 12
 WRITERS = {

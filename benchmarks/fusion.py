@@ -10,7 +10,7 @@ from benchmarks.peers import Mog2, TableHull
 from fg_core.arrays import Array, Image
 from fg_core.evidence import Evidence
 from fg_tools.simulator import Room, Scorer
-from fg_tools.simulator.scorer import Tally
+from fg_tools.simulator.scorer import Confusion
 from fg_volumetric import Fusion
 from fg_volumetric.blocks import Blocks
 from fg_volumetric.sight import Sight
@@ -73,7 +73,7 @@ def stage_rows(rooms: Sequence[Room]) -> Iterator[list[object]]:
         yield [name, *(f"{masks:.2f} / {voxels:.2f}" for masks, voxels in [*each, each.mean(0)])]
 
 
-def _add(tally: Tally, found: Array, true: Array) -> None:
+def _add(tally: Confusion, found: Array, true: Array) -> None:
     tally.add(*(int(np.count_nonzero(each)) for each in (true, found, found & true)))
 
 
@@ -113,7 +113,7 @@ def noisy_silhouette_rows(instants: int) -> Iterator[list[object]]:
             ("SfIS, learned rates", SFIS, ""),
         ):
             fusion = Fusion(room.rig(base | settings))
-            tally = Tally()
+            tally = Confusion()
             for (noisy, _), true in zip(cases, trues, strict=True):
                 _add(tally, _occupied(fusion, noisy), true)
             yield [f"{table}, {test}", name, tally.recall, tally.precision, tally.f, published]
@@ -144,7 +144,7 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
     sights = [Sight(camera, layout, (384, 288), pixel_cells=True) for camera in room.cameras]
     frames = list(room)
     for name, (settings, published) in methods.items():
-        pipeline, tally = room.pipeline(settings), Tally()
+        pipeline, tally = room.pipeline(settings), Confusion()
         for frame in frames:
             volume = pipeline.step(frame.images, frame.time_s).volume
             if frame.index % 5 == 4:

@@ -47,7 +47,7 @@ def command(
         rig = footage.rig
 
     from fg_cli.progress import begin
-    from fg_tools.setup.checking import check
+    from fg_setup.checking import check
 
     begin()
     findings = check(rig, footage, duration_s, folder)

@@ -50,12 +50,12 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
-    from fg_tools.offline.demo import CELL, DemoRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
-    from fg_tools.offline.run import pipeline_steps
     from fg_tools.simulator import Room
     from fg_tools.sources.sets import open_footage
     from fg_tools.writers.folder import Folder
+    from fg_view.recorders.demo import CELL, DemoRecorder, played_steps, room_footage
+    from fg_view.recorders.run import pipeline_steps
 
     options = {"seed": seed, "people": people, "duration_s": duration_s}
     for key in {"volume.voxel_size", "fps"} & set(overrides):

@@ -37,8 +37,8 @@ def command(
     from fg_core.documents import format_yaml
     from fg_core.errors import InputError
     from fg_core.rig.loading import with_overrides
+    from fg_setup.drafting import draft_from_files
     from fg_tools.bags.reader import is_bag
-    from fg_tools.setup.drafting import draft_from_files
     from fg_tools.writers.folder import write_whole
 
     out = out / "rig.yaml" if out.is_dir() or not out.suffix else out
@@ -50,7 +50,7 @@ def command(
     if bag and len(inputs) > 1:
         raise InputError(f"{bag} is a bag: give it alone, and add calibration files to the draft")
     if bag:
-        from fg_tools.bags.drafting import draft_from_bag
+        from fg_setup.bag_drafting import draft_from_bag
 
         draft = draft_from_bag(bag)
     else:

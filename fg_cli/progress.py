@@ -7,7 +7,7 @@ import click
 import cv2
 from numba.core import event
 
-from fg_tools.offline.tally import counted
+from fg_tools.offline.counts import counted
 
 
 class _CompileNotice(event.Listener):

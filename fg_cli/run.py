@@ -43,8 +43,8 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_tools.offline.loop import Saves, expected_frames, record
-    from fg_tools.offline.run import RunRecorder, pipeline_steps
     from fg_tools.pipeline import Pipeline
+    from fg_view.recorders.run import RunRecorder, pipeline_steps
 
     begin()
     steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s, threads)

@@ -51,7 +51,7 @@ def command(
     from fg_cli.progress import begin, end
     from fg_tools.cameras import open_stage
     from fg_tools.offline.loop import Saves, expected_frames, record
-    from fg_tools.offline.segment import SegmentRecorder, segment_steps
+    from fg_view.recorders.segment import SegmentRecorder, segment_steps
 
     begin()
     camera = RigCamera("camera", settings.camera, None, None, spec, background=background, roi=roi)

@@ -46,7 +46,7 @@ def command(
     from fg_cli.progress import begin, end
     from fg_planar.persistence import PersistenceRecord
     from fg_tools.offline.loop import record
-    from fg_tools.offline.still import StillRecorder, readable_frames
+    from fg_view.recorders.still import StillRecorder, readable_frames
 
     begin()
     watch = PersistenceRecord(settings.persistence, read_image(roi, grey=True) if roi else None)

@@ -10,8 +10,8 @@ from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.jit import plain
 from fg_core.settings import CameraSettings
+from fg_planar.frames import PendingFrame, Segmentation
 from fg_planar.images import as_frame, fit, scaled
-from fg_planar.view import Seen, View
 
 
 def _levels(mask: Image) -> Image:
@@ -56,7 +56,7 @@ class Stage:
         return probability if ignored is None else cv2.subtract(probability, ignored)
 
     @staticmethod
-    def _fitted(feedback: Image | None, seen: Seen) -> Image | None:
+    def _fitted(feedback: Image | None, seen: PendingFrame) -> Image | None:
         if feedback is None:
             return None
         height, width = seen.evidence.probability.shape
@@ -72,7 +72,7 @@ class MaskStage(Stage):
 
     _is_0_255 = False
 
-    def classify(self, image: Image, time_s: float) -> Seen:
+    def classify(self, image: Image, time_s: float) -> PendingFrame:
         """Wrap a mask as evidence."""
         levels = _levels(image)
         self._is_0_255 = self._is_0_255 or bool(levels.max() > 127)
@@ -80,8 +80,8 @@ class MaskStage(Stage):
         size = scaled(mask, self.settings.scale)
         probability = mask if size == mask.shape else fit(mask[..., None], (*size, 1))[..., 0]
         evidence = Evidence(self._within_roi(probability), ignored=self._ignored_at(size))
-        return Seen(evidence, time_s, None, mask.shape)
+        return PendingFrame(evidence, time_s, None, mask.shape)
 
-    def finish(self, seen: Seen, feedback: Image | None = None) -> View:
+    def finish(self, seen: PendingFrame, feedback: Image | None = None) -> Segmentation:
         """The mask, corrected by the feedback."""
-        return View(seen, self._fitted(feedback, seen))
+        return Segmentation(seen, self._fitted(feedback, seen))

@@ -6,8 +6,8 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.blobs import Blobs
-from fg_core.forest import root_of
 from fg_core.jit import kernel, plain
+from fg_core.union_find import root_of
 
 MIN_AREA = 1e-4
 """Smaller blobs, as a share of the image, are noise."""

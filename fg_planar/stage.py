@@ -9,20 +9,19 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Image
-from fg_core.clock import seconds_between
+from fg_core.clock import FrameClock
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.settings import CameraSettings
 from fg_planar.base import Stage
+from fg_planar.frames import PendingFrame, Segmentation
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel, Reading, Shape
 from fg_planar.saved import load_model, save_model
 from fg_planar.shadows import remove_shadows, suppress_by_neighbours
-from fg_planar.view import Seen, View
 
 COLOUR_WIDTH = 96
-USUAL_STEP_S = 1 / 25
 LONGEST_STEP_S = 1.0
 
 _log = logging.getLogger(__name__)
@@ -49,8 +48,7 @@ class CameraStage(Stage):
         self._aside: BackgroundModel | None = None
         self._first_frames: list[Image] = []
         self._waited_s = 0.0
-        self._time_s: float | None = None
-        self._step_s = USUAL_STEP_S
+        self._clock = FrameClock(LONGEST_STEP_S)
 
     def train(self, frames: Iterable[Image]) -> None:
         """Start from footage of the empty scene, reading only as many frames as are needed."""
@@ -64,7 +62,7 @@ class CameraStage(Stage):
         model.train(kept)
         self._model, self._aside = model, None
 
-    def classify(self, image: Image, time_s: float) -> Seen:
+    def classify(self, image: Image, time_s: float) -> PendingFrame:
         """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
         frame = as_frame(image)
         size, shape = frame.shape[:2], self._shape_of(frame)
@@ -73,13 +71,13 @@ class CameraStage(Stage):
         model = model or self._start_up(frame, time_s)
         if model is None:
             reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
-            return Seen(self._evidence(reading, reading.probability), time_s, frame, size)
+            return PendingFrame(self._evidence(reading, reading.probability), time_s, frame, size)
         model.settings = self.settings
         reading = model.classify(frame)
         evidence = self._evidence(reading, self._cleaned(reading, model), model.error_rates())
-        return Seen(evidence, time_s, frame, size, model, reading)
+        return PendingFrame(evidence, time_s, frame, size, model, reading)
 
-    def wants_feedback(self, seen: Seen) -> bool:
+    def wants_feedback(self, seen: PendingFrame) -> bool:
         """False if `finish` would learn nothing now, so that only the mask could use feedback."""
         if (
             self.frozen
@@ -88,17 +86,17 @@ class CameraStage(Stage):
             or seen.model is not self._model
         ):
             return False
-        return self._model.wants_feedback(seen.reading, self._step_to(seen.time_s))
+        return self._model.wants_feedback(seen.reading, self._clock.step_to(seen.time_s))
 
-    def finish(self, seen: Seen, feedback: Image | None = None) -> View:
+    def finish(self, seen: PendingFrame, feedback: Image | None = None) -> Segmentation:
         """Learn from the frame that `seen` came from, and return its final mask and blobs."""
         feedback = self._fitted(feedback, seen)
         # A frame classified before a reset, a load or a change of size teaches nothing.
         if seen.model is not None and seen.model is self._model and seen.reading is not None:
-            elapsed_s = self._advance(seen.time_s)
+            elapsed_s = self._clock.advance(seen.time_s)
             if not self.frozen:
                 seen.model.learn(seen.reading, feedback, elapsed_s)
-        return View(seen, feedback)
+        return Segmentation(seen, feedback)
 
     @property
     def model(self) -> BackgroundModel | None:
@@ -172,7 +170,7 @@ class CameraStage(Stage):
         """Gather the first frames, and return a model once there are enough."""
         kind = model_class(self.settings)
         frames = [f for f in self._first_frames if f.shape == frame.shape] + [frame]
-        step_s = self._advance(time_s)
+        step_s = self._clock.advance(time_s)
         self._waited_s = self._waited_s + step_s if len(frames) > 1 else 0.0
         self._first_frames = frames
         if self._waited_s >= kind.startup_s or len(frames) >= kind.training_frames:
@@ -180,16 +178,6 @@ class CameraStage(Stage):
             self._model.bootstrap(frames)
             self._first_frames = []
         return self._model
-
-    def _advance(self, time_s: float) -> float:
-        self._step_s, self._time_s = self._step_to(time_s), time_s
-        return self._step_s
-
-    def _step_to(self, time_s: float) -> float:
-        """Seconds since the last frame. A jump back counts as the step before it."""
-        if self._time_s is not None and time_s > self._time_s:
-            return min(seconds_between(self._time_s, time_s), LONGEST_STEP_S)
-        return self._step_s
 
     def _cleaned(self, reading: Reading, model: BackgroundModel) -> Image:
         probability, shadows = reading.probability, self.settings.shadows

@@ -29,7 +29,7 @@ _MAX_WAITING = 32
 class _Waiting:
     header: Message
     image: Image
-    seen: fg_planar.Seen
+    seen: fg_planar.PendingFrame
     since_s: float
 
 

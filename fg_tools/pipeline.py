@@ -18,7 +18,7 @@ from fg_core.tracks import Track3D
 from fg_core.validation import within
 from fg_core.volume import CameraReport, Volume
 from fg_core.zone import ZoneEvent, ZoneState
-from fg_planar import MaskStage, Seen, View
+from fg_planar import MaskStage, PendingFrame, Segmentation
 from fg_tools.cameras import open_stage
 from fg_tools.threads import DEPTH
 from fg_tracking import VolumeTracker, Zones
@@ -37,7 +37,7 @@ class Result:
     tracks: list[Track3D]
     zones: list[ZoneState]
     events: list[ZoneEvent]
-    _seen: list[Seen | None] = field(repr=False)
+    _seen: list[PendingFrame | None] = field(repr=False)
     _fused: Fused = field(repr=False)
 
     @property
@@ -51,10 +51,10 @@ class Result:
         return self._fused.feedback
 
     @cached_property
-    def views(self) -> list[View | None]:
+    def views(self) -> list[Segmentation | None]:
         """Each camera's final mask and blobs."""
         return [
-            View(seen, back) if seen else None
+            Segmentation(seen, back) if seen else None
             for seen, back in zip(self._seen, self.feedback, strict=True)
         ]
 
@@ -111,7 +111,7 @@ class Pipeline:
                 raise
             yield from (result.result() for result in results)
 
-    def _classify(self, images: Images, time_s: float) -> list[Seen | None]:
+    def _classify(self, images: Images, time_s: float) -> list[PendingFrame | None]:
         self._check(images, time_s)
         seen = []
         for camera, stage, image in zip(self.rig.cameras, self.stages, images, strict=True):
@@ -119,16 +119,16 @@ class Pipeline:
                 seen.append(None if image is None else stage.classify(image, time_s))
         return seen
 
-    def _fuse(self, seen: list[Seen | None], time_s: float) -> Fused:
+    def _fuse(self, seen: list[PendingFrame | None], time_s: float) -> Fused:
         return self.fusion.step([view.evidence if view else None for view in seen], time_s)
 
-    def _learn(self, seen: list[Seen | None], fused: Callable[[], Fused]) -> None:
+    def _learn(self, seen: list[PendingFrame | None], fused: Callable[[], Fused]) -> None:
         for index, (stage, view) in enumerate(zip(self.stages, seen, strict=True)):
             if view and not isinstance(stage, MaskStage):
                 wanted = stage.wants_feedback(view)
                 stage.finish(view, fused().feedback_for(index) if wanted else None)
 
-    def _track(self, seen: list[Seen | None], fused: Fused) -> Result:
+    def _track(self, seen: list[PendingFrame | None], fused: Fused) -> Result:
         volume = fused.volume
         tracks = self.tracker.update(volume, volume.time_s)
         zones, events = self.zones.update(volume, tracks)

@@ -8,15 +8,15 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.settings import TrackingSettings
-from fg_tracking import appearance, motion, newcomers
-from fg_tracking.claims import Claims, find_claims
-from fg_tracking.clocks import keep_time, reported
-from fg_tracking.hills import find_hills
+from fg_tracking import appearance, initiation, motion
+from fg_tracking.association import Claims, find_claims
+from fg_tracking.lifecycle import keep_time, reported
 from fg_tracking.matching import ASSIGNMENTS
 from fg_tracking.samples import Scene, Space
 from fg_tracking.shapes import describe, reuse
-from fg_tracking.sharing import share
+from fg_tracking.splitting import share
 from fg_tracking.templates import TRACK
+from fg_tracking.watershed import find_hills
 
 MAX_TRACKS = 1000
 LATE_S = 0.5
@@ -48,10 +48,10 @@ class TemplateTracker:
         shapes = describe(samples, owners, len(tracks), space.flat)
         reuse(shapes, candidates, whole)
 
-        newcomers.weigh(tracks, shapes, dt, space)
+        initiation.weigh(tracks, shapes, dt, space)
         motion.correct(tracks, shapes, dt, space)
         appearance.adapt(tracks, shapes, dt, space)
-        newcomers.rejoin(tracks, dt)
+        initiation.rejoin(tracks, dt)
         keep = keep_time(tracks, blind(tracks), dt, space, settings.max_coast_s, settings.memory_s)
         if not keep.all():
             self._tracks = tracks.compress(keep)
@@ -79,17 +79,17 @@ class TemplateTracker:
     def _begin(self, shapes: Array, space: Space) -> None:
         tracks = np.zeros(len(self._tracks) + len(shapes), TRACK)
         tracks[: len(self._tracks)] = self._tracks
-        newcomers.start(tracks, shapes, space.min_scale)
+        initiation.start(tracks, shapes, space.min_scale)
         self._tracks = tracks
 
     def _confirm(self, space: Space) -> None:
         tracks = self._tracks
         replaced = []
-        for index in newcomers.ready(tracks, self.settings.confirm_s).tolist():
-            earlier = newcomers.earlier_self(tracks, index, space)
+        for index in initiation.ready(tracks, self.settings.confirm_s).tolist():
+            earlier = initiation.earlier_self(tracks, index, space)
             if earlier < 0:
                 self._last_id += 1
-                tracks["sibling"][index] = newcomers.sibling(tracks, index)
+                tracks["sibling"][index] = initiation.sibling(tracks, index)
                 tracks["id"][index] = self._last_id
             else:
                 for field in ("id", "age_s", "clear_s", "sibling"):

@@ -3,8 +3,8 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.forest import root_of
 from fg_core.jit import kernel
+from fg_core.union_find import root_of
 from fg_volumetric.shape import Shape
 
 X, Y, BOTTOM, TOP = range(4)

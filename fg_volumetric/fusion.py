@@ -8,7 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
-from fg_core.clock import seconds_between
+from fg_core.clock import FrameClock
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.rig import Rig
@@ -31,7 +31,7 @@ from fg_volumetric.trust import DOUBT_S
 from fg_volumetric.verdicts import GHOST, PHANTOM, REAL
 from fg_volumetric.view import View, enlarge
 
-FIRST_STEP_S, LONGEST_STEP_S = 0.04, 0.5
+LONGEST_STEP_S = 0.5
 DISCOVERY_INTERVAL_S = 0.2
 
 
@@ -74,7 +74,7 @@ class Fusion:
         self._coverage = Coverage(self._layout)
         self._shape = Shape(self._layout)
         self._phantoms = Phantoms(self._layout)
-        self._time_s: float | None = None
+        self._clock = FrameClock(LONGEST_STEP_S)
         self._since_discovery_s, self._turn = 0.0, 0
 
     def set_camera(self, index: int, camera: Camera) -> None:
@@ -93,7 +93,7 @@ class Fusion:
                 f"got {len(evidence)} views, but the rig has {len(self._members)} cameras"
             )
         settings, shape = self.settings, self._shape
-        elapsed_s = self._advance(time_s)
+        elapsed_s = self._clock.advance(time_s)
         looks = [m.look(i, evidence[i], settings) for i, m in enumerate(self._members)]
         views = [view for view in looks if view]
         voters = [view for view in views if self._members[view.index].state == "voting"]
@@ -129,12 +129,6 @@ class Fusion:
         return self._result(
             time_s, shape.indices.take(real, axis=0), labels.take(real), colours, cells
         )
-
-    def _advance(self, time_s: float) -> float:
-        """Seconds since the last step. A jump in time counts as one step, so nothing is lost."""
-        gap = FIRST_STEP_S if self._time_s is None else seconds_between(self._time_s, time_s)
-        self._time_s = time_s
-        return min(gap, LONGEST_STEP_S) if gap >= 0 else FIRST_STEP_S
 
     def _update_coverage(self, voters: Sequence[View], elapsed_s: float) -> None:
         changed = np.empty(0, np.int32)

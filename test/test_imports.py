@@ -6,12 +6,11 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parent.parent
-STAGES = {"fg_core", "fg_planar", "fg_volumetric", "fg_tracking"}
+STAGES = ["fg_core", "fg_planar", "fg_volumetric", "fg_tracking"]
+LAYERS = [*STAGES, "fg_tools", "fg_view", "fg_setup", "fg_ros", "fg_cli"]
 MAY_IMPORT = {
-    **{stage: {"fg_core"} for stage in STAGES},
-    "fg_tools": STAGES,
-    "fg_ros": STAGES | {"fg_tools"},
-    "fg_cli": STAGES | {"fg_tools", "fg_ros"},
+    package: {"fg_core"} if package in STAGES else set(LAYERS[:index])
+    for index, package in enumerate(LAYERS)
 }
 ROS = {"rclpy", "cv_bridge", "message_filters", "tf2_ros", "launch", "launch_ros", "fg3d"}
 

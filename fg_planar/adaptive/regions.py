@@ -3,8 +3,8 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.forest import root_of
 from fg_core.jit import kernel
+from fg_core.union_find import root_of
 
 START, END, REGION = range(3)
 """Columns of a list of runs: flat indices in the plane, and the index of the region's first run."""

@@ -5,10 +5,17 @@ from functools import cache
 import numpy as np
 
 from fg_planar.persistence.record import PersistenceRecord, Snapshot
-from fg_planar.persistence.scene import Scene, analyse
+from fg_planar.persistence.scene import PersistenceAnalysis, analyse
 from fg_planar.persistence.tree import PartitionTree
 
-__all__ = ["PartitionTree", "PersistenceRecord", "Scene", "Snapshot", "analyse", "warm_up"]
+__all__ = [
+    "PartitionTree",
+    "PersistenceAnalysis",
+    "PersistenceRecord",
+    "Snapshot",
+    "analyse",
+    "warm_up",
+]
 
 
 @cache

@@ -9,8 +9,8 @@ import heapq
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.forest import root_of
 from fg_core.jit import inline, kernel
+from fg_core.union_find import root_of
 
 
 @inline

@@ -17,7 +17,7 @@ _SURE_AGES = 1.7
 
 
 @dataclass(frozen=True, eq=False)
-class Scene:
+class PersistenceAnalysis:
     """The analysis of one instant. Its maps are (H, W) at the tree's scale."""
 
     time_s: float
@@ -38,7 +38,7 @@ class Scene:
     """True where something that is not yet still hides what the other maps describe."""
 
 
-def analyse(snapshot: Snapshot) -> Scene:
+def analyse(snapshot: Snapshot) -> PersistenceAnalysis:
     """Build the tree and find the still objects. This may run on any thread."""
     settings, still, size = snapshot.settings, snapshot.still, snapshot.image.shape[:2]
     now, before = (layers.colours(each) * snapshot.gain for each in (still, snapshot.beneath))
@@ -68,7 +68,9 @@ def analyse(snapshot: Snapshot) -> Scene:
     found = find_objects(tree, recent, (age_s, seen_s), settings.min_area, snapshot.size)
     objects, nodes = [each for each, _ in found], [each for _, each in found]
     maps = (counted.astype(np.float32), age_s, recent, _enlarged(moving, size))
-    return Scene(snapshot.time_s, snapshot.watched_s, objects, nodes, tree, image, *maps)
+    return PersistenceAnalysis(
+        snapshot.time_s, snapshot.watched_s, objects, nodes, tree, image, *maps
+    )
 
 
 def _enlarged(values: Array, size: tuple[int, ...]) -> Array:

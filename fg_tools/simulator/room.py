@@ -21,9 +21,9 @@ from fg_tools.simulator import layout, scenery, shadows
 from fg_tools.simulator.bodies import Body, Person, parcel, robot
 from fg_tools.simulator.raycast import voxels_inside
 from fg_tools.simulator.recording import write_room
+from fg_tools.simulator.renderer import Renderer
 from fg_tools.simulator.scenario import CALM, Scenario, during
 from fg_tools.simulator.sensor import Sensor
-from fg_tools.simulator.view import View
 from fg_tools.simulator.walks import Walks
 
 
@@ -40,7 +40,7 @@ class Room:
         self._people = [Person(scenario, index) for index in range(scenario.people)]
         self._walks = Walks(scenario, [*self.table[:1], *([self.box] if self.box else [])])
         self._sensor = Sensor(scenario)
-        self._views: dict[tuple[int, bool], View] = {}
+        self._views: dict[tuple[int, bool], Renderer] = {}
 
     @classmethod
     def calm(cls, **options: Any) -> "Room":
@@ -101,11 +101,13 @@ class Room:
         top = (*self.table[0].min[:2], *self.table[0].max[:2]) if self.table else None
         return scenery.paint_surfaces(self.scenario, top)
 
-    def _view(self, camera: int, time_s: float) -> View:
+    def _view(self, camera: int, time_s: float) -> Renderer:
         bumped = camera == self.scenario.faulty_camera and during(self.scenario.bumped, time_s)
         if (camera, bumped) not in self._views:
             placed = layout.bump(self.cameras[camera]) if bumped else self.cameras[camera]
-            self._views[camera, bumped] = View(self.scenario, placed, self._surfaces, self.table)
+            self._views[camera, bumped] = Renderer(
+                self.scenario, placed, self._surfaces, self.table
+            )
         return self._views[camera, bumped]
 
 

@@ -12,7 +12,7 @@ from fg_tools.simulator.room import Frame
 from fg_tools.simulator.scenario import during
 
 
-class Tally:
+class Confusion:
     """Pixels or voxels that are true, found, and both. With none to count, a measure is 1."""
 
     def __init__(self) -> None:
@@ -44,8 +44,8 @@ class Scorer:
     """Give it any results of each frame, then read `masks`, `voxels`, `tracks` or `summary`."""
 
     def __init__(self) -> None:
-        self.masks = Tally()
-        self.voxels = Tally()
+        self.masks = Confusion()
+        self.voxels = Confusion()
         self._found: dict[int, Objects] = {}
         self._true: dict[int, Objects] = {}
 

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tracking_scenes import BLUE, GREY, RED, blobs_of, ids, times
+from tracking.scenes import BLUE, GREY, RED, blobs_of, ids, times
 
 from fg_planar.blobs import find_blobs
 from fg_tracking import BlobTracker

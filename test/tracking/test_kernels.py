@@ -9,16 +9,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numba.core.dispatcher import Dispatcher
 from scipy import ndimage
-from tracking_scenes import GRID, RED, SEEN, Body, blobs_of, times, volume_of
+from tracking.scenes import GRID, RED, SEEN, Body, blobs_of, times, volume_of
 
 import fg_tracking
 from fg_core.volume import Volume
 from fg_core.zone import Zone
-from fg_tracking import BlobTracker, VolumeTracker, appearance, matching, motion, newcomers
-from fg_tracking.hills import find_hills
+from fg_tracking import BlobTracker, VolumeTracker, appearance, initiation, matching, motion
 from fg_tracking.samples import TALL, scene_of_blobs, scene_of_volume
 from fg_tracking.shapes import BANDS, describe
 from fg_tracking.templates import TRACK
+from fg_tracking.watershed import find_hills
 
 seeds = st.integers(0, 1000)
 
@@ -44,7 +44,7 @@ def shape_of(scene):
 
 def track_of(scene):
     tracks = np.zeros(1, TRACK)
-    newcomers.start(tracks, shape_of(scene), scene.space.min_scale)
+    initiation.start(tracks, shape_of(scene), scene.space.min_scale)
     tracks["id"] = 1
     return tracks
 

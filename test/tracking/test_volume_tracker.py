@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from tracking_scenes import BLUE, GRID, RED, SEEN, Body, ids, times, volume_of
+from tracking.scenes import BLUE, GRID, RED, SEEN, Body, ids, times, volume_of
 
 from fg_core.errors import InputError
 from fg_core.grid import Grid

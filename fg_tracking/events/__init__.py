@@ -1,0 +1,1 @@
+"""What tracks and volumes mean for the room."""

@@ -1,0 +1,1 @@
+"""What each offline command draws and writes into its folder."""

@@ -1,0 +1,64 @@
+"""The simulated room as the footage of a run, and that run's scores."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from typing import Any
+
+from fg_core.rig import Rig
+from fg_core.sync import SECOND, FrameSet
+from fg_core.zone import Zone
+from fg_tools.offline.loop import Saves
+from fg_tools.offline.step import Step
+from fg_tools.simulator import Room, Scorer
+from fg_tools.sources.footage import Footage, Shot, Shots
+from fg_tools.threads import ahead, in_turn
+from fg_view.recorders.run import RunRecorder
+
+CELL = Zone(name="robot cell", polygon=((0.3, 3.4), (1.9, 3.4), (1.9, 4.95), (0.3, 4.95)))
+SCORE_EVERY = 5
+"""Masks and voxels are scored in every fifth frame, tracks in all."""
+
+
+def room_footage(room: Room, rig: Rig, threads: bool) -> Footage:
+    """The room's frames, rendered as they are needed."""
+
+    def sets() -> Iterable[Shots]:
+        for frame in room:
+            stamp_ns = round(frame.time_s * SECOND)
+            shots: list[Shot | None] = [Shot(frame.index, stamp_ns, i) for i in frame.images]
+            yield FrameSet(stamp_ns, shots, [True] * len(shots))
+
+    return Footage(rig, (ahead if threads else in_turn)(sets()), room.scenario.fps, len(room))
+
+
+def played_steps(
+    played: Generator[Any, None, None], footage: Footage
+) -> Generator[Step, None, None]:
+    """What the ROS nodes published, each beside the frames that it came from."""
+    with closing(played), closing(footage.sets):
+        numbered = enumerate(footage.sets)
+        for result in played:
+            for frame, shots in numbered:
+                if shots.time_s > result.time_s - 0.5 / footage.fps:
+                    yield Step(frame, shots, result)
+                    break
+
+
+class DemoRecorder(RunRecorder):
+    """Writes what a run writes, and scores it. `truth` is a room that no other thread uses."""
+
+    def __init__(self, footage: Footage, saves: Saves, truth: Room) -> None:
+        super().__init__(footage, saves)
+        self._truth, self._scorer = truth, Scorer()
+
+    def add(self, step: Step) -> None:
+        super().add(step)
+        frame = self._truth.frame(step.frame)
+        self._scorer.add_tracks(frame, step.result.tracks)
+        if step.frame % SCORE_EVERY == 0:
+            self._scorer.add_masks(frame, step.result.masks)
+            self._scorer.add_voxels(frame, step.result.volume.indices)
+
+    def summary(self) -> dict[str, Any]:
+        scores = {name: round(value, 4) for name, value in self._scorer.summary().items()}
+        return {**super().summary(), "scores": scores}

@@ -1,0 +1,52 @@
+"""The manual against the code."""
+
+import re
+from pathlib import Path
+
+import click
+import pytest
+from sites import fg3d
+
+from fg_cli.main import COMMANDS, cli
+from fg_core.documents import parse_yaml
+from fg_core.rig import schema
+from fg_core.validation import validate
+from fg_tools.writers import folder, tables
+
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def page(name):
+    return (DOCS / f"{name}.md").read_text(encoding="utf-8")
+
+
+def test_the_settings_page_is_current():
+    assert page("settings") == fg3d("settings"), "run: fg3d settings > docs/settings.md"
+
+
+def test_the_rig_page_names_every_key():
+    models = [
+        m for m in vars(schema).values() if isinstance(m, type) and issubclass(m, schema.Entry)
+    ]
+    keys = {key for model in models for key in model.model_fields}
+    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", page("rig"))} == set()
+
+
+@pytest.mark.parametrize("name", ["rig", "your-room", "bags"])
+def test_whole_rigs_in_the_manual_have_only_known_keys(name):
+    rigs = [
+        text for text in re.findall("```yaml\n(.*?)```", page(name), re.DOTALL) if "volume:" in text
+    ]
+    assert rigs and all(validate(schema.RigFile, parse_yaml(text, name)).cameras for text in rigs)
+
+
+def test_the_commands_page_names_every_command_option_output_and_column():
+    names = [f"fg3d {name}" for name in COMMANDS] + [*folder.OUTPUTS, *tables.TRACK_COLUMNS]
+    for name in ("run", "segment", "demo", "check", "init"):
+        options = cli.get_command(None, name).params
+        names += [
+            each.opts[0].replace("--threads", "--no-threads")
+            for each in options
+            if isinstance(each, click.Option)
+        ]
+    assert [name for name in names if f"`{name}" not in page("commands")] == []

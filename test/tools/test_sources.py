@@ -1,0 +1,217 @@
+import threading
+import time
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import cv2
+import numpy as np
+import pytest
+from sites import rig_data, save, write_video
+
+from fg_core.errors import InputError
+from fg_core.rig import load_rig
+from fg_tools.sources import open_source, read_frames, stream
+from fg_tools.sources.sets import open_footage
+from fg_tools.threads import ahead, behind
+
+
+def flat(value, size=(48, 64)):
+    return np.full((*size, 3), value, np.uint8)
+
+
+def write_images(folder, names):
+    folder.mkdir(exist_ok=True)
+    for value, name in enumerate(names):
+        (folder / name).write_bytes(cv2.imencode(".png", flat(value))[1])
+    return folder
+
+
+def values(spec):
+    return [int(image[0, 0, 0]) for _, image in read_frames(spec)]
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["f1.png", "f2.PNG", "f10.png", "f100.png"],
+        ["9.75.png", "10.png", "10.25.png", "10.5.png"],
+        ["a.png", "B.png", "c.png", "d.png"],
+        ["1_9.png", "1_10.png", "2_1.png", "10_0.png"],
+    ],
+)
+def test_folders_are_read_in_natural_order(tmp_path, names):
+    assert values(write_images(tmp_path / "vidéo [1]", names)) == [0, 1, 2, 3]
+
+
+def test_stray_files_are_not_frames(tmp_path):
+    folder = write_images(
+        tmp_path / "in", ["1.png", "2.png", "3.png", "._1.png", "preview.png", "2 (copy).png"]
+    )
+    (folder / "Thumbs.db").touch()
+    (folder / "4.png").mkdir()
+    assert values(folder) == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    ("names", "pattern"),
+    [
+        (["l1.png", "l2.png", "r1.png", "r2.png"], "l*.png"),
+        (["1.png", "2.png", "1.bmp", "2.bmp"], "*.png"),
+    ],
+)
+def test_two_series_in_a_folder_need_a_glob(tmp_path, names, pattern):
+    folder = write_images(tmp_path / "take [2]", names)
+    with pytest.raises(InputError, match=r"several series.*glob"):
+        values(folder)
+    assert values(folder / pattern) == [0, 1]
+
+
+def test_a_lost_or_damaged_image_leaves_a_gap_in_time(tmp_path, caplog):
+    folder = write_images(tmp_path / "in", [f"{n}0.png" for n in range(1, 11) if n != 4])
+    (folder / "70.png").write_bytes(b"")
+    assert [round(t * 25) for t, _ in read_frames(folder)] == [0, 1, 2, 4, 5, 7, 8, 9]
+    assert "70.png" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("name", "codec"), [("a.avi", "MJPG"), ("a.mp4", "mp4v"), ("a%d é.mkv", "FFV1")]
+)
+def test_a_video_is_timed_by_its_rate_unless_told_otherwise(tmp_path, name, codec):
+    path = write_video(
+        tmp_path / f"new{name[-4:]}", [flat(20 * n) for n in range(8)], 30, codec
+    ).rename(tmp_path / name)
+    np.testing.assert_allclose([t for t, _ in read_frames(path)], np.arange(8) / 30)
+    times, images = zip(*read_frames(path, fps=5, grey=True), strict=True)
+    np.testing.assert_allclose(times, np.arange(8) / 5)
+    np.testing.assert_allclose([image[9, 9] for image in images], 20 * np.arange(8), atol=5)
+
+
+def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
+    noise = np.random.default_rng(0).integers(0, 255, (40, 48, 64, 3), np.uint8)
+    path = write_video(tmp_path / "a.avi", noise)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    assert 15 < len(values(path)) < 25
+    assert "of its 40 frames" in caplog.text
+
+
+@pytest.mark.parametrize(
+    "name", ["gone.avi", "empty.mp4", "notes.txt", "empty.png", "folder", "*.jpg"]
+)
+def test_what_holds_no_frames_is_refused_by_name(tmp_path, name):
+    (tmp_path / "empty.mp4").touch()
+    (tmp_path / "empty.png").touch()
+    (tmp_path / "notes.txt").write_text("Recorded on a Monday.\n" * 400)
+    (tmp_path / "folder").mkdir()
+    with pytest.raises(InputError) as error:
+        values(tmp_path / name)
+    assert name in str(error.value)
+
+
+def test_threads_keep_order_and_pass_on_errors():
+    def numbers():
+        yield from range(20)
+        raise InputError("the end")
+
+    seen = []
+    with pytest.raises(InputError, match="the end"), behind(seen.append) as hand_over:
+        for number in ahead(numbers()):
+            hand_over(number)
+    assert seen == list(range(20))
+    with pytest.raises(ZeroDivisionError), behind(lambda number: 1 / number) as hand_over:
+        hand_over(0)
+
+
+class MockCameras(ThreadingHTTPServer):
+    """Motion JPEG on loopback. Paths in `down` hang up."""
+
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), MockStream)
+        self.down, self.url = set(), f"http://127.0.0.1:{self.server_port}"
+
+
+class MockStream(BaseHTTPRequestHandler):
+    def do_GET(self):
+        if self.path in self.server.down:
+            return self.send_error(503)
+        self.send_response(200)
+        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
+        self.end_headers()
+        jpeg = cv2.imencode(".jpg", flat(100, (120, 160)))[1].tobytes()
+        with suppress(OSError):
+            while self.path not in self.server.down:
+                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(
+                    jpeg
+                )
+                self.wfile.write(head + jpeg + b"\r\n")
+                time.sleep(0.04)
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def cameras(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with MockCameras() as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield server
+        server.down |= {f"/cam{n}" for n in range(1, 5)}
+        server.shutdown()
+
+
+def test_a_stream_that_drops_costs_only_its_own_view_and_rejoins(cameras, tmp_path):
+    footage = open_footage(
+        load_rig(save(rig_data(source=cameras.url + "/{}"), tmp_path / "rig.yaml"))
+    )
+
+    def wait_for(present):
+        deadline_s = time.monotonic() + 30
+        while [shot is not None for shot in next(footage.sets).items] != present:
+            assert time.monotonic() < deadline_s
+
+    with closing(footage.sets):
+        wait_for([True] * 4)
+        cameras.down.add("/cam2")
+        wait_for([True, False, True, True])
+        cameras.down |= {"/cam1", "/cam3", "/cam4"}
+        wait_for([False] * 4)
+        cameras.down.clear()
+        wait_for([True] * 4)
+
+
+def test_a_stream_that_is_not_there_is_refused_without_its_password(cameras):
+    cameras.down.add("/cam1")
+    with pytest.raises(InputError, match=r"http://\*\*\*@127.0.0.1"):
+        open_source(cameras.url.replace("//", "//me:s3cret@") + "/cam1")
+
+
+def test_a_device_that_is_unplugged_is_opened_again(monkeypatch):
+    plugs = iter([[flat(1), flat(2)], [], [flat(3)]])
+
+    class Device:
+        def __init__(self, number):
+            assert number == 3
+            self.frames = next(plugs)
+
+        def isOpened(self):
+            return bool(self.frames)
+
+        def get(self, _):
+            return 30
+
+        def read(self):
+            return (True, self.frames.pop(0)) if self.frames else (False, None)
+
+        def release(self):
+            pass
+
+    monkeypatch.setattr(cv2, "VideoCapture", Device)
+    monkeypatch.setattr(stream, "RETRY_S", 0)
+    frames = read_frames("3")
+    assert [next(frames)[1][0, 0, 0] for _ in range(3)] == [1, 2, 3]
+
+
+def test_real_avi_files_with_reordered_frames_stay_in_step(data):
+    footage = open_footage(load_rig(data / "multi/chair/rig.yaml"))
+    numbers = [[shot.number for shot in shots.items] for shots in footage.until(1)]
+    assert numbers == [[n] * 4 for n in range(50)]
