@@ -6,7 +6,11 @@ Feedback is a uint8 image of the probability image's size:
 - above `NO_OPINION`: beside or on probable shape. Its foreground is never absorbed.
 - `NO_OPINION`: the camera acts as it would alone.
 - below `NO_OPINION`: 3D gives no support. Foreground is learned, the faster the lower the value.
-- `LEARN`: background. The pixel is not in the final mask, and is learned within about a second.
+- `UNEXPLAINED`: the other cameras show that the pixel's ray is free within the volume. It is
+  dropped and learned, but what it shows may be a cover before the lens, so it no longer counts as
+  seeing the room.
+- `LEARN`: a shadow or patch of light on a known surface. The pixel is not in the final mask, is
+  learned within about a second, and still sees the room.
 
 Between the extremes, a pixel is in the final mask if probability + feedback > 255. The imprint of
 something that was in the background at start-up agrees in all views, so a camera clears that
@@ -14,6 +18,7 @@ whatever the feedback.
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -21,8 +26,12 @@ from fg_core.arrays import Image
 from fg_core.errors import InputError
 
 LEARN = 0
+UNEXPLAINED = 1
 NO_OPINION = 128
 PROTECT = 255
+
+Condition = Literal["ok", "starting", "dark", "flat", "frozen", "covered"]
+"""Why a camera cannot see all of its view. `flat` is too little contrast, as in haze or glare."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +50,14 @@ class Evidence:
     """Per pixel, from the camera's model (thesis 7.4)."""
     colour: Image | None = None
     """(h, w, 3) BGR, a small copy of the whole view; None for ready-made silhouettes."""
+    detectability: Image | None = None
+    """(h, w) over the whole view, at any scale: 255 × the probability that an object there would
+    show as foreground. At 0, background is no vote. None stands for 255 everywhere. The same object
+    for as long as it is unchanged."""
+    vouched: bool = True
+    """The background is known to show the empty room. If not, the camera still helps to find
+    objects, but shows no space to be free."""
+    condition: Condition = "ok"
 
     def __post_init__(self) -> None:
         probability, colour = self.probability, self.colour
