@@ -64,9 +64,9 @@ class Calibrations:
     def pose(
         self, camera: CameraEntry, conventions: Conventions, lens: Intrinsics | None
     ) -> Pose | None:
-        """In metres, for the optical frame, with z up. None for `tf`."""
+        """In metres, for the optical frame, with z up. None for `tf` or no pose."""
         entry = camera.pose
-        if entry.tf:
+        if entry is None or entry.tf:
             return None
         with within("pose"):
             record = self._record(camera, entry)

@@ -8,8 +8,8 @@ from fg_core.documents import parse_yaml, read_text
 from fg_core.errors import InputError
 from fg_core.footage import is_live
 from fg_core.grid import Grid
-from fg_core.placement import check_layout
 from fg_core.rig.calibrations import Calibrations, is_rectified, located
+from fg_core.rig.draft import RigDraft
 from fg_core.rig.schema import MISSING, CameraEntry, Conventions, RigFile
 from fg_core.rig.site import Rig, RigCamera
 from fg_core.settings import CameraSettings, Settings
@@ -25,15 +25,37 @@ def load_rig(
     `overrides` maps keys such as `fusion.min_views`, `volume.voxel_size` or `cameras.cam1.source`
     to values. `footage` says that every camera's recordings must be on this machine.
     """
-    data = parse_yaml(read_text(Path(path)), path)
+    draft = _load(Path(path), overrides or {}, footage, complete=True)
+    assert draft.grid is not None
     with within(path):
-        if not isinstance(data, Mapping):
+        return draft.completed(draft.grid, draft.cameras)
+
+
+def load_draft(
+    path: str | Path, overrides: Mapping[str, Any] | None = None, footage: bool = True
+) -> RigDraft:
+    """Read a rig file that may lack its volume, poses and intrinsics, or have TODO for them.
+
+    The arguments are those of `load_rig`. Poses are not checked against the volume.
+    """
+    return _load(Path(path), overrides or {}, footage, complete=False)
+
+
+def _load(path: Path, overrides: Mapping[str, Any], footage: bool, complete: bool) -> RigDraft:
+    written = parse_yaml(read_text(path), path)
+    with within(path):
+        if not isinstance(written, Mapping):
             raise InputError("a rig file has the keys `volume` and `cameras`")
-        for_settings, data = _route(overrides or {}, data)
+        if not complete:
+            written = _without_todos(written)
+        for_settings, data = _route(overrides, written)
         file = validate(RigFile, data)
-        grid = Grid.spanning(file.volume.min, file.volume.max, file.volume.voxel_size)
+        if complete:
+            _check_complete(file)
+        volume = file.volume
+        grid = Grid.spanning(volume.min, volume.max, volume.voxel_size) if volume else None
         settings = validate(Settings, overridden({}, file.settings), for_settings)
-        folder = Path(path).absolute().parent
+        folder = path.absolute().parent
         calibrations, cameras = Calibrations(folder), []
         for entry in file.cameras:
             with within(entry.name):
@@ -42,28 +64,37 @@ def load_rig(
                 cameras.append(_camera(entry, own, folder, calibrations, file.calibration))
             if footage:
                 cameras[-1].check_files()
-        known = [camera for camera in cameras if camera.intrinsics and camera.pose]
-        check_layout([camera.calibrated() for camera in known], grid)
-        for camera in known:
-            camera.calibrated(grid=grid)
         _check_own_models(cameras)
-    return Rig(
-        grid,
-        tuple(cameras),
-        settings,
-        file.fps,
-        file.world_frame,
-        file.occluders,
-        file.priors,
-        file.zones,
-    )
+        document = with_overrides(written, overrides)
+    return RigDraft(grid, tuple(cameras), settings, file, document, folder)
+
+
+def _check_complete(file: RigFile) -> None:
+    absent = [f"cameras.{entry.name}.pose" for entry in file.cameras if entry.pose is None]
+    if absent := ["volume"] * (file.volume is None) + absent:
+        raise InputError(f"{absent[0]}: this key is required. `fg3d calibrate` can find it.")
+
+
+def _without_todos(data: Mapping[str, Any]) -> dict[str, Any]:
+    """A rig file's data without the `intrinsics` and `pose` keys that only say TODO."""
+
+    def cleaned(camera: Any) -> Any:
+        if not isinstance(camera, Mapping):
+            return camera
+        return {k: v for k, v in camera.items() if k not in ("intrinsics", "pose") or v != MISSING}
+
+    cameras = data.get("cameras")
+    return {**data, "cameras": [*map(cleaned, cameras)]} if isinstance(cameras, list) else {**data}
 
 
 def with_overrides(data: Mapping[str, Any], overrides: Mapping[str, Any]) -> Any:
     """A rig file's data with the overrides written into it, and checked."""
     for_settings, data = _route(overrides, data)
     validate(Settings, {}, for_settings)
-    data = overridden(data, {f"settings.{key}": value for key, value in for_settings.items()})
+    if for_settings:
+        # The file may spell a setting with dots, and that spelling must not outlive the override.
+        settings = overridden({}, data.get("settings") or {})
+        data = {**data, "settings": overridden(settings, for_settings)}
     validate(RigFile, data)
     return data
 
@@ -112,8 +143,10 @@ def _camera(
     calibrations: Calibrations,
     conventions: Conventions,
 ) -> RigCamera:
-    own = entry.pose.model_dump(include=set(Conventions.model_fields), exclude_unset=True)
-    conventions = conventions.model_copy(update=own)
+    if entry.pose:
+        own = entry.pose.model_dump(include=set(Conventions.model_fields), exclude_unset=True)
+        conventions = conventions.model_copy(update=own)
+    from_marks = entry.pose is not None and entry.pose.marks is not None
     intrinsics, rectification = calibrations.lens(entry)
     return RigCamera(
         name=entry.name,
@@ -131,8 +164,9 @@ def _camera(
         camera_info=entry.camera_info or (entry.topic and info_topic(entry.topic)),
         rectified=is_rectified(entry),
         # Marks are seen in the images as they come, so their pose needs no rectifying.
-        rectification=rectification if entry.pose.marks is None else None,
+        rectification=None if from_marks else rectification,
         axes=conventions.axes,
+        time_offset_s=entry.time_offset_s,
     )
 
 
@@ -145,7 +179,8 @@ def _address(name: str | None, folder: Path) -> str | None:
 
 def _check_filled_in(entry: CameraEntry) -> None:
     lens_file = entry.intrinsics and entry.intrinsics.file
-    names = {"source": entry.source, "intrinsics": lens_file, "pose": entry.pose.file}
+    pose_file = entry.pose and entry.pose.file
+    names = {"source": entry.source, "intrinsics": lens_file, "pose": pose_file}
     if unfilled := [key for key, name in names.items() if name == MISSING]:
         raise InputError(f"replace the {MISSING} under {' and '.join(unfilled)}")
 

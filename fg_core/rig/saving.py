@@ -31,6 +31,7 @@ def rig_document(rig: Rig) -> dict[str, Any]:
             "voxel_size": rig.grid.voxel_size,
         },
         "fps": rig.fps,
+        "starts_empty": rig.starts_empty,
         "world_frame": rig.world_frame,
         "settings": rig.settings.model_dump(mode="json"),
         "cameras": [_camera_entry(camera, shared) for camera in rig.cameras],
@@ -43,6 +44,8 @@ def rig_document(rig: Rig) -> dict[str, Any]:
 def _camera_entry(camera: RigCamera, shared: dict[str, Any]) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": camera.name}
     entry |= {key: redacted(value) for key in _TEXT_KEYS if (value := getattr(camera, key))}
+    if camera.time_offset_s:
+        entry["time_offset_s"] = camera.time_offset_s
     if lens := camera.intrinsics:
         entry["intrinsics"] = {
             "width": lens.width,

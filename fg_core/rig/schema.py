@@ -14,6 +14,8 @@ from fg_core.zone import Zone
 
 VERSION = 1
 MAX_CAMERAS = 32
+MAX_OFFSET_S = 4e9
+"""Enough to move a clock that starts at 0 to Unix time, and within 64-bit nanoseconds."""
 MISSING = "TODO"
 """What a drafted rig holds where its user has to fill something in."""
 
@@ -127,7 +129,8 @@ class CameraEntry(Entry):
     model: Text | None = None
     host: Text | None = None
     intrinsics: IntrinsicsEntry | None = None
-    pose: PoseEntry
+    pose: PoseEntry | None = None
+    time_offset_s: float = Field(0.0, ge=-MAX_OFFSET_S, le=MAX_OFFSET_S)
     settings: dict[str, Any] = Field(default_factory=dict)
 
     @field_validator("intrinsics", "pose", mode="before")
@@ -147,11 +150,12 @@ class CameraEntry(Entry):
 
 
 class RigFile(Entry):
-    """The whole file."""
+    """The whole file. `load_rig` also requires `volume` and each camera's `pose`."""
 
     version: int = Field(VERSION, ge=1)
-    volume: VolumeEntry
+    volume: VolumeEntry | None = None
     fps: float | None = Field(None, gt=0, le=1000)
+    starts_empty: bool = False
     world_frame: Frame = "world"
     calibration: Conventions = Conventions()
     cameras: tuple[CameraEntry, ...]

@@ -1,5 +1,6 @@
 """A rig as the rest of the program sees it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -47,6 +48,8 @@ class RigCamera:
     """From the optical frame to that of the rectified images, if a calibration file gave it."""
     axes: Axes | None = None
     """The axes of the camera's frame, if the rig file states them. `pose` is always optical."""
+    time_offset_s: float = 0.0
+    """Added to the camera's stamps, to put them on the clock that all cameras share."""
 
     def check_files(self) -> None:
         """Raise `InputError` unless its recordings are on this machine."""
@@ -89,8 +92,15 @@ class Rig:
     occluders: tuple[Box, ...] = ()
     priors: Priors = field(default_factory=Priors)
     zones: tuple[Zone, ...] = ()
+    starts_empty: bool = False
+    """The user vouches that recordings begin with nobody in the room. Never true of live input."""
 
     def files(self) -> list[str]:
         """Everything that the cameras read."""
-        names = [(c.source, c.masks, c.background, c.roi, c.model) for c in self.cameras]
-        return [name for row in names for name in row if name]
+        return files_of(self.cameras)
+
+
+def files_of(cameras: Iterable[RigCamera]) -> list[str]:
+    """The recordings, devices, streams, ROI images and saved models that cameras read."""
+    names = [(c.source, c.masks, c.background, c.roi, c.model) for c in cameras]
+    return [name for row in names for name in row if name]
