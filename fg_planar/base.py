@@ -70,7 +70,12 @@ class Stage:
 class MaskStage(Stage):
     """Takes ready-made silhouettes in place of images."""
 
+    vouched = True
+    """Ready-made silhouettes are taken at their word."""
     _is_0_255 = False
+
+    def vouch(self) -> None:
+        """Do nothing: there is no background to vouch for."""
 
     def classify(self, image: Image, time_s: float) -> PendingFrame:
         """Wrap a mask as evidence."""

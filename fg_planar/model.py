@@ -46,6 +46,8 @@ class BackgroundModel(ABC):
         self.shape = shape
         self.ignored: Image | None = None
         """(H, W) non-zero outside the region of interest. The stage clears these pixels."""
+        self.vouched = False
+        """The background is known to show the empty room. The stage sets this."""
 
     @abstractmethod
     def train(self, frames: Sequence[Image]) -> None:
@@ -66,6 +68,10 @@ class BackgroundModel(ABC):
         Later frames may have been classified since, and some frames are never learned.
         `fg_planar.feedback.background_weight` turns the (H, W) feedback into learning weights.
         """
+
+    @abstractmethod
+    def adopt_as_empty(self, image: Image) -> None:
+        """Make all of `image` background at once, since it is known to show the empty room."""
 
     def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
         """False if `learn` would pass over this frame."""

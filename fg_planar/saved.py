@@ -15,7 +15,7 @@ from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel
 
 FORMAT = "fg3d background model"
-VERSION = 1
+VERSION = 2
 
 
 def save_model(path: Path, model: BackgroundModel, camera: str) -> None:
@@ -25,6 +25,7 @@ def save_model(path: Path, model: BackgroundModel, camera: str) -> None:
         "version": VERSION,
         "camera": camera,
         "method": model.settings.method,
+        "vouched": model.vouched,
     }
     arrays = {"header": np.array(json.dumps(header)), "reference": model.reference()}
     arrays |= {f"state/{name}": array for name, array in model.state().items()}
@@ -60,6 +61,8 @@ def load_model(path: Path, settings: CameraSettings, camera: str) -> BackgroundM
         if reference.ndim != 3 or reference.shape[2] not in (1, 3) or not reference.size:
             raise ValueError(reference.shape)
         model = model_class(settings)(settings, reference.shape)
+        # Version 1 had no such field, and was only to be saved from an empty room.
+        model.vouched = header["version"] == 1 or header["vouched"] is True
         model.restore(state)
     except InputError:
         raise

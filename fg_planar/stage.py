@@ -47,6 +47,8 @@ class CameraStage(Stage):
         self._model: BackgroundModel | None = None
         self._aside: BackgroundModel | None = None
         self._first_frames: list[Image] = []
+        self._last_frame: Image | None = None
+        self._next_is_empty = False
         self._waited_s = 0.0
         self._clock = FrameClock(LONGEST_STEP_S)
 
@@ -60,7 +62,24 @@ class CameraStage(Stage):
             raise InputError("the background footage has no frames; give at least one image")
         model = self._new_model(kept[0].shape)
         model.train(kept)
-        self._model, self._aside = model, None
+        model.vouched = True
+        self._model, self._aside, self._next_is_empty = model, None, False
+
+    def vouch(self) -> None:
+        """Declare that the room is empty now, so that all that is in view becomes background.
+
+        This applies to the last frame that was classified or, before there is one, to the first.
+        """
+        model, frame = self._model, self._last_frame
+        self._next_is_empty = model is None or frame is None or frame.shape != model.shape
+        if model is not None and frame is not None and not self._next_is_empty:
+            model.adopt_as_empty(frame)
+            model.vouched = True
+
+    @property
+    def vouched(self) -> bool:
+        """The background is known to show the empty room: trained, loaded or vouched for."""
+        return self._next_is_empty or (self._model is not None and self._model.vouched)
 
     def classify(self, image: Image, time_s: float) -> PendingFrame:
         """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
@@ -72,7 +91,9 @@ class CameraStage(Stage):
         if model is None:
             reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
             return PendingFrame(self._evidence(reading, reading.probability), time_s, frame, size)
-        model.settings = self.settings
+        model.settings, self._last_frame = self.settings, frame
+        if self._next_is_empty:
+            self.vouch()
         reading = model.classify(frame)
         evidence = self._evidence(reading, self._cleaned(reading, model), model.error_rates())
         return PendingFrame(evidence, time_s, frame, size, model, reading)
@@ -129,7 +150,7 @@ class CameraStage(Stage):
                 "save a model from this camera"
             )
         model.ignored = self._ignored_at(model.shape[:2])
-        self._model, self._aside = model, None
+        self._model, self._aside, self._next_is_empty = model, None, False
 
     def _shape_of(self, frame: Image) -> Shape:
         most_pixels = model_class(self.settings).working_pixels
@@ -157,7 +178,9 @@ class CameraStage(Stage):
         source = self._aside if same_aspect(self._aside.shape, shape) else old
         if same_aspect(source.shape, shape):
             self._model = self._new_model((*shape[:2], min(shape[2], source.shape[2])))
-            self._model.train([fit(source.reference(), self._model.shape)])
+            start = self._model.train if source.vouched else self._model.bootstrap
+            start([fit(source.reference(), self._model.shape)])
+            self._model.vouched = source.vouched
         else:
             _log.warning(
                 "%s: the images are not of the background's shape (%s); starting a new background",
@@ -199,7 +222,10 @@ class CameraStage(Stage):
         if channels == 1:
             colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
         ignored = self._ignored_at((height, width))
-        return Evidence(self._within_roi(probability), reading.abstains, ignored, *rates, colour)
+        probability = self._within_roi(probability)
+        return Evidence(
+            probability, reading.abstains, ignored, *rates, colour, vouched=self.vouched
+        )
 
 
 def _aspects(found: tuple[int, ...], expected: tuple[int, ...]) -> str:

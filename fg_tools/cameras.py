@@ -8,8 +8,11 @@ from fg_planar import CameraStage, MaskStage
 from fg_tools.sources import read_frames, read_image
 
 
-def open_stage(camera: RigCamera) -> CameraStage | MaskStage:
-    """Load the camera's saved `model` if there is one, or else train on its `background`."""
+def open_stage(camera: RigCamera, starts_empty: bool = False) -> CameraStage | MaskStage:
+    """Load the camera's saved `model` if there is one, or else train on its `background`.
+
+    `starts_empty` vouches for the first frames, if neither of those vouches for the background.
+    """
     with within(camera.name):
         roi = read_image(camera.roi, grey=True) if camera.roi else None
         if camera.masks:
@@ -20,4 +23,6 @@ def open_stage(camera: RigCamera) -> CameraStage | MaskStage:
             stage.load(camera.model, size=(lens.width, lens.height) if lens else None)
         elif camera.background:
             stage.train(image for _, image in read_frames(camera.background))
+        if starts_empty and not stage.vouched:
+            stage.vouch()
         return stage

@@ -65,6 +65,14 @@ class AdaptiveModel(BackgroundModel):
     def bootstrap(self, frames: Sequence[Image]) -> None:
         self._scene = Scene(to_planes(frames[-1]), trusted=False)
 
+    def adopt_as_empty(self, image: Image) -> None:
+        reading = self.classify(image)
+        if reading.abstains:
+            self._scene, self._former = Scene(to_planes(image), trusted=True), self._scene
+        else:
+            self._scene.adopt_as_empty(reading.notes)
+        self._lost_s, self._steady_frames = 0.0, 0
+
     def classify(self, image: Image) -> Reading:
         frame, shift = self._steadied(image)
         light, changed = self._changes(frame)
@@ -189,7 +197,7 @@ class AdaptiveModel(BackgroundModel):
                 self._former = scene
         else:
             return
-        self._lost_s = 0.0
+        self._lost_s, self.vouched = 0.0, self._scene.trusted
 
     def _fits(self, frame: Array, scene: Scene) -> bool:
         light = self._light(frame, scene)
@@ -230,7 +238,7 @@ class AdaptiveModel(BackgroundModel):
             (TILE, rows - TILE - self._size[0]),
             (TILE, columns - TILE - self._size[1]),
         )
-        self._scene = scene = Scene(np.pad(saved["mean"], margins, "edge"), trusted=True)
+        self._scene = scene = Scene(np.pad(saved["mean"], margins, "edge"), self.vouched)
         scene.variance[:] = np.pad(saved["variance"], margins, "edge")
         scene.slopes, scene.roughness = saved["shadow_slopes"], float(saved["roughness"])
         scene.lessons = self.training_frames

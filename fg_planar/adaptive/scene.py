@@ -107,6 +107,18 @@ class Scene:
             self._learn_variances(frame, light, everywhere, 1 / (self.lessons + 1))
         self.survey()
 
+    def adopt_as_empty(self, lesson: Lesson) -> None:
+        """Replace the background wherever a frame of the empty room differs from it."""
+        replace = cv2.dilate((lesson.probability > 0) * np.uint8(255), _HALO)
+        gains, unweighted = lesson.light.gains, np.zeros_like(replace)
+        pixels.learn_means(
+            lesson.frame, gains, gains, unweighted, replace, 0.0, self.strips, self.mean
+        )
+        self._forget_variances(replace, 0.7)
+        self._history[schedule.PROVEN] = schedule.PROVEN_S
+        self.trusted = True
+        self.survey()
+
     def survey(self) -> None:
         """Renew what is derived from the whole background."""
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])

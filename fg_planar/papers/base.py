@@ -56,6 +56,11 @@ class PaperModel(BackgroundModel):
             if _count_denial(reading.probability, feedback, elapsed_s, self._denied_s, due):
                 self._adopt(reading, due)
 
+    def adopt_as_empty(self, image: Image) -> None:
+        """Take in whatever is foreground."""
+        reading = self.classify(image)
+        self._adopt(reading, reading.probability >= 128)
+
     def state(self) -> dict[str, Array]:
         """The stored arrays, not copied."""
         return {name: getattr(self, name) for name in self.stored}
