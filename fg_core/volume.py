@@ -2,7 +2,8 @@
 
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeVar
 
 import numpy as np
@@ -25,9 +26,22 @@ class Volume:
     """(N,) int32 connected component of each voxel, from 0 without gaps."""
     colours: Array | None
     """(N, 3) uint8 BGR; None if no camera sent colour."""
-    known: Array
-    """Bool, of the grid's shape: enough live cameras see the voxel. Read-only, and the same object
-    for as long as it is unchanged, so that what is derived from it can be cached."""
+    coverage: Array
+    """Bool, of the grid's shape: enough cameras could see an object in the voxel. Read-only, and
+    the same object while it is unchanged, so that what is derived from it can be cached."""
+    unresolved: Array = field(default_factory=lambda: np.empty((0, 3), np.int16))
+    """(M, 3) int16 voxels of `coverage` that are neither occupied nor shown to be free in this
+    instant: something may be there."""
+
+    @cached_property
+    def known(self) -> Array:
+        """Bool, of the grid's shape, read-only: `coverage` without the `unresolved` voxels."""
+        if not len(self.unresolved):
+            return self.coverage
+        known = self.coverage.copy()
+        known[tuple(self.unresolved.T)] = False
+        known.flags.writeable = False
+        return known
 
     @property
     def points(self) -> Array:
@@ -37,26 +51,26 @@ class Volume:
     @property
     def known_fraction(self) -> float:
         """The share of the grid that is known."""
-        return _known_fraction(self)
+        return (_covered_voxels(self) - len(self.unresolved)) / self.grid.size
 
 
-def while_known_lasts(derive: Callable[[Volume], T]) -> Callable[[Volume], T]:
-    """Cache a function of a volume's `known`, which is large and seldom changes."""
+def cached_by_coverage(derive: Callable[[Volume], T]) -> Callable[[Volume], T]:
+    """Cache a function of a volume's `coverage`, which is large and seldom changes."""
     results: dict[int, T] = {}
 
     def cached(volume: Volume) -> T:
-        key = id(volume.known)
+        key = id(volume.coverage)
         if key not in results:
             results[key] = derive(volume)
-            weakref.finalize(volume.known, results.pop, key, None)
+            weakref.finalize(volume.coverage, results.pop, key, None)
         return results[key]
 
     return cached
 
 
-@while_known_lasts
-def _known_fraction(volume: Volume) -> float:
-    return float(np.count_nonzero(volume.known) / volume.known.size)
+@cached_by_coverage
+def _covered_voxels(volume: Volume) -> int:
+    return int(np.count_nonzero(volume.coverage))
 
 
 CameraState = Literal["voting", "absent", "abstaining", "distrusted"]

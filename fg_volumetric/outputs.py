@@ -3,7 +3,7 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.volume import Volume, while_known_lasts
+from fg_core.volume import Volume, cached_by_coverage
 
 UNKNOWN, FREE, OCCUPIED = -1, 0, 100
 BODY_HEIGHT_M = 1.8
@@ -13,18 +13,20 @@ SEEN_SHARE = 0.5
 def floor_grid(volume: Volume) -> Array:
     """int8 (ny, nx), as in nav_msgs/OccupancyGrid: −1 unknown, 0 free, 100 occupied.
 
-    A cell is free if its column holds nothing and is known for at least half of a person's height.
+    A cell is free if its column holds nothing occupied or unresolved, and the cameras cover it for
+    at least half of a person's height.
     """
     floor = _empty_floor(volume).copy()
+    floor[volume.unresolved[:, 1], volume.unresolved[:, 0]] = UNKNOWN
     floor[volume.indices[:, 1], volume.indices[:, 0]] = OCCUPIED
     return floor
 
 
-@while_known_lasts
+@cached_by_coverage
 def _empty_floor(volume: Volume) -> Array:
     heights = volume.grid.axis(2)
     layers = max(1, int(np.sum(heights - max(heights[0], 0) < BODY_HEIGHT_M)))
-    seen = volume.known[:, :, :layers].sum(axis=2) >= SEEN_SHARE * layers
+    seen = volume.coverage[:, :, :layers].sum(axis=2) >= SEEN_SHARE * layers
     return np.where(seen.T, FREE, UNKNOWN).astype(np.int8, order="C")
 
 
