@@ -1,9 +1,12 @@
 """What the trackers publish. Ids count from 1 and are never used twice by one tracker."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from fg_core.arrays import Array
 from fg_core.grid import Point
+
+Kind = Literal["person", "thing"]
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,3 +45,7 @@ class Track3D:
     """How long it has stayed where it is; 0 while it moves."""
     coasting: bool
     """Not seen in this frame: the position is a prediction."""
+    kind: Kind = "person"
+    """From its shape and history: a person who sits, falls or lies down stays a person."""
+    may_be_person: bool = True
+    """False only for a thing whose shape rules out a person in any posture."""

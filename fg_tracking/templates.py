@@ -47,6 +47,7 @@ TRACK = np.dtype(
         ("last_seen", "f8", 3),
         ("sibling", "i8"),  # the id of a track that it has been beside ever since it appeared
         ("joined_s", "f8"),  # how long it has shared a candidate with that one
+        ("person", "?"),  # it has looked like a person
         ("founder", "?"),  # it appeared in an empty scene
         ("was_blind", "?"),  # the cameras lost their view of it, so it may be anywhere
         ("leaving", "?"),  # it was last seen moving out over the edge of an image

@@ -92,7 +92,7 @@ class TemplateTracker:
                 tracks["sibling"][index] = initiation.sibling(tracks, index)
                 tracks["id"][index] = self._last_id
             else:
-                for field in ("id", "age_s", "clear_s", "sibling"):
+                for field in ("id", "age_s", "clear_s", "sibling", "person"):
                     tracks[field][index] = tracks[field][earlier]
                 tracks["id"][earlier] = 0
                 replaced.append(earlier)

@@ -8,6 +8,7 @@ from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
+from fg_tracking.kinds import looks_like_a_person
 from fg_tracking.samples import scene_of_volume
 from fg_tracking.tracker import TemplateTracker
 
@@ -26,6 +27,10 @@ class VolumeTracker(TemplateTracker):
         scene = scene_of_volume(volume, self.settings.min_voxels)
         tracks = self._step(scene, time_s, partial(_blind, volume.known))
         size = volume.grid.voxel_size
+        for track in tracks:
+            if looks_like_a_person(track["extent"] * size, track["mass"] * size**3):
+                track["person"] = True
+                self._tracks["person"][self._tracks["id"] == track["id"]] = True
         positions = tracks["position"] * size + volume.grid.origin
         extents = tracks["extent"] * size
         return list(
@@ -40,6 +45,8 @@ class VolumeTracker(TemplateTracker):
                 tracks["age_s"].tolist(),
                 tracks["still_s"].tolist(),
                 (~tracks["seen"]).tolist(),
+                np.where(tracks["person"], "person", "thing").tolist(),
+                (tracks["person"] | (extents.max(axis=1) >= 0.6)).tolist(),
             )
         )
 
