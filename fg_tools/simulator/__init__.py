@@ -1,8 +1,10 @@
 """A seeded, simulated room with exact truth."""
 
 from fg_tools.simulator.bodies import Body
-from fg_tools.simulator.room import Frame, Room
-from fg_tools.simulator.scenario import Scenario
+from fg_tools.simulator.frame import Frame
+from fg_tools.simulator.postures import Episode
+from fg_tools.simulator.room import Room
+from fg_tools.simulator.scenario import Action, Scenario
 from fg_tools.simulator.scorer import Scorer
 
-__all__ = ["Body", "Frame", "Room", "Scenario", "Scorer"]
+__all__ = ["Action", "Body", "Episode", "Frame", "Room", "Scenario", "Scorer"]

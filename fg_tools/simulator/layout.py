@@ -11,6 +11,21 @@ from fg_core.regions import Box
 from fg_tools.simulator.scenario import Scenario
 
 BOX_SIZE_M = (0.45, 0.32, 0.36)
+_FURNITURE = {
+    "table": [
+        ((-0.4, -0.7, 0.71), (0.4, 0.7, 0.76)),
+        ((-0.34, -0.62, 0.0), (0.34, -0.57, 0.71)),
+        ((-0.34, 0.57, 0.0), (0.34, 0.62, 0.71)),
+        ((-0.02, -0.57, 0.15), (0.02, 0.57, 0.71)),
+    ],
+    "bed": [((-0.45, -1.0, 0.32), (0.45, 1.0, 0.5)), ((-0.43, -0.98, 0.0), (0.43, 0.98, 0.32))],
+    "chair": [
+        ((-0.22, -0.22, 0.37), (0.22, 0.22, 0.42)),
+        ((-0.04, -0.04, 0.0), (0.04, 0.04, 0.37)),
+        ((-0.22, -0.2, 0.42), (-0.18, 0.2, 0.85)),
+    ],
+}
+"""The corners of each piece's boxes, in metres from its middle."""
 _CORNERS = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]], float)
 
 
@@ -20,29 +35,39 @@ def place_cameras(scenario: Scenario) -> tuple[Camera, ...]:
     around = scenario.cameras - above
     placed = [_wall_camera(scenario, index, around) for index in range(around)]
     placed += [_ceiling_camera(scenario, index, above) for index in range(above)]
-    return tuple(Camera(f"cam{index + 1}", *camera) for index, camera in enumerate(placed))
+    cameras = [Camera(f"cam{index + 1}", *camera) for index, camera in enumerate(placed)]
+    for index, roll_deg in enumerate(scenario.roll_deg[: len(cameras)]):
+        cameras[index] = _turned(cameras[index], (0.0, 0.0, roll_deg))
+    return tuple(cameras)
 
 
 def bump(camera: Camera) -> Camera:
     """The camera turned by about 4° around its own centre."""
-    turn = cv2.Rodrigues(np.radians([2.0, 3.2, 1.0]))[0]
+    return _turned(camera, (2.0, 3.2, 1.0))
+
+
+def _turned(camera: Camera, rotation_deg: tuple[float, float, float]) -> Camera:
+    turn = cv2.Rodrigues(np.radians(rotation_deg))[0]
     return replace(camera, pose=Pose(turn @ camera.pose.R, turn @ camera.pose.t))
 
 
-def place_table(scenario: Scenario) -> tuple[Box, ...]:
-    """The top, then the three panels that it stands on; nothing if there is no table."""
-    if not scenario.table:
-        return ()
-    x, y = np.multiply(scenario.room_m[:2], (0.36, 0.38) + 0.04 * _jitter(scenario, "table", 0, 2))
-    parts = [
-        ((-0.4, -0.7, 0.71), (0.4, 0.7, 0.76)),
-        ((-0.34, -0.62, 0.0), (0.34, -0.57, 0.71)),
-        ((-0.34, 0.57, 0.0), (0.34, 0.62, 0.71)),
-        ((-0.02, -0.57, 0.15), (0.02, 0.57, 0.71)),
-    ]
-    return tuple(
-        Box(min=(x + a[0], y + a[1], a[2]), max=(x + b[0], y + b[1], b[2])) for a, b in parts
-    )
+def place_furniture(scenario: Scenario) -> dict[str, tuple[Box, ...]]:
+    """The boxes of the table, and of the bed and the chair if an action uses them.
+
+    The first box of each is its top.
+    """
+    width, depth, _ = scenario.room_m
+    table = np.multiply((width, depth), (0.36, 0.38) + 0.04 * _jitter(scenario, "table", 0, 2))
+    spots = {"table": table, "bed": (width - 0.55, 0.4 * depth), "chair": (0.45, 0.78 * depth)}
+    used = {action.on for action in scenario.actions} | ({"table"} if scenario.table else set())
+    return {
+        name: tuple(
+            Box(min=(x + a[0], y + a[1], a[2]), max=(x + b[0], y + b[1], b[2]))
+            for a, b in _FURNITURE[name]
+        )
+        for name, (x, y) in spots.items()
+        if name in used
+    }
 
 
 def place_box(scenario: Scenario) -> Box:
@@ -65,6 +90,7 @@ def _wall_camera(scenario: Scenario, index: int, count: int) -> tuple[Intrinsics
     floor = np.array(scenario.room_m[:2])
     spot = 0.1 + unit * (floor - 0.2)
     height = min(scenario.room_m[2], 4.0) - 0.3 - 0.2 * abs(drop)
+    height = scenario.camera_height_m or height
     inward = floor / 2 - spot
     # In a hall, aiming at the middle would spend half of the image on the ceiling.
     reach = min(float(np.hypot(*inward)), 4.5)

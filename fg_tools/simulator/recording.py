@@ -4,20 +4,18 @@ import csv
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import cv2
 import numpy as np
 
 from fg_core.documents import format_yaml
 from fg_core.errors import InputError
-from fg_core.rig import rig_document
+from fg_core.rig import Rig, rig_document
+from fg_tools.simulator.frame import Frame, empty_room_images
+from fg_tools.simulator.world import World
 
-if TYPE_CHECKING:
-    from fg_tools.simulator.room import Frame, Room
 
-
-def write_room(room: "Room", folder: Path, truth: bool) -> Path:
+def write_room(room: World, rig: Rig, folder: Path, truth: bool) -> Path:
     """Write everything but the rig file first, so that a folder that has one is complete."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder} is in use: give a new or empty folder for the simulated room")
@@ -26,13 +24,14 @@ def write_room(room: "Room", folder: Path, truth: bool) -> Path:
         videos = []
         for index, camera in enumerate(room.cameras):
             empty = _open_video(stack, room, folder / camera.name / "empty.avi")
-            for image in room.backgrounds(index):
+            for image in empty_room_images(room, index):
                 empty.write(image)
             videos.append(_open_video(stack, room, folder / camera.name / "video.avi"))
         table = (folder / "truth" / "tracks.csv").open("w", newline="", encoding="utf-8")
         tracks = csv.writer(stack.enter_context(table))
         tracks.writerow(["frame", "time", "id", "x", "y", "z", "kind"])
-        for frame in room:
+        for number in range(room.scenario.frame_count):
+            frame = Frame(room, number)
             for video, image in zip(videos, frame.images, strict=True):
                 video.write(image)
             for body in frame.bodies:
@@ -40,11 +39,11 @@ def write_room(room: "Room", folder: Path, truth: bool) -> Path:
                 tracks.writerow([frame.index, f"{frame.time_s:.4f}", body.id, *position, body.kind])
             if truth:
                 _write_truth(frame, folder / "truth")
-    (folder / "rig.yaml").write_text(_rig_text(room), encoding="utf-8")
+    (folder / "rig.yaml").write_text(_rig_text(rig), encoding="utf-8")
     return folder / "rig.yaml"
 
 
-def _open_video(stack: ExitStack, room: "Room", path: Path) -> cv2.VideoWriter:
+def _open_video(stack: ExitStack, room: World, path: Path) -> cv2.VideoWriter:
     path.parent.mkdir(exist_ok=True)
     codec, scenario = cv2.VideoWriter.fourcc(*"MJPG"), room.scenario
     # OpenCV's own encoder is in every build, and keeps more detail than FFmpeg's at its defaults.
@@ -55,7 +54,7 @@ def _open_video(stack: ExitStack, room: "Room", path: Path) -> cv2.VideoWriter:
     return video
 
 
-def _write_truth(frame: "Frame", folder: Path) -> None:
+def _write_truth(frame: Frame, folder: Path) -> None:
     name, grid = f"{frame.index:06d}", frame.room.grid
     for camera, mask in zip(frame.room.cameras, frame.masks, strict=True):
         masks = folder / "masks" / camera.name
@@ -66,8 +65,7 @@ def _write_truth(frame: "Frame", folder: Path) -> None:
     np.savez_compressed(path, indices=frame.voxels, origin=grid.origin, voxel_size=grid.voxel_size)
 
 
-def _rig_text(room: "Room") -> str:
-    rig = room.rig()
+def _rig_text(rig: Rig) -> str:
     cameras = tuple(
         replace(camera, source=f"{camera.name}/video.avi", background=f"{camera.name}/empty.avi")
         for camera in rig.cameras

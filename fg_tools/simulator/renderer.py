@@ -1,6 +1,6 @@
 """One camera's view. The empty room is ray-cast once; each frame adds only what moves."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -12,14 +12,19 @@ from fg_tools.simulator import scenery, shadows
 from fg_tools.simulator.raycast import BLOCK, TILE, draw_solids
 from fg_tools.simulator.scenario import Scenario
 
-_TABLE_TOP, _TABLE_PANEL = (76, 98, 132), (96, 92, 90)
+_TOP_COLOURS = {"table": (76, 98, 132), "bed": (206, 196, 180), "chair": (70, 110, 80)}
+_FRAME_COLOUR = (96, 92, 90)
 
 
 class Renderer:
     """What `camera` sees of the room."""
 
     def __init__(
-        self, scenario: Scenario, camera: Camera, surfaces: list[Image], table: Sequence[Box]
+        self,
+        scenario: Scenario,
+        camera: Camera,
+        surfaces: list[Image],
+        furniture: Mapping[str, Sequence[Box]],
     ) -> None:
         self._scenario = scenario
         self._eye = x, y, z = tuple(camera.pose.position.tolist())
@@ -27,8 +32,9 @@ class Renderer:
         self._spread = 1.3 * TILE / np.sqrt(2) / camera.intrinsics.K[0, 0]
         eye = np.array([x, y, z], np.float32)
         self._depth, self._empty = _cast_walls(scenario, eye, self._rays, surfaces)
-        if table:
-            self._draw(_table_solids(table), np.zeros(len(table), np.uint8), self._empty, True)
+        for name, boxes in furniture.items():
+            solids = _furniture_solids(boxes, _TOP_COLOURS[name])
+            self._draw(solids, np.zeros(len(boxes), np.uint8), self._empty, True)
         self._points = eye + self._rays * self._depth[..., None]
         self._tile_bounds = _tile_bounds(self._points)
         self._lit: tuple[tuple[bool, int | None], Image] = ((False, None), self._empty)
@@ -107,11 +113,11 @@ def _cast_walls(
     return depth, image
 
 
-def _table_solids(table: Sequence[Box]) -> Array:
-    solids = np.zeros((len(table), 12))
-    for solid, box in zip(solids, table, strict=True):
+def _furniture_solids(boxes: Sequence[Box], top_colour: tuple[int, int, int]) -> Array:
+    solids = np.zeros((len(boxes), 12))
+    for solid, box in zip(solids, boxes, strict=True):
         solid[:3], solid[3:6] = np.add(box.max, box.min) / 2, np.subtract(box.max, box.min) / 2
-        solid[7:10], solid[11] = _TABLE_TOP if box is table[0] else _TABLE_PANEL, BLOCK
+        solid[7:10], solid[11] = top_colour if box is boxes[0] else _FRAME_COLOUR, BLOCK
     return solids
 
 

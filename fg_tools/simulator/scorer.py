@@ -8,7 +8,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.tracks import Track3D
 from fg_tools.scoring.tracks import Objects, TrackScore, score_positions
-from fg_tools.simulator.room import Frame
+from fg_tools.simulator.frame import Frame
 from fg_tools.simulator.scenario import during
 
 

@@ -23,7 +23,10 @@ class Sensor:
         """The recorded form of `image`. Empty-room footage has negative indices."""
         scenario = self._scenario
         if camera == scenario.faulty_camera:
-            image = self._spoil(image, time_s)
+            image = self._with_faults(image, time_s)
+        if scenario.colour_cast:
+            gains = 1 + scenario.colour_cast * scenario.random("cast", camera).uniform(-1, 1, 3)
+            image = cv2.transform(image, np.diag(gains))
         image = cv2.GaussianBlur(image, (3, 3), 0.55)
         if scenario.noise:
             random = scenario.random("rows", camera, abs(index), index < 0)
@@ -34,7 +37,7 @@ class Sensor:
             image = np.asarray(cv2.imdecode(packed, cv2.IMREAD_COLOR))
         return image
 
-    def _spoil(self, image: Image, time_s: float) -> Image:
+    def _with_faults(self, image: Image, time_s: float) -> Image:
         scenario = self._scenario
         if during(scenario.patch, time_s):
             glow = _glow(scenario.size, (0.58, 0.55), 0.1, 8)

@@ -1,6 +1,6 @@
 """How people and robots move: towards random goals, round each other and the furniture."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,13 +8,16 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.regions import Box
-from fg_tools.simulator.scenario import Scenario, during
+from fg_tools.simulator.postures import Episode, Place, begin
+from fg_tools.simulator.scenario import Action, Scenario, during
 
 STEP_S = 0.05
 SPACING_M = 0.56
 """The least distance between two centres: shoulders touch."""
 WALL_GAP_M = 0.45
 FURNITURE_GAP_M = 0.36
+APPROACH_S = 6.0
+"""How long before an action on furniture a person sets off for it."""
 _TURNS = np.exp(1j * np.radians(np.arange(-180, 180, 10)))
 _NOBODY = np.zeros(0, complex)
 
@@ -32,7 +35,7 @@ class Stance(NamedTuple):
 class Walks:
     """Everyone's path, on a clock of its own so that it does not depend on the frame rate."""
 
-    def __init__(self, scenario: Scenario, furniture: Sequence[Box]) -> None:
+    def __init__(self, scenario: Scenario, furniture: Mapping[str, Box]) -> None:
         self._crowd = _Crowd(scenario, furniture)
         self._states = [self._crowd.state()]
 
@@ -45,14 +48,25 @@ class Walks:
         before, after = self._states[int(step) : int(step) + 2]
         return [Stance(*row) for row in (before + part * (after - before)).tolist()]
 
+    def episodes(self, time_s: float) -> list[Episode]:
+        """The episodes that have begun by `time_s`."""
+        if self._crowd.planned:
+            self.at(time_s)
+        return [episode for episode in self._crowd.episodes if episode.begins_s <= time_s]
+
 
 class _Crowd:
     """Points on the floor are complex numbers, x + iy."""
 
-    def __init__(self, scenario: Scenario, furniture: Sequence[Box]) -> None:
+    def __init__(self, scenario: Scenario, furniture: Mapping[str, Box]) -> None:
         self.scenario = scenario
         self.random = scenario.random("walks")
-        self.blocks = [(complex(*box.min[:2]), complex(*box.max[:2])) for box in furniture]
+        self.blocks = [(complex(*box.min[:2]), complex(*box.max[:2])) for box in furniture.values()]
+        self.furniture = furniture
+        self.planned = sorted(scenario.actions, key=lambda action: action.at_s)
+        self.episodes: list[Episode] = []
+        self.sprawl: dict[int, Array] = {}
+        """By walker, points of the floor that their body covers in an episode."""
         self.low = complex(WALL_GAP_M, WALL_GAP_M)
         self.high = complex(*scenario.room_m[:2]) - self.low
         count = scenario.people + scenario.robots
@@ -73,6 +87,7 @@ class _Crowd:
 
     def advance(self, time_s: float) -> None:
         """Move everyone by one step."""
+        self._act(time_s)
         wishes = [self._wish(index, time_s) for index in range(len(self.position))]
         for index, wish in enumerate(wishes):
             start = complex(self.position[index])
@@ -89,9 +104,62 @@ class _Crowd:
             turn = np.angle(velocity * np.exp(-1j * self.heading[index]))
             self.heading[index] += turn * min(0.3, 0.5 * abs(velocity))
 
+    def _act(self, time_s: float) -> None:
+        """End the episodes that are over, and begin those that are due."""
+        busy = {episode.person - 1 for episode in self.episodes if time_s < episode.ends_s}
+        self.sprawl = {index: points for index, points in self.sprawl.items() if index in busy}
+        for index in range(self.scenario.people):
+            action = self._next_action(index)
+            if index in busy or action is None or time_s < action.at_s - 1e-9:
+                continue
+            here = complex(self.position[index])
+            if action.on == "floor":
+                place = Place(self._most_room(index))
+            else:
+                top, way = self.furniture[action.on], self._spot_for(action) - here
+                if abs(way) > 0.08:
+                    continue
+                middle = (top.min[0] + top.max[0]) / 2 - here.real
+                edge = abs(middle) - (top.max[0] - top.min[0]) / 2
+                place = Place(0.0 if middle > 0 else np.pi, edge, abs(middle), top.max[2])
+            random = self.scenario.random("action", len(self.episodes))
+            self.episodes.append(begin(action, time_s, self.heading[index], place, random))
+            self.planned.remove(action)
+            reach_m = {"fall": 1.6, "lie": 1.5, "sit": 0.6}.get(action.does, 0.0)
+            reach_m *= action.on == "floor"
+            self.sprawl[index] = here + np.linspace(0, reach_m, 4) * np.exp(1j * place.direction)
+
+    def _next_action(self, index: int) -> Action | None:
+        return next((action for action in self.planned if action.person == index + 1), None)
+
+    def _spot_for(self, action: Action) -> complex:
+        """Where to stand before getting on furniture: at its side in x that faces the room."""
+        top = self.furniture[action.on]
+        x, y = np.add(top.min[:2], top.max[:2]) / 2
+        if x < self.scenario.room_m[0] / 2:
+            return complex(top.max[0] + FURNITURE_GAP_M + 0.02, y)
+        return complex(top.min[0] - FURNITURE_GAP_M - 0.02, y)
+
+    def _most_room(self, index: int) -> float:
+        """A world angle in which a body's length of floor is as free as it can be."""
+        body = self.position[index] + np.outer(_TURNS, (0.5, 0.9, 1.3, 1.6))
+        intrusion = np.maximum(self._intrusion(body, self._others(self.position, index)), 0)
+        choice = self.scenario.random("direction", len(self.episodes)).random(len(_TURNS))
+        return float(np.angle(_TURNS[np.argmin(intrusion.sum(axis=1) + 0.05 * choice)]))
+
+    def _others(self, positions: Array, index: int) -> Array:
+        """The points that a walker must keep away from."""
+        lying = [points for other, points in self.sprawl.items() if other != index]
+        return np.concatenate([np.delete(positions, index), *lying])
+
     def _wish(self, index: int, time_s: float) -> complex:
         """The velocity that a walker would like to have."""
         scenario, here = self.scenario, complex(self.position[index])
+        if index in self.sprawl:
+            return 0j
+        action = self._next_action(index)
+        if action and action.on != "floor" and time_s > action.at_s - APPROACH_S:
+            return self._approach(index, self._spot_for(action))
         if index == scenario.people - 1 and during(scenario.stand, time_s):
             return 0j
         paired = index < 2 <= scenario.people and during(scenario.together, time_s)
@@ -111,6 +179,22 @@ class _Crowd:
         pace = self.pace[index] * (0.75 if paired else 1)
         return self._steer(index, pace * _unit(self.goal[index] - here))
 
+    def _approach(self, index: int, spot: complex) -> complex:
+        """The velocity that takes a walker to `spot`, round the table's end, and stops there."""
+        here = complex(self.position[index])
+        way = spot - here
+        if abs(way) < 0.5:
+            return 1.5 * way if abs(way) > 0.04 else 0j
+        if table := self.furniture.get("table"):
+            gap = FURNITURE_GAP_M + 0.1
+            left, right, end = table.min[0] - gap, table.max[0] + gap, table.max[1] + gap
+            straight = here + way * np.linspace(0, 1, 20)
+            if (np.abs(straight - _clamp(straight, *self.blocks[0])) < gap / 2).any():
+                # First to the far end on their own side, then across.
+                on_right = (spot if here.imag > end - 0.15 else here).real > (left + right) / 2
+                way = complex(right if on_right else left, end) - here
+        return self._steer(index, self.pace[index] * _unit(way))
+
     def _beside_leader(self) -> complex:
         """The place at person 1's nearer shoulder, or behind them where the way is narrow."""
         leader, forward = self.position[0], _unit(self.goal[0] - self.position[0])
@@ -123,13 +207,13 @@ class _Crowd:
         ways = _unit(wish) * _TURNS
         soon = self.position + 0.3 * self.velocity
         ahead = self.position[index] + abs(wish) * np.outer(ways, (0.3, 0.6))
-        crowding = self._intrusion(ahead, np.delete(soon, index)) @ (2, 1)
+        crowding = self._intrusion(ahead, self._others(soon, index)) @ (2, 1)
         merit = _TURNS.real + 0.6 * (ways.conj() * self.velocity[index]).real - 10 * crowding
         return abs(wish) * ways[np.argmax(merit)]
 
     def _slide(self, index: int, target: complex) -> complex:
         """The free place next to `target`, or else where the walker is."""
-        others = np.delete(self.position, index)
+        others = self._others(self.position, index)
         for other in others[np.abs(others - target) < SPACING_M]:
             target = other + SPACING_M * _unit(target - other)
         for block in self.blocks:

@@ -12,7 +12,7 @@ PAGE = Path(__file__).parents[3] / "docs/simulator.md"
 def option_rows():
     for name, field in Scenario.model_fields.items():
         default = field.default
-        if isinstance(default, tuple) and default[-1] == NEVER_S:
+        if isinstance(default, tuple) and default[-1:] == (NEVER_S,):
             default = default[0]
         yield f"| `{name}` | `{default}` | {field.description} |"
 

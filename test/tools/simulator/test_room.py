@@ -78,7 +78,7 @@ def test_masks_are_the_bodies_as_the_calibration_projects_them(camera):
 def test_the_table_hides_legs_and_is_declared_only_on_request():
     room = Room(**SMALL)
     bare = Room(**SMALL, table=False)
-    bare._walks = room._walks
+    bare.walks = room.walks
     hidden = [bare.frame(n).mask(0) > room.frame(n).mask(0) for n in range(0, 100, 10)]
     assert max(each.sum() for each in hidden) > 30
     assert room.rig().occluders == ()
