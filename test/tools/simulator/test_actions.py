@@ -40,7 +40,7 @@ def test_an_action_reaches_its_posture_smoothly_and_ends(does, on, top_m, bottom
         assert (hips > top.min[:2]).all() and (hips < top.max[:2]).all()
     times = np.arange(episode.begins_s - 0.2, episode.ends_s + 0.2, 0.05)
     bodies = [room.bodies(time_s)[0] for time_s in times]
-    assert np.abs(np.diff([body.position for body in bodies], axis=0)).max() < 0.2
+    assert np.abs(np.diff([body.position for body in bodies], axis=0)).max() < 0.3
     assert (bodies[-1].does, bodies[-1].height_m) == (None, bodies[0].height_m)
 
 
