@@ -12,8 +12,8 @@ from fg_core.evidence import Evidence
 from fg_tools.simulator import Room, Scorer
 from fg_tools.simulator.scorer import Confusion
 from fg_volumetric import Fusion
-from fg_volumetric.blocks import Blocks
-from fg_volumetric.sight import Sight
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.projector import VoxelProjector
 
 PLAIN = {
     "fusion.rule": "sfs",
@@ -141,7 +141,9 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
         "default": ({}, ""),
     }
     layout = Blocks(room.grid)
-    sights = [Sight(camera, layout, (384, 288), pixel_cells=True) for camera in room.cameras]
+    projectors = [
+        VoxelProjector(camera, layout, (384, 288), pixel_cells=True) for camera in room.cameras
+    ]
     frames = list(room)
     for name, (settings, published) in methods.items():
         pipeline, tally = room.pipeline(settings), Confusion()
@@ -151,9 +153,9 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
                 occupied = np.zeros(room.grid.shape, bool)
                 occupied[tuple(volume.indices.T)] = True
                 codes = np.flatnonzero(layout.by_block(occupied)).astype(np.int32)
-                for sight, true in zip(sights, frame.masks, strict=True):
+                for projector, true in zip(projectors, frame.masks, strict=True):
                     drawn = np.zeros_like(true)
-                    sight.paint(codes, drawn)
+                    projector.paint(codes, drawn)
                     _add(tally, drawn, true)
         yield [name, tally.recall, tally.precision, tally.f, published]
 

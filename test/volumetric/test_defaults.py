@@ -236,7 +236,7 @@ for name, module in list(sys.modules.items()):
         [sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT
     )
     called_by_kernels = {"_patch_share", "_wins_sum", "shape_probability"}
-    thesis_only = {"count_in_splats", "root_posteriors", "unbiased_hull", "count_distribution"}
+    thesis_only = {"count_in_splats", "root_posteriors", "_classify", "count_distribution"}
     thresholds = {"voxel_error", "exhaustive_threshold", "bisected_threshold"}
     assert output.returncode == 0
     assert set(output.stdout.split()) <= called_by_kernels | thesis_only | thresholds

@@ -13,13 +13,14 @@ from fg_core.evidence import Evidence
 from fg_core.grid import Grid
 from fg_core.regions import Box, PriorBox, Priors
 from fg_volumetric import Fusion, count_views, floor_grid, surface
-from fg_volumetric.blocks import Blocks
-from fg_volumetric.components import Parts, Runs
-from fg_volumetric.projection import DEPTH_STEPS_PER_M, NO_ENDS, VOXEL_BITS
-from fg_volumetric.recovery import _find_witnesses
-from fg_volumetric.shape import Shape
-from fg_volumetric.sight import Sight
-from fg_volumetric.view import View, _marked, enlarge
+from fg_volumetric.classification.recovery import find_unexplained
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.cells import enlarge, marked_cells
+from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NO_DEPTH_KEYS, VOXEL_BITS
+from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.objects.components import Parts, Runs
+from fg_volumetric.silhouette import Silhouette
 
 from . import scenes
 from .scenes import PERSON, PLAIN, assert_same_voxels, evidence, looked_up, ring, silhouettes
@@ -46,42 +47,41 @@ def test_interpolated_projection_is_within_half_a_pixel_of_the_lens(model, D):
     camera = rig.cameras[0].calibrated()
     lens = dataclasses.replace(camera.intrinsics, model=model, D=np.array(D))
     camera, layout = dataclasses.replace(camera, intrinsics=lens), Blocks(rig.grid)
-    sight = Sight(camera, layout, (768, 576), pixel_cells=True)
-    codes = codes_of(layout, layout.unpack(sight.in_view))[::37].copy()
-    spots = sight.draw(
-        codes, codes, np.zeros(sight.cells, np.uint8), np.full((768 * 576, 2), NO_ENDS)
+    projector = VoxelProjector(camera, layout, (768, 576), pixel_cells=True)
+    codes = codes_of(layout, layout.unpack(projector.in_view))[::37].copy()
+    centres = projector.draw(
+        codes, codes, np.zeros(projector.cells, np.uint8), np.full((768 * 576, 2), NO_DEPTH_KEYS)
     )
     pixels = camera.project(rig.grid.centres(layout.indices(codes)))
-    assert np.abs(spots[:, :2] - pixels).max() < 1
+    assert np.abs(centres[:, :2] - pixels).max() < 1
 
 
 @pytest.mark.parametrize("size", [(321, 243), (640, 480), (1001, 750)])
 def test_cell_means_votes_and_enlarging_match_numpy(size):
     rig = ring(2)
-    sight = Sight(rig.cameras[0].calibrated(), Blocks(rig.grid), size)
+    projector = VoxelProjector(rig.cameras[0].calibrated(), Blocks(rig.grid), size)
     image = np.random.default_rng(0).integers(0, 256, size[::-1], np.uint8)
     image[50:90] = 0
-    (rows, columns), side = sight.cells, 1 << sight.shift
+    (rows, columns), side = projector.cells, 1 << projector.shift
     padded = np.pad(image, [(0, rows * side - size[1]), (0, columns * side - size[0])], "edge")
-    view = View(0, sight, Evidence(image), np.empty((0, 2)))
+    view = Silhouette.of(0, projector, Evidence(image))
     mean = view.mean
     np.testing.assert_array_equal(mean, np.ceil(padded.reshape(rows, side, -1, side).mean((1, 3))))
     expected = mean.repeat(side, 0).repeat(side, 1)[: size[1], : size[0]]
-    np.testing.assert_array_equal(enlarge(mean, sight), expected)
-    assert view.total == mean.sum()
-    view.count_votes_from(240)
+    np.testing.assert_array_equal(enlarge(mean, projector), expected)
+    assert view.foreground_share == pytest.approx(mean.mean() / 255)
     voting = padded.reshape(rows, side, -1, side).max((1, 3)) >= 240
-    np.testing.assert_array_equal(np.diff(np.diff(view.integral, axis=0)) > 0, voting)
+    np.testing.assert_array_equal(np.diff(np.diff(view.integral_from(240), axis=0)) > 0, voting)
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (16, 24), (37, 51)])
-def test_marked_cells_and_witnesses_match_numpy(shape):
+def test_marked_cells_and_unexplained_cells_match_numpy(shape):
     random = np.random.default_rng(0)
     explained = (random.random(shape) < 0.05) * np.uint8(255)
-    np.testing.assert_array_equal(_marked(explained.ravel()), np.flatnonzero(explained))
+    np.testing.assert_array_equal(marked_cells(explained.ravel()), np.flatnonzero(explained))
     mean, found = random.integers(0, 256, shape, np.uint8), np.zeros(shape, np.uint8)
     expected = (mean >= 128) & (cv2.dilate(explained, np.ones((3, 3), np.uint8)) == 0)
-    assert _find_witnesses(mean, explained, found) == expected.any()
+    assert find_unexplained(mean, explained, found) == expected.any()
     np.testing.assert_array_equal(found, 128 * expected)
 
 
@@ -89,29 +89,29 @@ def test_marked_cells_and_witnesses_match_numpy(shape):
 def test_voxels_are_drawn_with_their_footprints_nearest_first(pixel_cells):
     rig = ring(2, voxel=0.1, size=(640, 480))
     layout, camera = Blocks(rig.grid), rig.cameras[0].calibrated()
-    sight = Sight(camera, layout, (640, 480), pixel_cells=pixel_cells)
+    projector = VoxelProjector(camera, layout, (640, 480), pixel_cells=pixel_cells)
     box = ((-0.3, -0.3, 0), (0.3, 0.3, 1.5))
     codes = codes_of(layout, scenes.inside(rig.grid, box))
-    covered, painted = np.zeros((2, *sight.cells), np.uint8)
-    ends = np.full((covered.size, 2), NO_ENDS)
-    spots = sight.draw(codes, codes, covered, ends)
-    sight.paint(codes, painted)
+    covered, painted = np.zeros((2, *projector.cells), np.uint8)
+    depth_keys = np.full((covered.size, 2), NO_DEPTH_KEYS)
+    centres = projector.draw(codes, codes, covered, depth_keys)
+    projector.paint(codes, painted)
     np.testing.assert_array_equal(covered, painted)
 
-    truth, drawn = scenes.silhouette(rig.cameras[0], [box]), enlarge(covered, sight)
-    slack = np.ones((2 * (1 << sight.shift) + 5,) * 2, np.uint8)
+    truth, drawn = scenes.silhouette(rig.cameras[0], [box]), enlarge(covered, projector)
+    slack = np.ones((2 * (1 << projector.shift) + 5,) * 2, np.uint8)
     assert (drawn >= cv2.erode(truth, slack)).all() and (drawn <= cv2.dilate(truth, slack)).all()
     depths = camera.pose.to_camera(rig.grid.centres(layout.indices(codes)))[:, 2]
-    np.testing.assert_allclose(spots[:, 2] / DEPTH_STEPS_PER_M, depths, atol=1e-3)
-    near, far = ends[spots[:, 1] * sight.cells[1] + spots[:, 0]].T >> VOXEL_BITS
-    assert (near <= spots[:, 2]).all() and (spots[:, 2] <= far).all()
+    np.testing.assert_allclose(centres[:, 2] / DEPTH_STEPS_PER_M, depths, atol=1e-3)
+    near, far = depth_keys[centres[:, 1] * projector.cells[1] + centres[:, 0]].T >> VOXEL_BITS
+    assert (near <= centres[:, 2]).all() and (centres[:, 2] <= far).all()
 
 
 @pytest.mark.parametrize("density", [0.03, 0.1, 0.5])
 def test_components_match_scipy_when_parts_are_left_out(density):
     layout = Blocks(Grid((0, 0, 0), (21, 14, 19), 1.0))
     voxels = np.random.default_rng(2).random(layout.grid.shape) < density
-    shape = Shape(layout)
+    shape = VoxelSet(layout)
     shape.accept(*shape.propose(codes_of(layout, voxels)))
     runs = Runs(shape)
     parts = Parts(runs, runs.table[:, 0] // 5)

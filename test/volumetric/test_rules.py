@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pytest
 
-from fg_volumetric import Fusion, rules
+from fg_volumetric import Fusion
+from fg_volumetric.classification import rules
 
 from .scenes import (
     PERSON,

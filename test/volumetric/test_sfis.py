@@ -10,10 +10,16 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 from fg_core.evidence import Evidence
-from fg_volumetric import Fusion, sfis
-from fg_volumetric.blocks import Blocks
-from fg_volumetric.projection_tests import Rates, best_count, error_rates, sample_offsets
-from fg_volumetric.sight import Sight
+from fg_volumetric import Fusion
+from fg_volumetric.classification import sfis
+from fg_volumetric.classification.projection_tests import (
+    VoteErrors,
+    best_count,
+    error_rates,
+    sample_offsets,
+)
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.projector import VoxelProjector
 
 from . import scenes
 from .scenes import PERSON, PLAIN, assert_same_voxels, dense, evidence, looked_up, ring, silhouettes
@@ -73,11 +79,11 @@ def test_both_searches_find_the_least_error(cameras):
 
 @pytest.mark.parametrize("pixels", [1, 7, 55])
 def test_error_rates_and_best_count_follow_table_7_1(pixels):
-    miss, false_alarm = error_rates(Rates(0.2, 0.05), pixels)
+    miss, false_alarm = error_rates(VoteErrors(0.2, 0.05), pixels)
     n = np.arange(pixels + 1)
     np.testing.assert_allclose(miss, binom.sf(pixels - n, pixels, 0.2))
     np.testing.assert_allclose(false_alarm, binom.sf(n - 1, pixels, 0.05))
-    assert best_count(Rates(0.2, 0.05), pixels, 5, 0.01) == least_error_count(
+    assert best_count(VoteErrors(0.2, 0.05), pixels, 5, 0.01) == least_error_count(
         0.2, 0.05, pixels, 5, 0.01
     )
 
@@ -134,7 +140,7 @@ def test_unbiased_hull_follows_algorithms_4_to_6(misses):
     codes = np.flatnonzero(layout.by_block(hull)).astype(np.int32)
     projections = [np.zeros_like(mask) for mask in masks]
     for entry, image in zip(rig.cameras, projections, strict=True):
-        Sight(entry.calibrated(), layout, (320, 240), pixel_cells=True).paint(codes, image)
+        VoxelProjector(entry.calibrated(), layout, (320, 240), pixel_cells=True).paint(codes, image)
     explained = looked_up(rig, projections) > 0
     occluded = ((values > 0) & explained).sum(axis=0)
     inconsistent = ((values > 0) & ~explained).sum(axis=0)

@@ -1,4 +1,4 @@
-"""Finding the few blocks that are worth a look, so that work follows what is occupied."""
+"""Culling: discarding whole blocks by their image boxes, so that work follows what is occupied."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -7,33 +7,33 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_volumetric.blocks import Blocks
-from fg_volumetric.sight import UNSEEN, WHOLLY, Sight
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector
 
 BLOCKS_AT_ONCE = 4096
 NOTHING = np.empty((0, 0), np.int32)
 """In place of an integral image with no marked cell."""
 
 
-class Lookout(NamedTuple):
+class CullingTest(NamedTuple):
     """Integral images over one camera's cells."""
 
-    sight: Sight
+    projector: VoxelProjector
     allowed: Array
     """A block that the camera sees wholly, and that touches none of these cells, is a miss."""
     wanted: Array
     """A block that touches one of these cells is a hit."""
 
 
-def cull(layout: Blocks, lookouts: Sequence[Lookout], min_hits: int, max_misses: int) -> Array:
+def cull(layout: Blocks, tests: Sequence[CullingTest], min_hits: int, max_misses: int) -> Array:
     """The blocks with enough hits and few enough misses."""
-    # Those that can have no hit are asked last, when few blocks are left.
-    lookouts = sorted(lookouts, key=lambda look: look.wanted is NOTHING)
+    # Those that can have no hit are applied last, when few blocks are left.
+    tests = sorted(tests, key=lambda test: test.wanted is NOTHING)
     groups = np.arange(len(layout.members), dtype=np.int32)
-    levels = [(look.sight.group_boxes, look.sight.group_extent) for look in lookouts]
-    blocks = layout.members[_sift(groups, levels, lookouts, min_hits, max_misses)].ravel()
-    levels = [(look.sight.boxes, look.sight.extent) for look in lookouts]
-    return _sift(blocks, levels, lookouts, min_hits, max_misses)
+    levels = [(test.projector.group_boxes, test.projector.group_extent) for test in tests]
+    blocks = layout.members[_cull_level(groups, levels, tests, min_hits, max_misses)].ravel()
+    levels = [(test.projector.boxes, test.projector.extent) for test in tests]
+    return _cull_level(blocks, levels, tests, min_hits, max_misses)
 
 
 def batches(blocks: Array) -> Iterator[Array]:
@@ -45,23 +45,25 @@ def batches(blocks: Array) -> Iterator[Array]:
 def touching(boxes: Array, integral: Array) -> Array:
     """The numbers of the boxes that hold a marked cell."""
     items = np.arange(len(boxes), dtype=np.int32)
-    extent, tally = np.full(len(boxes), WHOLLY, np.uint8), np.zeros((len(boxes), 2), np.int8)
-    return items[: _tally(items, tally, len(items), boxes, extent, integral, integral, 1, 0)]
+    extent, counts = np.full(len(boxes), WHOLLY, np.uint8), np.zeros((len(boxes), 2), np.int8)
+    return items[: _count_votes(items, counts, len(items), boxes, extent, integral, integral, 1, 0)]
 
 
-def _sift(
+def _cull_level(
     items: Array,
     levels: Sequence[tuple[Array, Array]],
-    lookouts: Sequence[Lookout],
+    tests: Sequence[CullingTest],
     min_hits: int,
     max_misses: int,
 ) -> Array:
-    tally = np.zeros((len(items), 2), np.int8)
-    count, still_to_ask = len(items), sum(look.wanted is not NOTHING for look in lookouts)
-    for (boxes, extent), (_, allowed, wanted) in zip(levels, lookouts, strict=True):
-        still_to_ask -= wanted is not NOTHING
-        hits_by_now = min_hits - still_to_ask
-        count = _tally(items, tally, count, boxes, extent, allowed, wanted, hits_by_now, max_misses)
+    counts = np.zeros((len(items), 2), np.int8)
+    count, tests_left = len(items), sum(test.wanted is not NOTHING for test in tests)
+    for (boxes, extent), (_, allowed, wanted) in zip(levels, tests, strict=True):
+        tests_left -= wanted is not NOTHING
+        hits_by_now = min_hits - tests_left
+        count = _count_votes(
+            items, counts, count, boxes, extent, allowed, wanted, hits_by_now, max_misses
+        )
     return items[:count]
 
 
@@ -72,9 +74,9 @@ def _holds(integral: Array, boxes: Array, item: int) -> bool:
 
 
 @kernel
-def _tally(
+def _count_votes(
     items: Array,
-    tally: Array,
+    counts: Array,
     count: int,
     boxes: Array,
     extent: Array,
@@ -83,15 +85,15 @@ def _tally(
     min_hits: int,
     max_misses: int,
 ) -> int:
-    """Add one camera's hits and misses, and move the items that are still in to the front."""
+    """Add one camera's hits and misses, and move the items that remain to the front."""
     kept = 0
     for n in range(count):
-        item, hits, misses = items[n], tally[n, 0] + 0, tally[n, 1] + 0
+        item, hits, misses = items[n], counts[n, 0] + 0, counts[n, 1] + 0
         if extent[item] != UNSEEN:
             if _holds(allowed, boxes, item):
                 hits += len(wanted) and _holds(wanted, boxes, item)
             else:
                 misses += extent[item] == WHOLLY
-        items[kept], tally[kept, 0], tally[kept, 1] = item, hits, misses
+        items[kept], counts[kept, 0], counts[kept, 1] = item, hits, misses
         kept += hits >= min_hits and misses <= max_misses
     return kept

@@ -5,10 +5,10 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.errors import InputError
 from fg_core.regions import Priors
-from fg_volumetric.blocks import LANES, Blocks
+from fg_volumetric.geometry.blocks import LANES, Blocks
+from fg_volumetric.tuning import TUNING
 
 UNSET = -1.0
-MEASURED_RANGE = (0.001, 0.1)
 _NO_PRIORS = np.empty((0, LANES), np.float32)
 
 
@@ -17,7 +17,7 @@ class Prior:
 
     def __init__(self, blocks: Blocks, declared: Priors) -> None:
         self._blocks, self._declared = blocks, declared
-        self.overall = MEASURED_RANGE[0]
+        self.overall = TUNING.occupancy_range[0]
         """The prior wherever no other is set."""
         self.set_grid(None)
 
@@ -54,7 +54,8 @@ class Prior:
 
     def measure(self, occupancy: float) -> None:
         """Follow the share of known space that is occupied. Two digits keep caches useful."""
-        self.overall = float(f"{min(max(occupancy, MEASURED_RANGE[0]), MEASURED_RANGE[1]):.2g}")
+        least, most = TUNING.occupancy_range
+        self.overall = float(f"{min(max(occupancy, least), most):.2g}")
 
     def _from_rig(self) -> Array:
         grid = self._blocks.grid

@@ -1,4 +1,4 @@
-"""What one camera sees of the grid.
+"""The projection of the voxel grid into one camera, and which voxels that camera sees.
 
 Apart from sampling, fusion works on *cells*: squares of pixels about as large as a voxel appears.
 """
@@ -12,15 +12,18 @@ from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
 from fg_core.jit import kernel
 from fg_core.regions import Box
-from fg_volumetric import projection
-from fg_volumetric.blocks import CENTRES, SIDE, Blocks
-from fg_volumetric.occluders import hide_behind
+from fg_volumetric.geometry import projection
+from fg_volumetric.geometry.blocks import CENTRES, SIDE, Blocks
+from fg_volumetric.geometry.occluders import hide_behind
+from fg_volumetric.tuning import TUNING
 
+MAX_SHIFT = 4
+"""The pixels of a larger cell would overflow a 16-bit sum."""
 NO_VETOES = np.empty(0, bool)
 UNSEEN, PARTLY, WHOLLY = 0, 1, 2
 
 
-class Sight:
+class VoxelProjector:
     """The geometry of one camera at one image size. It has no vote on `left_out` voxels."""
 
     def __init__(
@@ -41,8 +44,9 @@ class Sight:
         self.focal_px = float(lens.K[0, 0] + lens.K[1, 1]) / 2
 
         points = camera.pose.to_camera(blocks.corners())
-        # A fisheye sees points beside it, whose z is no use as a depth.
-        depth = np.maximum(points[:, 2], 0.2 * np.linalg.norm(points, axis=1))[:, None]
+        depth = np.maximum(points[:, 2], TUNING.least_depth_share * np.linalg.norm(points, axis=1))[
+            :, None
+        ]
         lattice = np.hstack([(lens.project(points) + 0.5) * depth, depth]).astype(np.float32)
         self._geometry = (lattice, blocks.corner_steps)
 
@@ -63,13 +67,13 @@ class Sight:
         hide_behind(occluders, self.eye, blocks, self.in_view)
 
         voxel_px = float(np.median((u1 - u0)[near])) / SIDE if len(near) else 1.0
-        cell_px = max(voxel_px / 1.5, size[0] / 200, 1)
-        self.shift = 0 if pixel_cells else min(4, round(np.log2(cell_px)))
+        cell_px = max(voxel_px / TUNING.voxel_cells, size[0] / TUNING.most_cell_columns, 1)
+        self.shift = 0 if pixel_cells else min(MAX_SHIFT, round(np.log2(cell_px)))
         self.cells = (-(-size[1] >> self.shift), -(-size[0] >> self.shift))
         """Rows and columns of cells, each 2^shift pixels wide."""
 
         # A splat (7.5) reaches past its voxel, and so past its block.
-        reach = np.maximum(u1 - u0, v1 - v0)[:, None] * (0.2 if pixel_cells else 0.0)
+        reach = np.maximum(u1 - u0, v1 - v0)[:, None] * (TUNING.splat_reach if pixel_cells else 0.0)
         edges = (self._bounds + reach * np.array([-1, -1, 1, 1])) / (1 << self.shift)
         self.boxes = np.clip(edges, 0, np.tile(self.cells[::-1], 2) - 1).astype(np.uint16)
         """(blocks, 4) the cells x0, y0, x1, y1 that each block may touch."""
@@ -79,7 +83,7 @@ class Sight:
         self._footprint = (*self._geometry, CENTRES, self._bounds, self.in_view, self.shift)
 
         self.visible = self.in_view.copy()
-        """`in_view`, without what lies behind furniture that has been discovered."""
+        """`in_view`, without what lies behind the occluders that have been discovered."""
         self.extent = np.zeros(blocks.count, np.uint8)
         self.group_extent = np.zeros(len(blocks.members), np.uint8)
         self._summarise(np.arange(len(blocks.members), dtype=np.int32))
@@ -121,11 +125,11 @@ class Sight:
         each = np.full(len(codes), values, np.uint8)
         projection.paint(*self._footprint, codes, each, cells)
 
-    def draw(self, codes: Array, numbers: Array, covered: Image, ends: Array) -> Array:
-        """Draw voxels under these numbers, and return their spots; see `projection.draw`."""
-        spots = np.empty((len(codes), 3), np.int32)
-        projection.draw(*self._footprint, codes, numbers, covered, ends, spots)
-        return spots
+    def draw(self, codes: Array, numbers: Array, covered: Image, depth_keys: Array) -> Array:
+        """Draw voxels under these numbers, and return their centres; see `projection.draw`."""
+        centres = np.empty((len(codes), 3), np.int32)
+        projection.draw(*self._footprint, codes, numbers, covered, depth_keys, centres)
+        return centres
 
     def _nearer(self, blocks: Array, shift: int, limit: Array) -> Array:
         words = np.empty(len(blocks), np.uint64)

@@ -4,18 +4,18 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.blocks import Blocks
+from fg_volumetric.geometry.blocks import Blocks
 
-EMPTY, FLAT = 0, -1
+EMPTY, SET_ASIDE = 0, -1
 
 
-class Shape:
+class VoxelSet:
     """A growing set of voxels."""
 
     def __init__(self, layout: Blocks) -> None:
         self.layout = layout
         self.slots = np.zeros(layout.grid.shape, np.int32)
-        """1 + each voxel's number in the list; EMPTY; or FLAT for one that was set aside."""
+        """1 + each voxel's number in the list; EMPTY; or SET_ASIDE."""
         self.codes = np.empty(0, np.int32)
         self.indices = np.empty((0, 3), np.int16)
         self.surface = np.empty(0, np.int32)
@@ -36,11 +36,11 @@ class Shape:
         return codes[:count], indices[:count]
 
     def set_aside(self, indices: Array) -> None:
-        """Mark proposed voxels as FLAT."""
-        self.slots[tuple(indices.T)] = FLAT
+        """Mark proposed voxels as SET_ASIDE."""
+        self.slots[tuple(indices.T)] = SET_ASIDE
 
     def accept(self, codes: Array, indices: Array) -> Array:
-        """Append the proposed voxels that have not been marked FLAT. Returns the numbers of those
+        """Append the proposed voxels that have not been set aside. Returns the numbers of those
         on the surface, which are all that needs drawing."""
         first, indices = len(self.codes), indices.copy()
         count = _enter(codes, indices, 1, first, self.slots)

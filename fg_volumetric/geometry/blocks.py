@@ -70,6 +70,11 @@ class Blocks:
         return indices
 
 
+def floor_layer(grid: Grid) -> int:
+    """The first layer of voxels above z = 0; negative if the grid starts higher up."""
+    return round(-grid.origin[2] / grid.voxel_size)
+
+
 def corner_weights(within_voxel: Array) -> Array:
     """(5, 16) for one point (0 to 1)³ in each voxel. Four rows are the bilinear weights of the
     corners of a block's face in y and z. The last starts with the slices' fractions in x."""

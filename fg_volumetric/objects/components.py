@@ -5,18 +5,18 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_core.union_find import root_of
-from fg_volumetric.shape import Shape
+from fg_volumetric.geometry.voxel_set import VoxelSet
 
 X, Y, BOTTOM, TOP = range(4)
 
 
 class Runs:
-    """A shape as vertical runs, of which there are far fewer than voxels."""
+    """A set of voxels as vertical runs, of which there are far fewer than voxels."""
 
-    def __init__(self, shape: Shape) -> None:
-        self.shape = shape
-        self.of_voxel = np.full(len(shape.codes), -1, np.intp)
-        self.table = _find_runs(shape.indices, shape.slots, self.of_voxel)
+    def __init__(self, voxels: VoxelSet) -> None:
+        self.voxels = voxels
+        self.of_voxel = np.full(len(voxels.codes), -1, np.intp)
+        self.table = _find_runs(voxels.indices, voxels.slots, self.of_voxel)
         """(runs, 4) x, y, the lowest z, and the first z above."""
 
 
@@ -25,7 +25,7 @@ class Parts:
 
     def __init__(self, runs: Runs, groups: Array) -> None:
         self.runs = runs
-        pairs = _touching(runs.table, runs.shape.slots, runs.of_voxel)
+        pairs = _touching(runs.table, runs.voxels.slots, runs.of_voxel)
         ends = groups.take(pairs)
         alike = ends[:, 0] == ends[:, 1]
         self.of_run, self.count = _unite(pairs, alike, np.ones(len(groups), bool))

@@ -8,8 +8,8 @@ from fg_core.arrays import Array
 from fg_core.camera import Camera
 from fg_core.grid import Grid
 from fg_core.regions import Box
-from fg_volumetric.blocks import Blocks
-from fg_volumetric.sight import Sight
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.projector import VoxelProjector
 
 
 class Coverage:
@@ -23,18 +23,18 @@ class Coverage:
         self._set(np.zeros(layout.grid.shape, bool))
 
     def update(
-        self, sights: Sequence[Sight], allowed: Array, min_views: int, blocks: Array
+        self, projectors: Sequence[VoxelProjector], allowed: Array, min_views: int, blocks: Array
     ) -> None:
         """`blocks` are those whose visibility has changed. Nothing is reconstructed where the prior
         is 0, so that space is unknown too."""
-        inputs = [*sights, allowed, min_views]
+        inputs = [*projectors, allowed, min_views]
         if list(map(id, inputs)) != list(map(id, self._inputs)):
             self._inputs, blocks = inputs, np.arange(self._layout.count)
         if not len(blocks):
             return
         at_least = [allowed[blocks], *np.zeros((min_views, len(blocks)), np.uint64)]
-        for sight in sights:
-            visible = sight.visible[blocks]
+        for projector in projectors:
+            visible = projector.visible[blocks]
             for views in range(min_views, 0, -1):
                 at_least[views] |= at_least[views - 1] & visible
         changes = at_least[-1] ^ self.words[blocks]
@@ -53,5 +53,5 @@ def count_views(grid: Grid, cameras: Sequence[Camera], occluders: Sequence[Box] 
     layout, counts = Blocks(grid), np.zeros(grid.shape, np.uint8)
     for camera in cameras:
         size = camera.intrinsics.width, camera.intrinsics.height
-        counts += layout.unpack(Sight(camera, layout, size, None, occluders).in_view)
+        counts += layout.unpack(VoxelProjector(camera, layout, size, None, occluders).in_view)
     return counts

@@ -4,12 +4,42 @@ Of the C views of a voxel outside the hull, O see foreground that the hull expla
 foreground that it does not, and the rest see background. The voxel is shape if J ≥ T*(O).
 """
 
+from typing import Any
+
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.blocks import LANES
-from fg_volumetric.view import FOREGROUND
+from fg_volumetric.classification.classifier import VoxelClassifier
+from fg_volumetric.classification.hull import Hull
+from fg_volumetric.classification.recovery import Recovery
+from fg_volumetric.geometry.blocks import LANES
+from fg_volumetric.geometry.culling import CullingTest, cull
+from fg_volumetric.silhouette import FOREGROUND
+
+
+def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
+    """The voxels that SfIS adds to the hull."""
+    explained = [view.covered | view.patches for view in hull.views]
+    # With several pixels to a test, a view can be inconsistent on any block with foreground.
+    single = classifier.settings.projection_test == "single"
+    culling = [
+        CullingTest(each.projector, votes, cv2.integral(each.mean & ~drawn) if single else votes)
+        for each, votes, drawn in zip(
+            classifier.silhouettes, classifier.integrals, explained, strict=True
+        )
+    ]
+
+    def classify(blocks: Array, *rest: Any) -> int:
+        values, pixels = classifier.votes(blocks, classifier.images)
+        rates = np.empty((*values.shape, 2))
+        for test, counts, out in zip(classifier.tests, pixels, rates, strict=True):
+            test.rates(counts, out)
+        return _classify(values, classifier.votes(blocks, explained)[0], rates, *rest)
+
+    candidates = cull(classifier.layout, culling, 1, len(culling))
+    return Recovery(classifier.collect(candidates, classify), {})
 
 
 @kernel
@@ -67,7 +97,7 @@ def bisected_threshold(misses: Array, false_alarms: Array, unoccluded: int, prio
 
 
 @kernel
-def unbiased_hull(
+def _classify(
     values: Array,
     explained: Array,
     rates: Array,

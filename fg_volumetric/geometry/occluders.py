@@ -7,7 +7,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_core.regions import Box
-from fg_volumetric.blocks import LANES, SIDE, Blocks
+from fg_volumetric.geometry.blocks import LANES, SIDE, Blocks
 
 
 def hide_behind(boxes: Sequence[Box], eye: Array, blocks: Blocks, words: Array) -> None:

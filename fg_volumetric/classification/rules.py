@@ -13,7 +13,8 @@ from numba.cpython.unsafe.numbers import trailing_zeros
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_core.settings import FusionSettings
-from fg_volumetric.blocks import LANES
+from fg_volumetric.geometry.blocks import LANES
+from fg_volumetric.tuning import TUNING
 
 NAMES = ("sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
 SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
@@ -39,7 +40,9 @@ class Rule(NamedTuple):
             settings.threshold,
             settings.tolerated_misses,
             settings.min_views,
-            0.5 if "sum" in settings.rule and settings.shape_prior is None else 0.0,
+            TUNING.sum_rule_prior
+            if "sum" in settings.rule and settings.shape_prior is None
+            else 0.0,
         )
 
 

@@ -1,69 +1,21 @@
-"""One camera's silhouette of one instant, and the volume drawn into it."""
+"""Images of cells. A cell is a square of 2^shift pixels, about as large as a voxel appears."""
 
-import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.evidence import Evidence
-from fg_core.jit import kernel, plain
-from fg_volumetric.projection import NO_ENDS
-from fg_volumetric.sight import Sight
-
-FOREGROUND = 128
+from fg_core.jit import kernel
+from fg_volumetric.geometry.projector import VoxelProjector
 
 
-class View:
-    """Working state for one camera in one step."""
-
-    integral: Array
-    """Of the cells that hold a vote."""
-
-    def __init__(self, index: int, sight: Sight, evidence: Evidence, ends: Array) -> None:
-        self.index, self.sight, self.evidence = index, sight, evidence
-        self.probability = plain(evidence.probability)
-        self.mean = np.zeros(sight.cells, np.uint8)
-        """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
-        self.total, self._graded = _cell_means(self.probability, sight.shift, self.mean)
-        """`total` is the sum of `mean`."""
-        self.covered = np.zeros(sight.cells, np.uint8)
-        """255 on cells that a voxel has been drawn into."""
-        self.cells = np.empty(0, np.intp)
-        """The flat numbers of those cells."""
-        self.ends = ends
-        """(cells, 2) the keys of each cell's nearest and farthest voxel; see `projection`."""
-        self.flat = np.zeros(sight.cells, np.uint8)
-        """255 on cells that show a patch on the floor or a wall."""
-        self.excused: Image = np.zeros(sight.cells, np.uint8)
-        """255 on cells where the other cameras agree on shape that this one misses."""
-        self.spots = np.empty((0, 3), np.int32)
-        """Each drawn voxel's cell x, y and depth."""
-
-    def count_votes_from(self, least: int) -> None:
-        """Make `integral`, without the cells that have nothing as high: shadows cost no work."""
-        shift, mean = self.sight.shift, self.mean
-        votes = _votes(self.probability, shift, mean, least) if self._graded else mean
-        self.integral = cv2.integral(votes)
-
-    def draw(self, codes: Array, numbers: Array) -> None:
-        """Draw more voxels, with their footprints."""
-        spots = self.sight.draw(codes, numbers, self.covered, self.ends)
-        self.spots = np.concatenate([self.spots, spots]) if len(self.spots) else spots
-        self.cells = _marked(self.covered.ravel())
-
-    def erase(self) -> None:
-        """Leave `ends` clean for the next view."""
-        _erase(self.cells, self.ends)
-
-
-def enlarge(cells: Image, sight: Sight) -> Image:
+def enlarge(cells: Image, projector: VoxelProjector) -> Image:
     """An image of cells as an image of pixels."""
-    image = np.empty(sight.size[::-1], np.uint8)
-    _enlarge(cells, sight.shift, image)
+    image = np.empty(projector.size[::-1], np.uint8)
+    _enlarge(cells, projector.shift, image)
     return image
 
 
 @kernel
-def _marked(marks: Image) -> Array:
+def marked_cells(marks: Image) -> Array:
     """As `np.flatnonzero`, but it passes over eight zeros at a time."""
     found, count = np.empty(len(marks) + 1, np.intp), 0
     words = marks[: len(marks) // 8 * 8].view(np.uint64)
@@ -76,13 +28,7 @@ def _marked(marks: Image) -> Array:
 
 
 @kernel
-def _erase(cells: Array, ends: Array) -> None:
-    for cell in cells:
-        ends[cell, 0], ends[cell, 1] = NO_ENDS
-
-
-@kernel
-def _cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
+def cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
     """Fill the rows of `mean` that are not all 0. Returns its sum, and whether any pixel is neither
     0 nor 255."""
     height, width = image.shape
@@ -121,7 +67,7 @@ def _cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
 
 
 @kernel
-def _votes(image: Image, shift: int, mean: Image, least: int) -> Image:
+def cells_reaching(image: Image, shift: int, mean: Image, least: int) -> Image:
     """Non-zero on the cells that have a pixel of `least` or more."""
     votes, (height, width) = mean.copy(), image.shape
     for row in range(mean.shape[0]):

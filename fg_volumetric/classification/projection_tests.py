@@ -8,25 +8,25 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.settings import FusionSettings
-from fg_volumetric.blocks import corner_weights
-from fg_volumetric.sight import Sight
-from fg_volumetric.view import FOREGROUND
+from fg_volumetric.geometry.blocks import corner_weights
+from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.silhouette import FOREGROUND
 
 
-class Rates(NamedTuple):
+class VoteErrors(NamedTuple):
     """The probabilities of the two errors."""
 
     miss: float
     false_alarm: float
 
 
-def error_rates(pixel: Rates, pixels: int) -> tuple[Array, Array]:
+def error_rates(pixel: VoteErrors, pixels: int) -> tuple[Array, Array]:
     """Table 7.1: miss and false-alarm rates of "at least N of `pixels`", for N = 0 .. `pixels`."""
     return _tails(pixel.miss, pixels)[:0:-1], _tails(pixel.false_alarm, pixels)[:-1]
 
 
 @lru_cache(maxsize=4096)
-def best_count(pixel: Rates, pixels: int, cameras: int, shape_prior: float) -> int:
+def best_count(pixel: VoteErrors, pixels: int, cameras: int, shape_prior: float) -> int:
     """Algorithm 3 and (7.14): the N that gives the least voxel error (7.3)."""
     miss, false_alarm = error_rates(pixel, pixels)
     with np.errstate(divide="ignore"):
@@ -39,27 +39,27 @@ class ProjectionTest(NamedTuple):
     """One camera's test."""
 
     settings: FusionSettings
-    pixel: Rates
+    pixel: VoteErrors
     cameras: int
     shape_prior: float
 
     def apply(
-        self, sight: Sight, blocks: Array, image: Image, out: Array, vetoed: Array
+        self, projector: VoxelProjector, blocks: Array, image: Image, out: Array, vetoed: Array
     ) -> Array | None:
         """Fill `out` (blocks, 64) with each voxel's vote, 0 to 255. Where the number of pixels
         tested varies, return it. The single-pixel test passes the probability on."""
         kind = self.settings.projection_test
         if kind == "single":
-            sight.sample(blocks, image, out, vetoed=vetoed)
+            projector.sample(blocks, image, out, vetoed=vetoed)
             return None
         if kind == "sampled":
             found = np.zeros(out.shape, np.uint8)
             for weights in _sample_points(self.settings.samples):
-                sight.sample(blocks, image, out, weights)
+                projector.sample(blocks, image, out, weights)
                 found += out >= FOREGROUND
             out[:] = 255 * (found >= self._needed(self.settings.samples))
             return None
-        found, pixels = sight.count_in_splats(blocks, image)
+        found, pixels = projector.count_in_splats(blocks, image)
         sizes, which = np.unique(pixels, return_inverse=True)
         needed = np.array([self._needed(int(size)) for size in sizes], int)
         out[:] = 255 * (found >= needed[which.reshape(pixels.shape)])
@@ -83,10 +83,10 @@ class ProjectionTest(NamedTuple):
             return max(pixels, 1)
         return best_count(self.pixel, pixels, self.cameras, self.shape_prior)
 
-    def _rates(self, pixels: int) -> Rates:
+    def _rates(self, pixels: int) -> VoteErrors:
         miss, false_alarm = error_rates(self.pixel, pixels)
         needed = self._needed(pixels)
-        return Rates(miss[needed], false_alarm[needed])
+        return VoteErrors(miss[needed], false_alarm[needed])
 
 
 def _tails(rate: float, trials: int) -> Array:

@@ -13,47 +13,60 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.grid import MAX_SIDE
 from fg_core.jit import kernel
-from fg_volumetric.components import BOTTOM, TOP, Parts, Runs, X, Y
-from fg_volumetric.projection import DEPTH_STEPS_PER_M, FARTHEST, NEAREST, VOXEL_BITS, VOXEL_MASK
-from fg_volumetric.view import FOREGROUND, View
+from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_volumetric.geometry.projection import (
+    DEPTH_STEPS_PER_M,
+    FARTHEST,
+    NEAREST,
+    VOXEL_BITS,
+    VOXEL_MASK,
+)
+from fg_volumetric.objects.components import BOTTOM, TOP, Parts, Runs, X, Y
+from fg_volumetric.silhouette import FOREGROUND
+from fg_volumetric.tuning import TUNING
 
-COLUMN_M = 0.04
 BORDER = 4
-DIP = 0.85
-OWN_SHARE = 0.4
-"""A real part has, over all views, silhouette to itself of at least this share of volume^(2/3)."""
-BENEFIT_OF_DOUBT = 0.8
-"""Where there was shape a step ago, this much less will do: a person can be hidden for a moment."""
-MIN_VOXELS = 4
+"""Empty columns around the map of heights, which the blur needs."""
 
 
 def find_basins(runs: Runs) -> Array:
     """For each run, the peak that its column belongs to."""
-    grid = runs.shape.layout.grid
-    shift = max(0, round(math.log2(COLUMN_M / grid.voxel_size)))
+    grid = runs.voxels.layout.grid
+    shift = max(0, round(math.log2(TUNING.column_m / grid.voxel_size)))
     basins = np.empty(len(runs.table), np.int32)
-    columns, heights = _pile(runs.table, shift)
-    _climb(columns, cv2.GaussianBlur(heights, (7, 7), 1.5), basins)
+    columns, heights = _height_map(runs.table, shift)
+    _climb(
+        columns,
+        cv2.GaussianBlur(heights, (2 * BORDER - 1,) * 2, TUNING.height_blur_columns),
+        basins,
+    )
     return basins
 
 
-def real_parts(parts: Parts, views: Sequence[View], was_occupied: Array) -> Array:
+def real_parts(parts: Parts, views: Sequence[HullProjection], was_occupied: Array) -> Array:
     """Bool for each part: it is no ghost. `was_occupied` has a flag for each block."""
-    runs, shape = parts.runs, parts.runs.shape
+    runs, voxels = parts.runs, parts.runs.voxels
     of_voxel = parts.of_run.take(runs.of_voxel)
     cells = np.empty((sum(len(view.cells) for view in views), 3), np.float32)
     filled = 0
     for view in views:
-        cell_at_1m = (1 << view.sight.shift) / view.sight.focal_px / shape.layout.grid.voxel_size
+        cell_at_1m = (
+            (1 << view.projector.shift) / view.projector.focal_px / voxels.layout.grid.voxel_size
+        )
         filled += _list_cells(
-            view.cells, view.mean.ravel(), view.ends, of_voxel, cell_at_1m, cells[filled:]
+            view.cells,
+            view.silhouette.mean.ravel(),
+            view.depth_keys,
+            of_voxel,
+            cell_at_1m,
+            cells[filled:],
         )
     sizes, familiar = np.zeros((2, parts.count))
-    _measure(runs.table, shape.slots, shape.codes, parts.of_run, was_occupied, sizes, familiar)
-    real = sizes >= MIN_VOXELS
+    _measure(runs.table, voxels.slots, voxels.codes, parts.of_run, was_occupied, sizes, familiar)
+    real = sizes >= TUNING.least_voxels
     familiar /= sizes
-    needed = OWN_SHARE * sizes ** (2 / 3) * (1 - BENEFIT_OF_DOUBT * familiar)
-    _weed(cells[:filled], needed, familiar, real)
+    needed = TUNING.own_share * sizes ** (2 / 3) * (1 - TUNING.familiar_discount * familiar)
+    _remove_unsupported(cells[:filled], needed, familiar, real)
     return real
 
 
@@ -75,7 +88,7 @@ def _measure(
 
 
 @kernel
-def _pile(runs: Array, shift: int) -> tuple[Array, Array]:
+def _height_map(runs: Array, shift: int) -> tuple[Array, Array]:
     """Each run's place in a map of heights that just holds them all, and that map."""
     columns = np.empty((len(runs), 2), np.int32)
     size = np.ones(2, np.int64)
@@ -108,7 +121,10 @@ def _climb(columns: Array, heights: Array, basins: Array) -> None:
                     i, j = x, y
                     for _ in range(reach if direction != 4 else 0):
                         i, j = i + direction // 3 - 1, j + direction % 3 - 1
-                        if not (0 <= i < nx and 0 <= j < ny) or heights[i, j] < DIP * heights[x, y]:
+                        if (
+                            not (0 <= i < nx and 0 <= j < ny)
+                            or heights[i, j] < TUNING.dip_share * heights[x, y]
+                        ):
                             break
                         if (heights[i, j], i, j) > (heights[top], top[0], top[1]):
                             top = i, j
@@ -122,21 +138,21 @@ def _climb(columns: Array, heights: Array, basins: Array) -> None:
 
 @kernel
 def _list_cells(
-    covered: Array, mean: Image, ends: Array, parts: Array, cell_at_1m: float, cells: Array
+    covered: Array, mean: Image, depth_keys: Array, parts: Array, cell_at_1m: float, cells: Array
 ) -> int:
     """List foreground cells as nearest part, farthest part and area in voxel faces."""
     count = 0
     for cell in covered:
-        near = ends[cell, NEAREST]
+        near = depth_keys[cell, NEAREST]
         cells[count, 0] = parts[near & VOXEL_MASK]
-        cells[count, 1] = parts[ends[cell, FARTHEST] & VOXEL_MASK]
+        cells[count, 1] = parts[depth_keys[cell, FARTHEST] & VOXEL_MASK]
         cells[count, 2] = (cell_at_1m * (near >> VOXEL_BITS) / DEPTH_STEPS_PER_M) ** 2
         count += mean[cell] >= FOREGROUND
     return count
 
 
 @kernel
-def _weed(cells: Array, needed: Array, familiar: Array, real: Array) -> None:
+def _remove_unsupported(cells: Array, needed: Array, familiar: Array, real: Array) -> None:
     """Remove the least supported part, hand its cells to the parts that shared them, and repeat."""
     own = np.zeros(len(real))
     # Each part's shared cells, as linked lists over the two ends of every cell.

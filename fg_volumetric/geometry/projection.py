@@ -11,7 +11,8 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_volumetric.blocks import LANES, SIDE
+from fg_volumetric.geometry.blocks import LANES, SIDE
+from fg_volumetric.tuning import TUNING
 
 U, V, DEPTH = 0, 1, 2
 DEPTH_STEPS_PER_M = 65536.0
@@ -19,7 +20,7 @@ VOXEL_BITS = 32
 VOXEL_MASK = (1 << VOXEL_BITS) - 1
 """A key is depth << VOXEL_BITS | the voxel's number."""
 NEAREST, FARTHEST = 0, 1
-NO_ENDS = (np.iinfo(np.int64).max, 0)
+NO_DEPTH_KEYS = (np.iinfo(np.int64).max, 0)
 
 
 @inline
@@ -193,7 +194,7 @@ def count_in_splats(
 @inline
 def _radius(bounds: Array, block: int, axis: int, shift: int) -> Any:
     """Half a voxel's width in cells. Cells are coarse, so there the corners are left off."""
-    share = np.float32((0.7 if shift else 1.0) / (2 * SIDE << shift))
+    share = np.float32((TUNING.footprint_share if shift else 1.0) / (2 * SIDE << shift))
     return (bounds[block, axis + 2] - bounds[block, axis]) * share
 
 
@@ -254,15 +255,15 @@ def draw(
     codes: Array,
     numbers: Array,
     covered: Array,
-    ends: Array,
-    spots: Array,
+    depth_keys: Array,
+    centres: Array,
 ) -> None:
-    """Mark the cells that voxels cover, and keep each cell's nearest and farthest voxel in `ends`.
+    """Mark the cells that voxels cover, and keep the keys of the nearest and farthest in each.
 
-    `spots` (N, 3) gets each voxel's cell x, y and its depth in steps, which is 0 out of view.
+    `centres` (N, 3) gets each voxel's cell x, y and its depth in steps, which is 0 out of view.
     """
     point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
-    marks, keys, width = covered.reshape(-1), ends.reshape(-1), np.uint32(covered.shape[1])
+    marks, keys, width = covered.reshape(-1), depth_keys.reshape(-1), np.uint32(covered.shape[1])
     current, word, radius = -1, np.int64(0), np.float32(0)
     for n in range(len(codes)):
         block, i = codes[n] >> 6, np.uint32(codes[n] & 63)
@@ -273,10 +274,10 @@ def draw(
                 _footprints(point, bounds, block, shift, covered.shape, box)
                 radius = max(_radius(bounds, block, U, shift), _radius(bounds, block, V, shift))
         if not word >> i & 1:
-            spots[n, 2] = 0
+            centres[n, 2] = 0
             continue
         depth = 1 + np.int32(min(point[DEPTH, i] * np.float32(DEPTH_STEPS_PER_M), np.float32(2e9)))
-        spots[n, 0], spots[n, 1], spots[n, 2] = box[4, i], box[5, i], depth
+        centres[n, 0], centres[n, 1], centres[n, 2] = box[4, i], box[5, i], depth
         key = np.int64(depth) << VOXEL_BITS | numbers[n]
         x0, x1, top, bottom = box[0, i], box[2, i], box[1, i] * width, box[3, i] * width
         if radius <= 0.5:

@@ -1,0 +1,99 @@
+"""One camera as fusion knows it."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from fg_core.arrays import Image
+from fg_core.camera import Camera
+from fg_core.evidence import Evidence
+from fg_core.regions import Box
+from fg_core.settings import FusionSettings
+from fg_core.volume import CameraReport, CameraState
+from fg_volumetric.classification.patches import edge_on_layers
+from fg_volumetric.classification.projection_tests import VoteErrors
+from fg_volumetric.feedback.generator import CellFeedback, FeedbackGenerator
+from fg_volumetric.feedback.occlusion_map import OcclusionMap
+from fg_volumetric.feedback.reliability import CameraReliability
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.silhouette import Silhouette
+from fg_volumetric.tuning import TUNING
+
+_FINITE_LOG_RANGE = (1e-9, 1 - 1e-9)
+
+
+class FusionCamera:
+    """A camera's calibration, and all that fusion has learned about it."""
+
+    feedback: FeedbackGenerator
+    occlusion_map: OcclusionMap
+
+    def __init__(
+        self, index: int, name: str, model: Camera | None, layout: Blocks, occluders: Sequence[Box]
+    ) -> None:
+        self.name, self._index, self._model = name, index, model
+        self._layout, self._occluders = layout, occluders
+        self._projector: VoxelProjector | None = None
+        self.reliability = CameraReliability()
+        self.state: CameraState = "absent"
+        self.errors = self.reliability.errors
+        """The pixel error rates in use."""
+
+    def receive(self, evidence: Evidence | None, settings: FusionSettings) -> Silhouette | None:
+        """Set `state`, and return the silhouette unless the camera is absent or abstains."""
+        self.state = "absent"
+        if evidence is None or self._model is None:
+            return None
+        height, width = evidence.probability.shape
+        if not self._model.intrinsics.fits(width, height):
+            return None
+        projector = self._projector_for(self._model, (width, height), evidence.ignored, settings)
+        self.state = "abstaining"
+        if evidence.abstains:
+            return None
+        silhouette = Silhouette.of(self._index, projector, evidence)
+        if silhouette.foreground_share > TUNING.swamped_share:
+            return None
+        miss, false_alarm = self.reliability.errors
+        if settings.error_rates == "model":
+            given = evidence.miss_rate, evidence.false_alarm_rate
+            miss, false_alarm = np.clip(given, *_FINITE_LOG_RANGE)
+        self.errors = VoteErrors(
+            settings.miss_rate or miss, settings.false_alarm_rate or false_alarm
+        )
+        self.state = "distrusted" if self.reliability.distrusted and settings.distrust else "voting"
+        return silhouette
+
+    def learn(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
+        """Update the camera's reliability and its occlusion map from one set."""
+        self.reliability.observe(feedback.counts, elapsed_s)
+        if self.state == "voting":
+            self.occlusion_map.observe(view, feedback, elapsed_s)
+        else:
+            self.occlusion_map.forget()
+
+    def report(self) -> CameraReport:
+        """Fusion's opinion of the camera."""
+        return CameraReport(self.name, self.state, *self.errors, self.reliability.disagreement)
+
+    def _projector_for(
+        self, model: Camera, size: tuple[int, int], ignored: Image | None, settings: FusionSettings
+    ) -> VoxelProjector:
+        projector = self._projector
+        if projector is not None and projector.size == size and _same(ignored, projector.ignored):
+            projector.ignored = ignored
+            return projector
+        exact = settings.recovery == "sfis" or settings.projection_test != "single"
+        layout, eye = self._layout, model.pose.position
+        left_out = edge_on_layers(layout.grid, eye) if settings.remove_phantoms else None
+        projector = self._projector = VoxelProjector(
+            model, layout, size, ignored, self._occluders, pixel_cells=exact, left_out=left_out
+        )
+        self.feedback, self.occlusion_map = FeedbackGenerator(projector), OcclusionMap(projector)
+        return projector
+
+
+def _same(a: Image | None, b: Image | None) -> bool:
+    return a is b or (a is not None and b is not None and np.array_equal(a, b))

@@ -1,0 +1,1 @@
+"""From silhouettes to the hull: Bayesian rules, projection tests and SfIS."""

@@ -1,0 +1,101 @@
+"""Classifying the voxels of one instant by a rule of chapter 6, block by block."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.settings import FusionSettings
+from fg_volumetric.classification import rules
+from fg_volumetric.classification.prior import Prior
+from fg_volumetric.classification.projection_tests import ProjectionTest, VoteErrors
+from fg_volumetric.geometry.blocks import LANES, Blocks
+from fg_volumetric.geometry.culling import CullingTest, batches, cull
+from fg_volumetric.silhouette import Silhouette
+
+
+class VoxelClassifier:
+    """The rule, applied to the silhouettes of the cameras that vote."""
+
+    def __init__(
+        self,
+        layout: Blocks,
+        settings: FusionSettings,
+        prior: Prior,
+        in_reach: Array,
+        silhouettes: Sequence[Silhouette],
+        errors: Sequence[VoteErrors],
+    ) -> None:
+        """`in_reach` has a bit for each voxel to classify, and `errors` are each camera's."""
+        self.layout, self.settings, self._prior = layout, settings, prior
+        self._in_reach, self.silhouettes, self.errors = in_reach, silhouettes, errors
+        self.rule = rules.Rule.of(settings)
+        self.shape_prior = settings.shape_prior or prior.overall
+        self._highest_prior = max(self.shape_prior, prior.highest)
+        cameras = len(silhouettes)
+        self._least_vote = rules.least_vote(self.rule, cameras, self._highest_prior)
+        self.images = [each.probability for each in silhouettes]
+        self.integrals = [each.integral_from(self._least_vote) for each in silhouettes]
+        """Of each view's cells that can vote for shape. Shadows are too faint, so cost no work."""
+        self.tests = [ProjectionTest(settings, e, cameras, self.shape_prior) for e in errors]
+
+    def hull(self) -> Array:
+        """The codes of the voxels that are shape."""
+        pairs = zip(self.silhouettes, self.integrals, strict=True)
+        return self.shape_in(self.images, [CullingTest(s.projector, i, i) for s, i in pairs])
+
+    def shape_in(
+        self, images: Sequence[Image], culling: Sequence[CullingTest], min_hits: int | None = None
+    ) -> Array:
+        """The codes of the voxels that these probability images make shape, in the blocks that
+        pass `culling` with `min_hits`: by default, as many as the rule needs."""
+        most = rules.most_misses(self.rule, len(images), self._highest_prior)
+        limits = [(views, misses) for views, misses in enumerate(most.tolist()) if misses >= 0]
+        if not limits:
+            return np.empty(0, np.int32)
+        most_misses = max(misses for _, misses in limits)
+        min_hits = min_hits or min(views - misses for views, misses in limits)
+        one_vetoes = most_misses == 0
+        all_suffice = len(limits) == len(images) - self.rule.min_views + 1
+
+        def classify(blocks: Array, *rest: Any) -> int:
+            values, _ = self.votes(blocks, images, one_vetoes=one_vetoes)
+            veto_below = self._least_vote if one_vetoes else 0
+            return rules.classify(self.rule, veto_below, all_suffice, values, *rest)
+
+        return self.collect(cull(self.layout, culling, min_hits, most_misses), classify)
+
+    def collect(self, candidates: Array, classify: Callable[..., int]) -> Array:
+        """The codes that `classify` writes for the candidate blocks.
+
+        It is called for each batch with (blocks, visible, blocks, in_reach, priors, shape_prior,
+        codes), and returns how many codes it wrote.
+        """
+        found = []
+        for blocks in batches(candidates):
+            codes = np.empty(len(blocks) * LANES, np.int32)
+            rest = self.visible(blocks), blocks, *self.priors_at(blocks), self.shape_prior, codes
+            found.append(codes[: classify(blocks, *rest)].copy())
+        return np.concatenate(found)
+
+    def votes(
+        self, blocks: Array, images: Sequence[Image], *, one_vetoes: bool = False
+    ) -> tuple[Array, list[Array | None]]:
+        """(views, blocks, 64) projection tests on one image for each view, and each test's number
+        of pixels. If `one_vetoes`, later views skip the blocks that one has wholly refused."""
+        values = np.zeros((len(images), len(blocks), LANES), np.uint8)
+        vetoed = np.zeros(len(blocks) * one_vetoes, bool)
+        views = zip(self.tests, self.silhouettes, images, values, strict=True)
+        return values, [
+            test.apply(silhouette.projector, blocks, image, out, vetoed)
+            for test, silhouette, image, out in views
+        ]
+
+    def priors_at(self, blocks: Array) -> tuple[Array, Array]:
+        """For each block, a bit for every voxel to classify; and the priors of `Prior.at`."""
+        return self._in_reach[blocks], self._prior.at(blocks)
+
+    def visible(self, blocks: Array) -> Array:
+        """(views, blocks) which voxels each view sees."""
+        return np.array([each.projector.visible[blocks] for each in self.silhouettes])

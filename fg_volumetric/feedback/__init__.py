@@ -1,0 +1,1 @@
+"""From objects back to the cameras: feedback, camera reliability and occlusion maps."""

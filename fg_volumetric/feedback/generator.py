@@ -1,0 +1,241 @@
+"""The default feedback: for each cell of a camera, protect it, learn it, or decide alone."""
+
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT
+from fg_core.jit import inline, kernel
+from fg_volumetric.feedback.reliability import CellCounts
+from fg_volumetric.geometry.blocks import SIDE, floor_layer
+from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_volumetric.geometry.projection import FARTHEST, NEAREST, VOXEL_MASK
+from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.objects.colours import cell_colours
+from fg_volumetric.objects.finder import OBJECT, PLANAR, Objects
+from fg_volumetric.silhouette import FOREGROUND
+from fg_volumetric.tuning import TUNING
+
+
+class CellFeedback(NamedTuple):
+    """How one silhouette compares with the projected volume."""
+
+    levels: Image
+    """Each cell's feedback; see fg_core/evidence.py."""
+    hidden: Image
+    """255 on cells where something may stand between the camera and shape that it misses."""
+    counts: CellCounts
+
+
+class FeedbackGenerator:
+    """Makes one camera's feedback, and remembers how long each cell has been protected."""
+
+    def __init__(self, projector: VoxelProjector) -> None:
+        self._floor = _floor_cells(projector)
+        self.patches = np.zeros(projector.cells, np.uint8)
+        """255 on cells known to show a patch, which other cameras may have learned by now."""
+        self._patch_s = np.zeros(projector.cells, np.float32)
+        self._credit_s = np.zeros(projector.cells, np.float32)
+
+    def generate(
+        self,
+        view: HullProjection,
+        objects: Objects,
+        missed: Image | None,
+        elapsed_s: float,
+        camera_missing: bool,
+    ) -> CellFeedback:
+        """`missed` marks the cells where this camera misses recovered shape.
+
+        While a camera is missing, shape that it helped to confirm is still there, so what was
+        protected is not given up.
+        """
+        mean, covered, patches = view.silhouette.mean, view.covered.copy(), view.patches.copy()
+        colours = np.empty((0, 3), np.uint8) if objects.colours is None else objects.colours
+        hidden = np.zeros_like(mean) if missed is None else missed.copy()
+        levels = np.full_like(mean, NO_OPINION)
+        _planar_to_patches(
+            view.cells, view.depth_keys, objects.classes, covered.ravel(), patches.ravel()
+        )
+        inside = _answer_covered(
+            view.cells, mean, covered, hidden, view.depth_keys, cell_colours(view.silhouette),
+            colours, elapsed_s, self._credit_s, levels,
+        )  # fmt: skip
+        outside = _answer_uncovered(
+            mean, covered, patches, self._floor, elapsed_s, camera_missing, self._credit_s, levels
+        )
+        _remember_patches(mean, patches, elapsed_s, self._patch_s, self.patches)
+        return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
+
+
+def _floor_cells(projector: VoxelProjector) -> Image:
+    """255 on cells whose rays end on the floor, well within the volume."""
+    floor = np.zeros(projector.cells, np.uint8)
+    height = floor_layer(projector.blocks.grid) - projector.blocks.first_voxel[:, 2]
+    _fill(projector.boxes[(projector.in_view != 0) & (height >= 0) & (height < SIDE)], floor)
+    return cv2.erode(floor, np.ones((2 * TUNING.floor_margin_cells + 1,) * 2, np.uint8))
+
+
+@kernel
+def _fill(boxes: Array, cells: Image) -> None:
+    for n in range(len(boxes)):
+        for y in range(boxes[n, 1], boxes[n, 3] + 1):
+            for x in range(boxes[n, 0], boxes[n, 2] + 1):
+                cells[y, x] = 255
+
+
+@kernel
+def _planar_to_patches(
+    cells: Array, depth_keys: Array, classes: Array, covered: Image, patches: Image
+) -> None:
+    for cell in cells:
+        near, far = (
+            classes[depth_keys[cell, NEAREST] & VOXEL_MASK],
+            classes[depth_keys[cell, FARTHEST] & VOXEL_MASK],
+        )
+        if min(near, far) != OBJECT and max(near, far) == PLANAR:
+            covered[cell], patches[cell] = 0, 255
+
+
+@kernel
+def _remember_patches(
+    mean: Image, patches: Image, elapsed_s: float, patch_s: Array, remembered: Image
+) -> None:
+    """A cell that has been a patch for a moment stays one for a while, unless it clears."""
+    for y in range(len(mean)):
+        any_patch = np.uint8(0)
+        for x in range(mean.shape[1]):
+            any_patch = np.uint8(any_patch | patches[y, x] | (patch_s[y, x] > 0))
+        for x in range(mean.shape[1] if any_patch else 0):
+            age = patch_s[y, x] + np.float32(elapsed_s)
+            lasts = (
+                patches[y, x] and mean[y, x] >= TUNING.faint_level and age < TUNING.patch_span_s[1]
+            )
+            patch_s[y, x] = age if lasts else 0
+            remembered[y, x] = 255 if lasts and age >= TUNING.patch_span_s[0] else 0
+
+
+@inline
+def _steps_to(shape: Image, mean: Image, y: int, x: int) -> int:
+    """How far foreground leads straight from this cell to shape, up to the reach."""
+    least = TUNING.reach_cells
+    for direction in range(9):
+        row, column = y, x
+        for steps in range(1, least if direction != 4 else 0):
+            row, column = row + direction // 3 - 1, column + direction % 3 - 1
+            if not (
+                0 <= row < shape.shape[0]
+                and 0 <= column < shape.shape[1]
+                and mean[row, column] >= FOREGROUND // 2
+            ):
+                break
+            if shape[row, column]:
+                least = steps
+                break
+    return least
+
+
+@inline
+def _alike(image: Image, y: float, x: float, colours: Array, voxel: int) -> bool:
+    row, column = int(y * image.shape[0]), int(x * image.shape[1])
+    for channel in range(3):
+        if (
+            abs(np.int64(image[row, column, channel]) - colours[voxel, channel])
+            > TUNING.same_colour_levels
+        ):
+            return False
+    return True
+
+
+@kernel
+def _answer_covered(
+    cells: Array,
+    mean: Image,
+    shape: Image,
+    hidden: Image,
+    depth_keys: Array,
+    image: Image,
+    colours: Array,
+    elapsed_s: float,
+    credit_s: Array,
+    feedback: Image,
+) -> tuple[int, int]:
+    """Give feedback on the cells that the volume covers. Returns how many lie well inside it, and
+    how many of those the camera misses.
+
+    Where a camera misses shape, it is camouflaged if it shows the colour that the other cameras see
+    on that shape. Otherwise it stays in `hidden`: something may stand in front of it.
+    """
+    rows, columns = mean.shape
+    inside = missed = 0
+    for cell in cells:
+        y = cell // columns
+        x = cell - y * columns
+        if not shape[y, x]:
+            continue
+        above, below = max(y - 1, 0), min(y + 1, rows - 1)
+        left, right = max(x - 1, 0), min(x + 1, columns - 1)
+        core = (
+            shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
+        ) != 0
+        feedback[y, x] = TUNING.inside_level if core else TUNING.outline_level
+        inside += core
+        credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, TUNING.most_credit_s)
+        if mean[y, x] >= FOREGROUND:
+            if core and mean[y, x] >= TUNING.solid_level:
+                feedback[y, x] = PROTECT
+            continue
+        missed += core
+        voxel = depth_keys[cell, NEAREST] & VOXEL_MASK
+        if len(image) and _alike(image, (y + 0.5) / rows, (x + 0.5) / columns, colours, voxel):
+            feedback[y, x], hidden[y, x] = PROTECT if core else TUNING.outline_level, 0
+    return inside, missed
+
+
+@kernel
+def _answer_uncovered(
+    mean: Image,
+    shape: Image,
+    patches: Image,
+    floor: Image,
+    elapsed_s: float,
+    camera_missing: bool,
+    credit_s: Array,
+    feedback: Image,
+) -> tuple[int, int]:
+    """Give feedback on foreground that the volume does not cover. Returns how many cells are
+    foreground, and how many of those neither the volume nor a patch explains."""
+    foreground = unexplained = 0
+    for y in range(mean.shape[0]):
+        any_set = np.uint8(0)
+        for x in range(mean.shape[1]):
+            any_set = np.uint8(any_set | mean[y, x])
+        if not any_set:
+            credit_s[y] = 0
+            continue
+        left_over = 0
+        for x in range(mean.shape[1]):
+            credit_s[y, x] *= np.float32(mean[y, x] != 0)
+            foreground += mean[y, x] >= FOREGROUND
+            left_over |= (mean[y, x] >= TUNING.faint_level) & (shape[y, x] == 0)
+        for x in range(mean.shape[1] if left_over else 0):
+            if mean[y, x] < TUNING.faint_level or shape[y, x]:
+                continue
+            unexplained += mean[y, x] >= FOREGROUND and not patches[y, x]
+            steps = _steps_to(shape, mean, y, x)
+            attached = steps < TUNING.reach_cells
+            if attached and floor[y, x] and (patches[y, x] or steps > 1):
+                feedback[y, x] = TUNING.toe_or_shadow_level
+            elif patches[y, x]:
+                feedback[y, x] = LEARN
+            elif attached or (camera_missing and credit_s[y, x] > TUNING.unexplained_s):
+                feedback[y, x] = TUNING.beside_level
+            else:
+                credit_s[y, x] -= elapsed_s
+                # Whatever hides the floor stands in the volume, where the others would see it.
+                # In front of a wall it may be outside, so it has until it stops moving.
+                if credit_s[y, x] < (0 if floor[y, x] else -TUNING.unexplained_s):
+                    feedback[y, x] = LEARN
+    return foreground, unexplained

@@ -1,0 +1,1 @@
+"""From the hull to objects: components, ghosts, the planar filter and colour."""

@@ -1,0 +1,77 @@
+"""How well one plane explains the silhouettes of a part of the hull."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_volumetric.classification.patches import eyes_in_voxels, holds_voxel, views_seeing
+from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.silhouette import FOREGROUND
+from fg_volumetric.tuning import TUNING
+
+_BEARINGS = np.linspace(0, np.pi, TUNING.plane_bearings, endpoint=False)
+_NORMALS = np.array([(0, 0, 1), *((math.cos(a), math.sin(a), 0) for a in _BEARINGS)], np.float64)
+
+
+def flatness(voxels: VoxelSet, members: Array, views: Sequence[HullProjection]) -> float:
+    """The share of the `members`' silhouettes that the best upright or level plane explains.
+
+    One or two views can be explained by a plane whatever the shape, so they give 0.
+    """
+    probes = members[:: max(1, len(members) // TUNING.plane_probes)]
+    seen_by = views_seeing(views, voxels.codes[probes])
+    if np.median(seen_by.sum(axis=0)) < 3:
+        return 0.0
+    eyes = eyes_in_voxels(voxels.layout.grid, views)
+    return _best_plane(voxels.slots, voxels.indices[probes] + 0.5, seen_by, eyes, _NORMALS)
+
+
+def flatness_beyond(
+    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], axis: int, side: int
+) -> float:
+    """As `flatness`, for planes just outside one side (−1 or 1) of the grid."""
+    grid = voxels.layout.grid
+    probes = members[:: max(1, len(members) // TUNING.plane_probes)]
+    source, probe = views_seeing(views, voxels.codes[probes]).nonzero()
+    eyes = np.array([view.projector.eye for view in views])[source]
+    rays = grid.centres(voxels.indices[probes[probe]]) - eyes
+    planes = (grid.end if side > 0 else grid.origin)[axis] + side * np.linspace(
+        0, TUNING.beyond_m, TUNING.plane_offsets
+    )
+    along = (planes[:, None] - eyes[:, axis]) / np.where(rays[:, axis], rays[:, axis], 1e-9)
+    points = eyes + along[..., None] * rays
+    agree, disagree = np.zeros((2, *along.shape), int)
+    for view in views:
+        pixels = view.projector.camera.project(points)
+        seen = view.projector.camera.intrinsics.contains(pixels)
+        u, v = (pixels[seen] + 0.5).astype(int).T
+        foreground = view.silhouette.probability[v, u] >= FOREGROUND
+        agree[seen] += foreground
+        disagree[seen] += ~foreground
+    return float(((along > 0) & (agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
+
+
+@kernel
+def _best_plane(slots: Array, points: Array, seen_by: Array, eyes: Array, normals: Array) -> float:
+    best = 0
+    for plane in range(len(normals)):
+        a, b, c = normals[plane, 0], normals[plane, 1], normals[plane, 2]
+        low, high = np.inf, -np.inf
+        for n in range(len(points)):
+            height = a * points[n, 0] + b * points[n, 1] + c * points[n, 2]
+            low, high = min(low, height), max(high, height)
+        for step in range(TUNING.plane_offsets + 1):
+            offset, explained = low + (high - low) * step / TUNING.plane_offsets, 0
+            for view in range(len(eyes)):
+                ex, ey, ez = eyes[view, 0], eyes[view, 1], eyes[view, 2]
+                for n in range(len(points)):
+                    x, y, z = points[n, 0] - ex, points[n, 1] - ey, points[n, 2] - ez
+                    t = (offset - a * ex - b * ey - c * ez) / (a * x + b * y + c * z)
+                    if seen_by[view, n]:
+                        explained += holds_voxel(slots, ex + t * x, ey + t * y, ez + t * z)
+            best = max(best, explained)
+    return best / seen_by.sum()

@@ -1,0 +1,48 @@
+"""One camera's probability image of one instant, in the forms that fusion's stages read."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.evidence import Evidence
+from fg_core.jit import plain
+from fg_volumetric.geometry.cells import cell_means, cells_reaching
+from fg_volumetric.geometry.projector import VoxelProjector
+
+FOREGROUND = 128
+"""The level from which a pixel or a cell is foreground."""
+
+
+@dataclass(frozen=True, eq=False)
+class Silhouette:
+    """No stage changes it."""
+
+    camera: int
+    """The camera's place in the rig."""
+    projector: VoxelProjector
+    evidence: Evidence
+    probability: Image
+    """(H, W) P(foreground) × 255."""
+    mean: Image
+    """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
+    foreground_share: float
+    """The mean probability of the whole view, 0 to 1."""
+    graded: bool
+    """Some pixel is neither 0 nor 255."""
+
+    @classmethod
+    def of(cls, camera: int, projector: VoxelProjector, evidence: Evidence) -> Self:
+        """From evidence of the projector's size."""
+        probability, mean = plain(evidence.probability), np.zeros(projector.cells, np.uint8)
+        total, graded = cell_means(probability, projector.shift, mean)
+        return cls(camera, projector, evidence, probability, mean, total / 255 / mean.size, graded)
+
+    def integral_from(self, least: int) -> Array:
+        """The integral image of the cells that have a pixel of `least` or more."""
+        if not self.graded:
+            return cv2.integral(self.mean)
+        shift = self.projector.shift
+        return cv2.integral(cells_reaching(self.probability, shift, self.mean, least))
