@@ -15,13 +15,14 @@ from benchmarks.common import SIZES, Stopwatch, print_table, start
 from fg_core.documents import format_yaml
 from fg_core.rig import load_rig, rig_document
 from fg_tools.offline.loop import Saves
+from fg_tools.offline.run import RunRecorder, pipeline_steps
 from fg_tools.pipeline import Pipeline
 from fg_tools.simulator import Room
 from fg_tools.sources import read_frames
 from fg_tools.sources.sets import open_footage
 from fg_tools.writers.folder import Folder
 from fg_tools.writers.video import VideoFile
-from fg_view.recorders.run import RunRecorder, pipeline_steps
+from fg_view.recorders.run import RunPictures
 
 SAMPLE_SETS = 12
 WRITERS = {
@@ -61,16 +62,16 @@ def writers(rig_path: Path) -> Column:
     steps = list(pipeline_steps(Pipeline(rig), footage, SAMPLE_SETS / footage.fps))
     for index, (name, saves) in enumerate(WRITERS.items()):
         watch = Stopwatch()
-        folder, recorder = (
-            Folder(rig_path.parent / f"out{index}", "run", **vars(saves)),
-            RunRecorder(footage, saves),
-        )
+        folder = Folder(rig_path.parent / f"out{index}", "run", **vars(saves))
+        recorders = [RunRecorder(rig, saves), RunPictures(rig, footage.fps, saves.video)]
         folder.open()
         with ExitStack() as stack:
-            recorder.open(folder, stack)
+            for recorder in recorders:
+                recorder.open(folder, stack)
             for step in steps:
                 with watch.lap():
-                    recorder.add(step)
+                    for recorder in recorders:
+                        recorder.add(step)
         column[name] = watch.mean_ms(skip=2)
     return column
 

@@ -50,12 +50,13 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
+    from fg_tools.offline.demo import CELL, ScoreRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
+    from fg_tools.offline.run import RunRecorder, pipeline_steps
     from fg_tools.simulator import Room
     from fg_tools.sources.sets import open_footage
     from fg_tools.writers.folder import Folder
-    from fg_view.recorders.demo import CELL, DemoRecorder, played_steps, room_footage
-    from fg_view.recorders.run import pipeline_steps
+    from fg_view.recorders.run import RunPictures
 
     options = {"seed": seed, "people": people, "duration_s": duration_s}
     for key in {"volume.voxel_size", "fps"} & set(overrides):
@@ -79,8 +80,12 @@ def command(
             pipeline = room.pipeline(overrides, rig.zones)
             footage = room_footage(room, rig, threads)
             steps = pipeline_steps(pipeline, footage, threads=threads)
-        recorder = DemoRecorder(footage, Saves(bag=save_bag, **saves), Room(**options))
-        summary = record(steps, recorder, folder, len(room), threads)
+        recorders = [
+            RunRecorder(rig, Saves(bag=save_bag, **saves)),
+            RunPictures(rig, footage.fps, saves["video"]),
+            ScoreRecorder(Room(**options)),
+        ]
+        summary = record(steps, recorders, folder, len(room), threads)
     if save_room and summary["status"] == "complete":
         click.echo(f"The room's rig file is {room.write(folder.claim('room'), truth=False)}")
         folder.summarise(summary)

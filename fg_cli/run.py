@@ -43,14 +43,18 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_tools.offline.loop import Saves, expected_frames, record
+    from fg_tools.offline.run import RunRecorder, pipeline_steps
     from fg_tools.pipeline import Pipeline
-    from fg_view.recorders.run import RunRecorder, pipeline_steps
+    from fg_view.recorders.run import RunPictures
 
     begin()
     steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s, threads)
     count = expected_frames(footage.count, footage.fps, duration_s)
-    recorder = RunRecorder(footage, Saves(bag=save_bag, **saves))
-    summary = record(steps, recorder, folder, count, threads)
+    recorders = [
+        RunRecorder(footage.rig, Saves(bag=save_bag, **saves)),
+        RunPictures(footage.rig, footage.fps, saves["video"]),
+    ]
+    summary = record(steps, recorders, folder, count, threads)
     for name, counts in summary["cameras"].items():
         if share := counts.get("distrusted", 0) / summary["frames"]:
             log.warning(

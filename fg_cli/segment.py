@@ -51,11 +51,15 @@ def command(
     from fg_cli.progress import begin, end
     from fg_tools.cameras import open_stage
     from fg_tools.offline.loop import Saves, expected_frames, record
-    from fg_view.recorders.segment import SegmentRecorder, segment_steps
+    from fg_tools.offline.segment import SegmentRecorder, segment_steps
+    from fg_view.recorders.segment import SegmentPictures
 
     begin()
     camera = RigCamera("camera", settings.camera, None, None, spec, background=background, roi=roi)
     steps = segment_steps(source, open_stage(camera), settings, duration_s, threads)
     count = expected_frames(source.count, source.fps, duration_s)
-    recorder = SegmentRecorder(settings, source.fps, Saves(masks, video))
-    end(record(steps, recorder, folder, count, threads), folder.path, source.live)
+    recorders = [
+        SegmentRecorder(settings, source.fps, Saves(masks=masks)),
+        SegmentPictures(source.fps, video),
+    ]
+    end(record(steps, recorders, folder, count, threads), folder.path, source.live)

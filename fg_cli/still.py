@@ -46,12 +46,16 @@ def command(
     from fg_cli.progress import begin, end
     from fg_planar.persistence import PersistenceRecord
     from fg_tools.offline.loop import record
-    from fg_view.recorders.still import StillRecorder, readable_frames
+    from fg_tools.offline.still import StillRecorder, readable_frames
+    from fg_view.recorders.still import StillPicture
 
     begin()
     watch = PersistenceRecord(settings.persistence, read_image(roi, grey=True) if roi else None)
     frames = readable_frames(source, duration_s)
-    summary = record(frames, StillRecorder(watch, source.fps), folder, source.count, threads=False)
+    recorder = StillRecorder(watch, source.fps)
+    summary = record(
+        frames, [recorder, StillPicture(recorder)], folder, source.count, threads=False
+    )
     click.echo(f"{len(summary['objects'])} still object(s) after {summary['watched_s']:.1f} s")
     for number, found in enumerate(summary["objects"], start=1):
         left, top, width, height = found["box"]

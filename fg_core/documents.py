@@ -35,8 +35,15 @@ class _Representer(SafeRepresenter):
 _Representer.add_representer(dict, _Representer.represent_dict)
 
 
+def user_path(name: str | Path) -> Path:
+    """A path with `~/` expanded, which shells leave undone in `rig:=~/x` and `--out=~/x`."""
+    path = Path(name)
+    return path.expanduser() if path.parts[:1] == ("~",) else path
+
+
 def read_text(path: Path) -> str:
     """A UTF-8 file, with or without a byte-order mark."""
+    path = user_path(path)
     try:
         if path.is_file() and path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path} is over {MAX_BYTES // 10**6} MB: is it the right file?")

@@ -104,8 +104,9 @@ def _keys(annotation: Any) -> Iterator[tuple[str, ...]]:
     """The path of every key in a model and in the models inside it."""
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         for name, field in annotation.model_fields.items():
-            yield (name,)
-            yield from ((name, *rest) for rest in _keys(field.annotation))
+            key = field.alias or name
+            yield (key,)
+            yield from ((key, *rest) for rest in _keys(field.annotation))
     for argument in get_args(annotation):
         yield from _keys(argument)
 

@@ -14,6 +14,7 @@ from fg_core.calibration.files import Record, choose, read_calibration
 from fg_core.calibration.marks import pose_from_marks
 from fg_core.calibration.ros import rectification
 from fg_core.camera import Intrinsics, Pose
+from fg_core.documents import user_path
 from fg_core.errors import InputError
 from fg_core.footage import is_live, recorded_size
 from fg_core.rig.schema import CameraEntry, Conventions, IntrinsicsEntry, PoseEntry
@@ -22,8 +23,7 @@ from fg_core.validation import within
 
 def located(name: str, folder: Path) -> Path:
     """A file that a rig in `folder` names, also if it was typed on Windows."""
-    path = Path(name.replace("\\", "/"))
-    return folder / (path.expanduser() if name.startswith("~/") else path)
+    return folder / user_path(name.replace("\\", "/"))
 
 
 def is_rectified(camera: CameraEntry) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from fg_core.documents import parse_yaml, read_text
+from fg_core.documents import parse_yaml, read_text, user_path
 from fg_core.errors import InputError
 from fg_core.footage import is_live
 from fg_core.grid import Grid
@@ -25,7 +25,7 @@ def load_rig(
     `overrides` maps keys such as `fusion.min_views`, `volume.voxel_size` or `cameras.cam1.source`
     to values. `footage` says that every camera's recordings must be on this machine.
     """
-    draft = _load(Path(path), overrides or {}, footage, complete=True)
+    draft = _load(user_path(path), overrides or {}, footage, complete=True)
     assert draft.grid is not None
     with within(path):
         return draft.completed(draft.grid, draft.cameras)
@@ -38,7 +38,7 @@ def load_draft(
 
     The arguments are those of `load_rig`. Poses are not checked against the volume.
     """
-    return _load(Path(path), overrides or {}, footage, complete=False)
+    return _load(user_path(path), overrides or {}, footage, complete=False)
 
 
 def _load(path: Path, overrides: Mapping[str, Any], footage: bool, complete: bool) -> RigDraft:

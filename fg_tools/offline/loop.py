@@ -6,7 +6,7 @@ import sys
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Any, Generic, Literal, TypeVar
@@ -43,23 +43,28 @@ class Recorder(ABC, Generic[T]):
     def add(self, step: T) -> None:
         """Write one step."""
 
-    @abstractmethod
     def summary(self) -> dict[str, Any]:
         """What summary.json says about the steps so far."""
+        return {}
 
 
 def record(
     steps: Generator[T | None, None, None],
-    recorder: Recorder[T],
+    recorders: Sequence[Recorder[T]],
     folder: Folder,
     count: int | None,
     threads: bool = True,
 ) -> dict[str, Any]:
-    """Write all steps, or those before Ctrl-C, and return the summary.
+    """Give each recorder all steps, or those before Ctrl-C, and return the summary.
 
     A step of None is only a chance to stop, while a stream is down.
     The folder is opened only when the first step is there, so bad input costs no earlier results.
     """
+
+    def add(step: T) -> None:
+        for recorder in recorders:
+            recorder.add(step)
+
     with closing(steps):
         first = next((step for step in steps if step is not None), None)
         if first is None:
@@ -70,10 +75,9 @@ def record(
             folder.open()
             try:
                 with ExitStack() as stack:
-                    recorder.open(folder, stack)
-                    write = stack.enter_context(
-                        behind(recorder.add) if threads else nullcontext(recorder.add)
-                    )
+                    for recorder in recorders:
+                        recorder.open(folder, stack)
+                    write = stack.enter_context(behind(add) if threads else nullcontext(add))
                     bar = stack.enter_context(_progress_bar(count))
                     write(first)
                     for step in steps:
@@ -86,10 +90,9 @@ def record(
                         bar.total = bar.n  # Videos often claim a frame or two more than they have.
                 summary["status"] = "interrupted" if stop.is_set() else "complete"
             finally:
-                summary |= {
-                    **recorder.summary(),
-                    "elapsed_s": round(time.perf_counter() - started_s, 3),
-                }
+                for recorder in recorders:
+                    summary |= recorder.summary()
+                summary["elapsed_s"] = round(time.perf_counter() - started_s, 3)
                 folder.summarise(summary)
     return summary
 

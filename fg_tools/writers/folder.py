@@ -2,7 +2,8 @@
 
 import itertools
 import json
-import shutil
+import logging
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -11,102 +12,126 @@ from typing import Any
 import cv2
 
 from fg_core.arrays import Image
+from fg_core.documents import user_path
 from fg_core.errors import InputError
+from fg_tools.writers.inventory import EarlierRun, checksums, files_in, has_our_name
+from fg_tools.writers.outputs import (
+    BY_COMMAND,
+    CHECKSUMS,
+    INSIDE,
+    ON_REQUEST,
+    SUMMARY,
+    WRITTEN_WHOLE,
+)
 
 DEFAULT_PARENT = Path("results")
-SUMMARY = "summary.json"
-ON_REQUEST = {
-    "masks": "masks",
-    "video": "video.mp4",
-    "volumes": "volumes",
-    "mesh": "meshes",
-    "bag": "bag",
-    "room": "room",
-}
-"""What each --save option writes."""
-OUTPUTS = (
-    *(SUMMARY, "resolved.yaml", "overview.png", "tracks.txt", "tracks.csv", "events.csv"),
-    *("zones.csv", "frames.csv", "coverage.png", "overlays", *ON_REQUEST.values()),
-)
+
+log = logging.getLogger(__name__)
 
 
 class Folder:
     """Checks a folder when made, but touches nothing until `open`, when the input has proved good.
 
-    summary.json lists what the run writes. Only what is on that list is ever deleted.
-    `saves` says which of `ON_REQUEST` this run will write.
+    `saves` says which of `ON_REQUEST` this run will write. With `overwrite`, the files that an
+    earlier run wrote are deleted, and no others.
     """
 
     def __init__(
         self, path: Path | None, command: str, overwrite: bool = False, **saves: object
     ) -> None:
-        self._wanted, self._command, self._overwrite = path, command, overwrite
-        self._unwanted = {name for key, name in ON_REQUEST.items() if not saves.get(key)}
-        self._names: list[str] = []
-        self.path = path or DEFAULT_PARENT
-        self._earlier_outputs()
+        self._path_given, self._command, self._overwrite = path is not None, command, overwrite
+        requested = (name for key, name in ON_REQUEST.items() if saves.get(key))
+        self._planned = (*BY_COMMAND[command], *requested)
+        self._claimed = [SUMMARY]
+        self.path = user_path(path) if path else DEFAULT_PARENT
+        self._earlier_outputs = self._check()[0] if self._path_given else []
 
     def protect(self, inputs: Sequence[str | Path | None]) -> None:
         """Refuse to replace earlier results that this run reads."""
-        for earlier in self._earlier_outputs():
-            for each in filter(None, inputs):
-                if Path(each).resolve().is_relative_to(earlier.resolve()):
-                    raise InputError(f"{each} is an input of this run: choose another --out")
+        for name, each in itertools.product(self._earlier_outputs, filter(None, inputs)):
+            if user_path(each).resolve().is_relative_to((self.path / name).resolve()):
+                raise InputError(f"{each} is an input of this run: choose another --out")
 
     def open(self) -> None:
         """Make the folder ours. With no path given, it is the next free `results/<command>-N`."""
-        if self._wanted is None:
+        if self._path_given:
+            self._remove(*self._check())
+        else:
             for number in itertools.count(1):
                 self.path = DEFAULT_PARENT / f"{self._command}-{number}"
                 with suppress(FileExistsError):
                     self.path.mkdir(parents=True)
                     break
-        # The list goes last, so that a run which is killed here can still be replaced.
-        for earlier in reversed(self._earlier_outputs()):
-            if earlier.is_dir() and not earlier.is_symlink():
-                shutil.rmtree(earlier)
-            else:
-                earlier.unlink()
         self.path.mkdir(parents=True, exist_ok=True)
+        # Of two runs that start into one folder together, the second fails here.
         (self.path / SUMMARY).touch(exist_ok=False)
-        self.claim(SUMMARY)
+        self.summarise({"status": "running"})
 
     def claim(self, name: str) -> Path:
-        """The path of an output, now listed as ours."""
-        assert name in OUTPUTS and name not in self._unwanted
-        if name not in self._names:
-            self._names.append(name)
+        """The path of an output, now listed in summary.json. A folder may be there already."""
+        assert name in self._planned, f"list {name} in fg_tools/writers/outputs.py"
+        if name not in self._claimed:
+            self._claimed.append(name)
             self.summarise({"status": "running"})
         return self.path / name
 
     def summarise(self, summary: dict[str, Any]) -> None:
-        """Write summary.json."""
-        whole = {"program": "fg3d", "command": self._command, **summary, "outputs": self._names}
+        """Write summary.json and, unless its status is `running`, the outputs' checksums."""
+        (self.path / CHECKSUMS).unlink(missing_ok=True)
+        whole = {"program": "fg3d", "command": self._command, **summary, "outputs": self._claimed}
         text = json.dumps(whole, indent=2, ensure_ascii=False)
         write_whole(self.path / SUMMARY, f"{text}\n".encode(errors="replace"))
+        if summary.get("status") != "running":
+            sums = checksums(self.path, self._claimed[1:])
+            write_whole(self.path / CHECKSUMS, json.dumps(sums, indent=0).encode())
 
-    def _earlier_outputs(self) -> list[Path]:
-        if self._wanted is None:
-            return []
+    def _check(self) -> tuple[list[str], list[str]]:
+        """An earlier run's outputs, and its files. Raises if this run cannot have the folder."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file: name a folder")
-        present = [path for name in OUTPUTS if (path := self.path / name).exists()]
-        listed: list[str] = []
-        with suppress(OSError, ValueError, LookupError, TypeError):
-            summary = json.loads((self.path / SUMMARY).read_bytes())
-            listed = summary["outputs"] if summary["program"] == "fg3d" else []
-        present = [p for p in present if p.name in listed or p.name not in self._unwanted]
-        for path in present:
-            if path.name not in listed:
+        earlier = EarlierRun(self.path)
+        listed = [SUMMARY, *earlier.outputs] if earlier.found else []
+        for name in (SUMMARY, *self._planned):
+            if name not in listed and os.path.lexists(self.path / name):
                 raise InputError(
-                    f"{path} is in the way, and no run of fg3d lists it: choose another --out"
+                    f"{self.path / name} is in the way, and no run of fg3d lists it: "
+                    "choose another --out"
                 )
-        if present and not self._overwrite:
+        if earlier.found and not self._overwrite:
             raise InputError(
                 f"{self.path} holds an earlier run's results: choose another --out, "
                 "or add --overwrite to replace them"
             )
-        return present
+        files = earlier.unchanged_files()
+        for name in (name for name in self._planned if name in INSIDE):
+            for file in sorted(set(files_in(self.path, name)).difference(files)):
+                if file == name or name in WRITTEN_WHOLE or has_our_name(file):
+                    raise InputError(
+                        f"{self.path / file} is in the way, and fg3d did not write it as it is: "
+                        "move it, or choose another --out"
+                    )
+        return listed, files
+
+    def _remove(self, outputs: list[str], files: list[str]) -> None:
+        for file in files:
+            (self.path / file).unlink()
+        for name in outputs[1:]:
+            path = self.path / name
+            if name in INSIDE and not path.is_symlink():
+                for parent, _, _ in os.walk(path, topdown=False):
+                    with suppress(OSError):  # It holds something of the user's.
+                        Path(parent).rmdir()
+            elif name in self._planned and os.path.lexists(path):
+                _set_aside(path)
+        # The list goes last, so that a run which is killed here can still be replaced.
+        for name in (CHECKSUMS, SUMMARY) if outputs else ():
+            (self.path / name).unlink(missing_ok=True)
+
+
+def _set_aside(path: Path) -> None:
+    names = (path.with_stem(f"{path.stem}.edited-{number}") for number in itertools.count(1))
+    kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+    log.warning("%s has changed since fg3d wrote it, and is kept as %s", path, kept.name)
 
 
 def write_whole(path: Path, data: bytes | memoryview) -> None:

@@ -24,13 +24,18 @@ class Table:
 
     def __init__(self, path: Path, columns: Row | None) -> None:
         self._file = path.open("w", encoding="utf-8", newline="")
-        self._writer = csv.writer(self._file, lineterminator="\n")
+        # The csv module quotes only the line ends that are in its terminator, so it is given both.
+        self._writer = csv.writer(self, lineterminator="\r\n")
         self.add([columns] if columns else [])
 
     def add(self, rows: Iterable[Row]) -> None:
         """Append rows."""
         self._writer.writerows(rows)
         self._file.flush()
+
+    def write(self, line: str) -> None:
+        """Take one row from the csv module, and end it with a plain line feed."""
+        self._file.write(line.removesuffix("\r\n") + "\n")
 
     def close(self) -> None:
         """Close the file."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.volume import Volume, while_known_lasts
+from fg_core.volume import Volume, cached_by_coverage
 
 
 def npz(volume: Volume) -> bytes:
@@ -16,13 +16,19 @@ def npz(volume: Volume) -> bytes:
     arrays = {"indices": volume.indices.astype(np.int32), "time": volume.time_s}
     if volume.colours is not None:
         arrays["rgb"] = volume.colours[:, ::-1]
-    return _extended(_fixed_part(volume), arrays, level=1)
+    start = _grid_archive(volume, level=1) if len(volume.unresolved) else _steady_archive(volume)
+    return _extended(start, arrays, level=1)
 
 
-@while_known_lasts
-def _fixed_part(volume: Volume) -> bytes:
+@cached_by_coverage
+def _steady_archive(volume: Volume) -> bytes:
+    """With nothing unresolved, `known` is the coverage, and is compressed once for all frames."""
+    return _grid_archive(volume, level=6)
+
+
+def _grid_archive(volume: Volume, level: int) -> bytes:
     place = {"origin": np.array(volume.grid.origin, float), "voxel_size": volume.grid.voxel_size}
-    return _extended(b"", {**place, "known": volume.known}, level=6)
+    return _extended(b"", {**place, "known": volume.known}, level)
 
 
 def _extended(archive: bytes, arrays: dict[str, Any], level: int) -> bytes:

@@ -1,1 +1,1 @@
-"""What each offline command draws and writes into its folder."""
+"""The pictures and videos that each offline command draws into its folder."""

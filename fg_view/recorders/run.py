@@ -1,164 +1,48 @@
-"""A rig's footage through the pipeline, and the outputs of that."""
+"""The pictures of `fg3d run` and `fg3d demo`."""
 
-from collections import Counter, deque
-from collections.abc import Generator, Iterator
-from contextlib import ExitStack, closing
-from itertools import compress
-from typing import Any
+from collections.abc import Sequence
+from functools import cached_property
 
-from fg_core.documents import format_yaml
-from fg_core.rig import rig_document
-from fg_tools.offline.counts import TrackCounts
-from fg_tools.offline.loop import Recorder, Saves
+from fg_core.arrays import Image
+from fg_core.rig import Rig
+from fg_core.tracks import Track3D
 from fg_tools.offline.step import Step
-from fg_tools.pipeline import Images, Pipeline
-from fg_tools.sources.footage import Footage, Shots
-from fg_tools.writers import tables
-from fg_tools.writers.folder import Folder, write_png, write_whole
-from fg_tools.writers.video import VideoFile
-from fg_tools.writers.volumes import npz, ply
 from fg_view.pictures.overview import Overview
 from fg_view.pictures.trails import Trails
-from fg_volumetric import surface
+from fg_view.recorders.base import PictureRecorder
 
 OVERVIEW_WIDTH = 1600
 VIDEO_WIDTH = 1280
 VIDEO_TRAIL_S = 5.0
 
 
-def pipeline_steps(
-    pipeline: Pipeline, footage: Footage, duration_s: float | None = None, threads: bool = False
-) -> Generator[Step, None, None]:
-    """The result of each set, up to `duration_s` after the first."""
-    waiting: deque[Shots] = deque()
+class RunPictures(PictureRecorder[Step]):
+    """Draws the views, the volume and the floor with the tracks' paths."""
 
-    def inputs() -> Iterator[tuple[Images, float]]:
-        for shots in sets:
-            waiting.append(shots)
-            yield [shot and shot.image for shot in shots.items], shots.time_s
+    def __init__(self, rig: Rig, fps: float, video: bool) -> None:
+        super().__init__(fps, video)
+        self._rig = rig
+        self._trails = Trails(rig.grid.voxel_size)
+        self._start_s: float | None = None
 
-    # Live, each result is wanted before the next set is there.
-    overlap = threads and not footage.live
-    results = pipeline.run(inputs()) if overlap else (pipeline.step(*each) for each in inputs())
-    with closing(footage.until(duration_s)) as sets, closing(results):
-        for frame, result in enumerate(results):
-            yield Step(frame, waiting.popleft(), result, result.reports)
+    def observe(self, step: Step) -> tuple[Sequence[Track3D], bool]:
+        time_s, tracks = step.shots.time_s, step.result.tracks
+        if self._start_s is None:
+            self._start_s = time_s
+        self._trails.add(time_s, {track.id: track.position for track in tracks})
+        return tracks, len(step.result.volume.indices) > 0
 
+    def draw_overview(self, step: Step, totals: str) -> Image:
+        caption = self._caption(step) + totals
+        return Overview(self._rig, OVERVIEW_WIDTH).draw(step, self._trails.paths(), caption)
 
-class RunRecorder(Recorder[Step]):
-    """Everything that `fg3d run` writes."""
-
-    def __init__(self, footage: Footage, saves: Saves) -> None:
-        self._rig, self._fps, self._saves = footage.rig, footage.fps, saves
-        self._trails = Trails(self._rig.grid.voxel_size)
-        self._counts: TrackCounts[Step] = TrackCounts()
-        self._events = 0
-        self._start_s = self._end_s = self._known_sum = 0.0
-        self._used: Counter[str] = Counter()
-        self._states: Counter[tuple[str, str]] = Counter()
-
-    def open(self, folder: Folder, stack: ExitStack) -> None:
-        def table(name: str, columns: list[str]) -> tables.Table:
-            return stack.enter_context(
-                closing(tables.Table(folder.claim(name), ["frame", "time", *columns]))
-            )
-
-        rig, saves = self._rig, self._saves
-        self._path = folder.path
-        write_whole(folder.claim("resolved.yaml"), format_yaml(rig_document(rig)).encode())
-        self._track_table = table("tracks.csv", tables.TRACK_COLUMNS)
-        self._event_table = table("events.csv", tables.EVENT_COLUMNS)
-        self._zone_table = table("zones.csv", tables.ZONE_COLUMNS) if rig.zones else None
-        self._frame_table = table(
-            "frames.csv", ["voxels", "known_fraction", *(f"frame_{c.name}" for c in rig.cameras)]
-        )
-        self._writers = []
-        if saves.masks:
-            for camera in rig.cameras:
-                (folder.claim("masks") / camera.name).mkdir(parents=True)
-            self._writers.append(self._write_masks)
-        if saves.volumes:
-            folder.claim("volumes").mkdir()
-            self._writers.append(self._write_volume)
-        if saves.mesh:
-            folder.claim("meshes").mkdir()
-            self._writers.append(self._write_mesh)
-        if saves.video:
-            self._video = stack.enter_context(
-                closing(VideoFile(folder.claim("video.mp4"), self._fps))
-            )
-            self._video_view = Overview(rig, VIDEO_WIDTH)
-            self._writers.append(self._write_video)
-        if saves.bag:
-            from fg_tools.bags.writer import BagFile
-
-            self._writers.append(
-                stack.enter_context(closing(BagFile(folder.claim("bag"), rig, saves.bag))).add
-            )
-        folder.claim("overview.png")
-        stack.callback(self._write_overview)
-
-    def add(self, step: Step) -> None:
-        self._count(step)
-        result, start = step.result, [step.frame, f"{step.shots.time_s:.6f}"]
-        self._track_table.add([*start, *tables.track_row(track)] for track in result.tracks)
-        self._event_table.add([*start, *tables.event_row(event)] for event in result.events)
-        if self._zone_table:
-            self._zone_table.add([*start, *tables.zone_row(zone)] for zone in result.zones)
-        for write in self._writers:
-            write(step)
-        numbers = [shot.number if shot else "" for shot in step.shots.items]
-        self._frame_table.add(
-            [[*start, len(result.volume.indices), f"{result.volume.known_fraction:.4f}", *numbers]]
-        )
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            **self._counts.summary(),
-            "duration_s": round(self._end_s - self._start_s, 3),
-            "zone_events": self._events,
-            "known_fraction": round(self._known_sum / max(self._counts.frames, 1), 4),
-            "cameras": {
-                camera.name: {"frames": self._used[camera.name]}
-                | {state: n for (name, state), n in self._states.items() if name == camera.name}
-                for camera in self._rig.cameras
-            },
-        }
-
-    def _count(self, step: Step) -> None:
-        result, self._end_s = step.result, step.shots.time_s
-        if not self._counts.frames:
-            self._start_s = self._end_s
-        self._counts.add(step, result.tracks, len(result.volume.indices) > 0)
-        self._known_sum += result.volume.known_fraction
-        self._events += len(result.events)
-        self._used.update(c.name for c in compress(self._rig.cameras, step.shots.fresh))
-        self._states.update((report.name, report.state) for report in step.reports)
-        self._trails.add(self._end_s, {track.id: track.position for track in result.tracks})
-
-    def _write_masks(self, step: Step) -> None:
-        views = zip(self._rig.cameras, step.shots.items, step.result.masks, strict=True)
-        for camera, shot, mask in compress(views, step.shots.fresh):
-            if shot and mask is not None:
-                write_png(self._path / "masks" / camera.name / f"{shot.number:06d}.png", mask)
-
-    def _write_volume(self, step: Step) -> None:
-        write_whole(self._path / "volumes" / f"{step.frame:06d}.npz", npz(step.result.volume))
-
-    def _write_mesh(self, step: Step) -> None:
-        write_whole(
-            self._path / "meshes" / f"{step.frame:06d}.ply", ply(*surface(step.result.volume))
-        )
-
-    def _write_video(self, step: Step) -> None:
+    def draw_video_frame(self, step: Step) -> Image:
         paths = self._trails.paths(step.shots.time_s - VIDEO_TRAIL_S)
-        self._video.add(self._video_view.draw(step, paths, self._caption(step)))
+        return self._video_layout.draw(step, paths, self._caption(step))
 
-    def _write_overview(self) -> None:
-        if step := self._counts.typical:
-            caption = f"{self._caption(step)}   |   whole run: {self._counts}"
-            picture = Overview(self._rig, OVERVIEW_WIDTH).draw(step, self._trails.paths(), caption)
-            write_png(self._path / "overview.png", picture)
+    @cached_property
+    def _video_layout(self) -> Overview:
+        return Overview(self._rig, VIDEO_WIDTH)
 
     def _caption(self, step: Step) -> str:
-        return f"frame {step.frame}, {step.shots.time_s - self._start_s:.2f} s"
+        return f"frame {step.frame}, {step.shots.time_s - (self._start_s or 0):.2f} s"

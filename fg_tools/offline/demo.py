@@ -1,18 +1,18 @@
 """The simulated room as the footage of a run, and that run's scores."""
 
 from collections.abc import Generator, Iterable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from typing import Any
 
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, FrameSet
 from fg_core.zone import Zone
-from fg_tools.offline.loop import Saves
+from fg_tools.offline.loop import Recorder
 from fg_tools.offline.step import Step
 from fg_tools.simulator import Room, Scorer
 from fg_tools.sources.footage import Footage, Shot, Shots
 from fg_tools.threads import ahead, in_turn
-from fg_view.recorders.run import RunRecorder
+from fg_tools.writers.folder import Folder
 
 CELL = Zone(name="robot cell", polygon=((0.3, 3.4), (1.9, 3.4), (1.9, 4.95), (0.3, 4.95)))
 SCORE_EVERY = 5
@@ -44,15 +44,16 @@ def played_steps(
                     break
 
 
-class DemoRecorder(RunRecorder):
-    """Writes what a run writes, and scores it. `truth` is a room that no other thread uses."""
+class ScoreRecorder(Recorder[Step]):
+    """Scores a run for its summary. `truth` is a room that no other thread uses."""
 
-    def __init__(self, footage: Footage, saves: Saves, truth: Room) -> None:
-        super().__init__(footage, saves)
+    def __init__(self, truth: Room) -> None:
         self._truth, self._scorer = truth, Scorer()
 
+    def open(self, folder: Folder, stack: ExitStack) -> None:
+        pass
+
     def add(self, step: Step) -> None:
-        super().add(step)
         frame = self._truth.frame(step.frame)
         self._scorer.add_tracks(frame, step.result.tracks)
         if step.frame % SCORE_EVERY == 0:
@@ -61,4 +62,4 @@ class DemoRecorder(RunRecorder):
 
     def summary(self) -> dict[str, Any]:
         scores = {name: round(value, 4) for name, value in self._scorer.summary().items()}
-        return {**super().summary(), "scores": scores}
+        return {"scores": scores}
