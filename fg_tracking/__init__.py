@@ -10,10 +10,11 @@ from fg_core.settings import TrackingSettings
 from fg_core.volume import Volume
 from fg_core.zone import Zone
 from fg_tracking.blob_tracker import BlobTracker
+from fg_tracking.events.monitor import RoomMonitor
 from fg_tracking.events.zones import Zones
 from fg_tracking.volume_tracker import VolumeTracker
 
-__all__ = ["BlobTracker", "VolumeTracker", "Zones", "warm_up"]
+__all__ = ["BlobTracker", "RoomMonitor", "VolumeTracker", "Zones", "warm_up"]
 
 
 @cache

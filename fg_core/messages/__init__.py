@@ -14,6 +14,7 @@ from fg_core.messages.camera import (
 from fg_core.messages.factory import Factory, Message, definitions, stamp_ns, time_s
 from fg_core.messages.frames import transform_message
 from fg_core.messages.packing import unpack
+from fg_core.messages.room import read_room, room_message
 from fg_core.messages.tracks import (
     read_tracks_2d,
     read_tracks_3d,
@@ -47,10 +48,12 @@ __all__ = [
     "image_message",
     "read_blobs",
     "read_prior",
+    "read_room",
     "read_tracks_2d",
     "read_tracks_3d",
     "read_zone_event",
     "read_zones",
+    "room_message",
     "stamp_ns",
     "time_s",
     "tracks_2d_message",

@@ -3,6 +3,7 @@
 from fg_core.settings.base import Section
 from fg_core.settings.camera import CameraSettings
 from fg_core.settings.fusion import FusionSettings
+from fg_core.settings.outputs import MqttSettings, WebSettings
 from fg_core.settings.persistence import PersistenceSettings
 from fg_core.settings.sync import SyncSettings
 from fg_core.settings.tracking import TrackingSettings
@@ -18,3 +19,5 @@ class Settings(Section):
     tracking: TrackingSettings = TrackingSettings()
     persistence: PersistenceSettings = PersistenceSettings()
     sync: SyncSettings = SyncSettings()
+    web: WebSettings = WebSettings()
+    mqtt: MqttSettings = MqttSettings()

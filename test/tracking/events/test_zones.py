@@ -3,29 +3,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from tracking.events.support import GRID, SEEN, person, thing, volume
 
 from fg_core.errors import InputError
-from fg_core.grid import Grid
 from fg_core.regions import Box
-from fg_core.tracks import Track3D
 from fg_core.validation import validate
-from fg_core.volume import Volume
 from fg_core.zone import Zone
 from fg_tracking import Zones
 
-GRID = Grid((0, 0, 0), (40, 40, 20), 0.1)
-SEEN = np.ones(GRID.shape, bool)
 CELL = Zone(name="cell", min=(1, 1, 0), max=(2, 2, 2))
-
-
-def volume(indices=(), known=SEEN, time_s=0.0):
-    indices = np.array(indices, np.int16).reshape(-1, 3)
-    return Volume(time_s, GRID, indices, np.zeros(len(indices), np.int32), None, known)
-
-
-def person(x, y=1.5, coasting=False, height=1.7):
-    size = (0.4, 0.4, height)
-    return Track3D(7, (x, y, height / 2), (0, 0, 0), size, height, np.eye(3), 1, 0, coasting)
+PEOPLE_ONLY = CELL.model_copy(update={"people_only": True})
 
 
 def state_of(zone, *args, **kwargs):
@@ -73,7 +60,9 @@ def test_a_zone_thinner_than_a_voxel_still_sees_what_crosses_it():
 def test_a_zone_is_unknown_while_any_of_it_is_unseen():
     zones, partly = Zones([CELL], GRID), SEEN.copy()
     partly[10:15, :, :2] = False
-    states = [zones.update(volume(known=known), [])[0][0] for known in (SEEN, partly, ~SEEN, SEEN)]
+    states = [
+        zones.update(volume(coverage=known), [])[0][0] for known in (SEEN, partly, ~SEEN, SEEN)
+    ]
     assert [state.status for state in states] == ["clear", "unknown", "unknown", "clear"]
     assert [state.seen_fraction for state in states] == [1, 0.95, 0, 1]
 
@@ -82,7 +71,7 @@ def test_a_machine_in_a_zone_does_not_keep_it_unknown():
     machine, known = Box(min=(0.5, 1.2, 0), max=(1.4, 1.6, 1)), SEEN.copy()
     known[5:14, 12:16, :10] = False
     for occluders, status in (([], "unknown"), ([machine], "clear")):
-        (state,), _ = Zones([CELL], GRID, occluders).update(volume(known=known), [])
+        (state,), _ = Zones([CELL], GRID, occluders).update(volume(coverage=known), [])
         assert state.status == status
 
 
@@ -91,7 +80,14 @@ def test_a_zone_can_be_told_to_do_with_less_than_a_full_view():
     known[:, :, 19] = False
     for min_seen, status in ((0.9, "clear"), (0.99, "unknown")):
         zone = CELL.model_copy(update={"min_seen": min_seen})
-        assert state_of(zone, known=known).status == status
+        assert state_of(zone, coverage=known).status == status
+
+
+def test_one_unresolved_voxel_keeps_even_a_lenient_zone_from_being_clear():
+    zones = Zones([CELL.model_copy(update={"min_seen": 0.1})], GRID)
+    frames = [[(15, 15, 5), (30, 30, 5)], [(30, 30, 5)]]
+    states = [zones.update(volume(unresolved=voxels), [])[0][0] for voxels in frames]
+    assert [(s.status, s.seen_fraction) for s in states] == [("unknown", 0.9995), ("clear", 1)]
 
 
 def test_a_zone_that_reaches_past_the_volume_is_never_clear():
@@ -121,8 +117,62 @@ def test_a_raised_zone_holds_a_person_but_not_a_robot_under_it():
 def test_blind_cameras_make_nobody_leave():
     zones = Zones([CELL], GRID)
     zones.update(volume(), [person(1.5)])
-    (state,), events = zones.update(volume(known=~SEEN), [person(1.5, coasting=True)])
+    (state,), events = zones.update(volume(coverage=~SEEN), [person(1.5, coasting=True)])
     assert (state.status, state.track_ids, events) == ("unknown", (7,), [])
+
+
+def test_people_are_counted_with_their_dwell_times_and_things_are_not():
+    zones = Zones([CELL], GRID)
+    for time_s in range(6):
+        tracks = [person(1.2), thing(1.5), person(1.8 if time_s >= 3 else 3, id=9)]
+        (state,), _ = zones.update(volume(time_s=time_s), tracks)
+    assert (state.people, state.track_ids) == (2, (7, 8, 9))
+    assert dict(zip(state.person_ids, state.dwell_s, strict=True)) == {7: 5, 9: 2}
+
+
+@pytest.mark.parametrize(
+    ("away", "dwell_s"),
+    [([[]] * 3, 5), ([[]] * 12, 0), ([[person(3)]] * 3, 0), ([[], [person(3)]], 0)],
+    ids=["briefly lost", "long lost", "left", "lost, then seen outside"],
+)
+def test_a_stay_outlasts_only_a_brief_loss_of_the_track(away, dwell_s):
+    zones = Zones([CELL], GRID)
+    for time_s, tracks in enumerate([[person(1.5)]] * 2 + away + [[person(1.5)]]):
+        (state,), _ = zones.update(volume(time_s=time_s), tracks)
+    assert state.dwell_s == (dwell_s,)
+
+
+def test_a_stay_goes_on_when_a_bag_loops():
+    zones = Zones([CELL], GRID)
+    for time_s in (100, 101, 102, 0, 1):
+        (state,), _ = zones.update(volume(time_s=time_s), [person(1.5)])
+    assert state.dwell_s == (4,)
+
+
+BOX = [(x, y, z) for x in range(13, 17) for y in range(13, 17) for z in range(4)]
+
+
+@pytest.mark.parametrize(
+    ("voxels", "tracks", "status"),
+    [
+        (BOX, [thing(1.5)], "clear"),
+        (BOX, [], "occupied"),
+        (BOX, [thing(1.5, may_be_person=True)], "occupied"),
+        (BOX, [thing(1.5, coasting=True)], "occupied"),
+        ([*BOX, (15, 15, 9)], [thing(1.5)], "occupied"),
+        (BOX, [thing(1.5), thing(1.9, id=9, may_be_person=True, coasting=True)], "occupied"),
+    ],
+    ids=["a box", "no track yet", "undecided", "predicted", "a hand above it", "someone beside it"],
+)
+def test_a_zone_for_people_ignores_only_what_is_surely_a_thing(voxels, tracks, status):
+    (state,), events = Zones([PEOPLE_ONLY], GRID).update(volume(voxels), tracks)
+    assert (state.status, state.track_ids, events) == (status, (), [])
+    assert Zones([CELL], GRID).update(volume(voxels), tracks)[0][0].status == "occupied"
+
+
+def test_a_track_enters_a_zone_for_people_when_it_proves_to_be_one():
+    frames = [[thing(1.5, id=7)], [person(1.5)], [person(3)]]
+    assert events_of(PEOPLE_ONLY, frames) == [(1, "enter"), (2, "leave")]
 
 
 @pytest.mark.parametrize(

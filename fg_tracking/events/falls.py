@@ -1,0 +1,87 @@
+"""Falls: a person goes from upright to the floor quickly, and stays down."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fg_core.clock import FrameClock
+from fg_core.tracks import Track3D
+from fg_core.volume import Volume
+from fg_tracking.events.people import within_box
+from fg_tracking.events.tuning import TUNING
+
+
+@dataclass
+class _HeightHistory:
+    """One person's recent heights above the floor, and the fall that they may show."""
+
+    samples: deque[tuple[float, float]] = field(default_factory=deque)
+    """(time in seconds, height in metres), oldest first."""
+    down_s: float | None = None
+    """For how long they have been seen down since a quick drop; None if there was no drop."""
+    fallen: bool = False
+
+    def add(self, time_s: float, height_m: float) -> None:
+        self.samples.append((time_s, height_m))
+        while self.samples[0][0] < time_s - TUNING.recent_s:
+            self.samples.popleft()
+
+    def was_upright_since(self, time_s: float) -> bool:
+        tallest_m = max(height_m for _, height_m in self.samples)
+        upright_m = max(TUNING.upright_m, TUNING.upright_share * tallest_m)
+        return any(at_s >= time_s and height_m >= upright_m for at_s, height_m in self.samples)
+
+
+class Falls:
+    """Detects falls from the height of each person's track. The floor is the volume's bottom."""
+
+    def __init__(self) -> None:
+        self._clock = FrameClock()
+        self._now_s = 0.0
+        self._histories: dict[int, _HeightHistory] = {}
+
+    @property
+    def fallen_ids(self) -> tuple[int, ...]:
+        """The tracks that have fallen, until they are upright again or forgotten."""
+        return tuple(sorted(key for key, each in self._histories.items() if each.fallen))
+
+    def update(self, volume: Volume, tracks: Sequence[Track3D]) -> list[int]:
+        """The ids of the tracks whose fall is confirmed in this frame."""
+        step_s = self._clock.advance(volume.time_s)
+        self._now_s += step_s
+        people = [track for track in tracks if track.kind == "person"]
+        falls = [track.id for track in people if self._follow(track, volume, step_s)]
+        self._histories = {
+            key: history
+            for key, history in self._histories.items()
+            if self._now_s - history.samples[-1][0] <= TUNING.memory_s
+        }
+        return falls
+
+    def _follow(self, track: Track3D, volume: Volume, step_s: float) -> bool:
+        history = self._histories.setdefault(track.id, _HeightHistory())
+        height_m = track.height - volume.grid.origin[2]
+        # A coasting track keeps its height, so a drop that nobody saw counts as a quick one.
+        history.add(self._now_s, height_m)
+        if track.coasting:
+            return False
+        if height_m >= TUNING.upright_m:
+            history.down_s, history.fallen = None, False
+        elif history.fallen or height_m > TUNING.down_m or not _lies_on_floor(track, volume):
+            pass
+        elif history.down_s is not None:
+            history.down_s += step_s
+            history.fallen = history.down_s >= TUNING.stay_s
+            return history.fallen
+        elif history.was_upright_since(self._now_s - TUNING.drop_s - step_s):
+            history.down_s = 0.0
+        return False
+
+
+def _lies_on_floor(track: Track3D, volume: Volume) -> bool:
+    """Whether half of the voxels in the track's box are close to the floor."""
+    layers = volume.indices[within_box(volume, track), 2]
+    median_m = (np.median(layers) + 0.5) * volume.grid.voxel_size if len(layers) else np.inf
+    return bool(median_m <= TUNING.down_median_m)
