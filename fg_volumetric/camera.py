@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 
+import cv2
 import numpy as np
 
-from fg_core.arrays import Image
+from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
 from fg_core.evidence import Evidence
 from fg_core.regions import Box
@@ -16,6 +17,7 @@ from fg_volumetric.feedback.generator import CellFeedback, FeedbackGenerator
 from fg_volumetric.feedback.occlusion_map import OcclusionMap
 from fg_volumetric.feedback.reliability import CameraReliability
 from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.cells import cell_means
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.silhouette import Silhouette
@@ -36,6 +38,7 @@ class FusionCamera:
         self.name, self._index, self._model = name, index, model
         self._layout, self._occluders = layout, occluders
         self._projector: VoxelProjector | None = None
+        self._detectability: Image | None = None
         self.reliability = CameraReliability()
         self.state: CameraState = "absent"
         self.errors = self.reliability.errors
@@ -66,6 +69,14 @@ class FusionCamera:
         self.state = "distrusted" if self.reliability.distrusted and settings.distrust else "voting"
         return silhouette
 
+    def update_blind_cells(self, silhouette: Silhouette) -> Array:
+        """Follow the camera's detectability. Returns the blocks in which its votes may differ."""
+        projector, detectability = silhouette.projector, silhouette.evidence.detectability
+        before, self._detectability = self._detectability, detectability
+        if _same(before, detectability):
+            return np.empty(0, np.int32)
+        return projector.set_blind(_blind_cells(detectability, projector))
+
     def learn(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
         """Update the camera's reliability and its occlusion map from one set."""
         self.reliability.observe(feedback.counts, elapsed_s)
@@ -91,8 +102,19 @@ class FusionCamera:
         projector = self._projector = VoxelProjector(
             model, layout, size, ignored, self._occluders, pixel_cells=exact, left_out=left_out
         )
+        self._detectability = None
         self.feedback, self.occlusion_map = FeedbackGenerator(projector), OcclusionMap(projector)
         return projector
+
+
+def _blind_cells(detectability: Image | None, projector: VoxelProjector) -> Image:
+    """1 on the cells that hold any pixel where an object would probably be missed."""
+    cells = np.zeros(projector.cells, np.uint8)
+    if detectability is not None:
+        blind = (detectability < TUNING.least_detectability) * np.uint8(255)
+        pixels = cv2.resize(blind, projector.size, interpolation=cv2.INTER_AREA)
+        cell_means(pixels, projector.shift, cells)
+    return np.minimum(cells, 1)
 
 
 def _same(a: Image | None, b: Image | None) -> bool:

@@ -26,6 +26,7 @@ from fg_volumetric.geometry.cells import enlarge
 from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.objects.finder import OBJECT, ObjectFinder, Objects
+from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
 from fg_volumetric.silhouette import Silhouette
 from fg_volumetric.tuning import TUNING
 
@@ -70,7 +71,11 @@ class Fusion:
         ]
         self._clock = FrameClock(TUNING.longest_step_s)
         self._prior = Prior(self._layout, rig.priors)
+        self._in_reach = Coverage(self._layout)
+        """Where enough cameras look for an object to be reconstructed."""
         self._coverage = Coverage(self._layout)
+        """Where enough cameras could see one for space to be called free."""
+        self._remainder = RemainderSorter(self._layout, rig.occluders)
         self._hull = Hull(self._layout, self.settings.remove_phantoms)
         self._objects = ObjectFinder(self._layout)
         self._since_occlusions_s, self._turn = 0.0, 0
@@ -89,10 +94,10 @@ class Fusion:
         silhouettes = self._receive(evidence)
         elapsed_s = self._clock.advance(time_s)
         voters = [each for each in silhouettes if self._cameras[each.camera].state == "voting"]
-        self._update_coverage(voters, elapsed_s)
+        self._update_coverage(silhouettes, voters, elapsed_s)
         hull = self._empty_hull(silhouettes, voters)
         if len(voters) < self.settings.min_views:
-            return self._result(time_s, hull, _NO_OBJECTS, {})
+            return self._result(time_s, hull, _NO_OBJECTS, Remainder(), {})
 
         classifier = self._classifier(voters)
         hull.add(classifier.hull())
@@ -100,10 +105,11 @@ class Fusion:
         recovery = _RECOVERIES[self.settings.recovery](classifier, hull)
         hull.add(recovery.codes)
         objects = self._objects.find(hull, self.settings, elapsed_s)
-        feedback = self._compare_views(hull, objects, recovery, elapsed_s)
+        remainder = self._remainder.sort(classifier, hull, objects, self._coverage)
+        feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)
         if self.settings.feedback == "thesis":
             feedback = back_project(classifier, hull, objects, consistent)
-        return self._result(time_s, hull, objects, feedback)
+        return self._result(time_s, hull, objects, remainder, feedback)
 
     def _receive(self, evidence: Sequence[Evidence | None]) -> list[Silhouette]:
         if len(evidence) != len(self._cameras):
@@ -113,15 +119,20 @@ class Fusion:
         pairs = zip(self._cameras, evidence, strict=True)
         return [found for camera, each in pairs if (found := camera.receive(each, self.settings))]
 
-    def _update_coverage(self, voters: Sequence[Silhouette], elapsed_s: float) -> None:
+    def _update_coverage(
+        self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette], elapsed_s: float
+    ) -> None:
         changed = np.empty(0, np.int32)
         self._since_occlusions_s += elapsed_s
         due = self._since_occlusions_s >= TUNING.occlusion_update_s
         if due and voters and self.settings.recovery == "adaptive":
             self._since_occlusions_s, self._turn = 0.0, self._turn + 1
             changed = self._cameras[voters[self._turn % len(voters)].camera].occlusion_map.apply()
-        projectors = [voter.projector for voter in voters]
-        self._coverage.update(projectors, self._prior.allowed, self.settings.min_views, changed)
+        allowed, min_views = self._prior.allowed, self.settings.min_views
+        self._in_reach.update([v.projector.visible for v in voters], allowed, min_views, changed)
+        blinded = [self._cameras[each.camera].update_blind_cells(each) for each in silhouettes]
+        proving = [each.projector.detecting for each in voters if each.evidence.vouched]
+        self._coverage.update(proving, allowed, min_views, np.concatenate([changed, *blinded]))
 
     def _empty_hull(self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette]) -> Hull:
         patches = {each.camera: self._cameras[each.camera].feedback.patches for each in silhouettes}
@@ -131,22 +142,29 @@ class Fusion:
     def _classifier(self, voters: Sequence[Silhouette]) -> VoxelClassifier:
         errors = [self._cameras[voter.camera].errors for voter in voters]
         return VoxelClassifier(
-            self._layout, self.settings, self._prior, self._coverage.words, voters, errors
+            self._layout, self.settings, self._prior, self._in_reach.words, voters, errors
         )
 
     def _compare_views(
-        self, hull: Hull, objects: Objects, recovery: Recovery, elapsed_s: float
+        self,
+        hull: Hull,
+        objects: Objects,
+        remainder: Remainder,
+        recovery: Recovery,
+        elapsed_s: float,
     ) -> dict[int, Image]:
         """Each camera's feedback, on cells. The prior, and each camera's reliability and occlusion
         map, learn from the same comparison."""
         self._prior.measure(
-            np.count_nonzero(objects.classes == OBJECT) / max(self._coverage.count, 1)
+            np.count_nonzero(objects.classes == OBJECT) / max(self._in_reach.count, 1)
         )
         camera_missing = len(hull.views) < len(self._cameras)
         levels = {}
         for index, view in hull.projections.items():
             camera, missed = self._cameras[index], recovery.missed.get(index)
-            feedback = camera.feedback.generate(view, objects, missed, elapsed_s, camera_missing)
+            feedback = camera.feedback.generate(
+                view, objects, remainder, missed, elapsed_s, camera_missing
+            )
             camera.learn(view, feedback, elapsed_s)
             if camera.state == "voting":
                 levels[index] = feedback.levels
@@ -155,7 +173,12 @@ class Fusion:
         return {} if self.settings.feedback == "none" else levels
 
     def _result(
-        self, time_s: float, hull: Hull, objects: Objects, feedback: Mapping[int, Image]
+        self,
+        time_s: float,
+        hull: Hull,
+        objects: Objects,
+        remainder: Remainder,
+        feedback: Mapping[int, Image],
     ) -> Fused:
         kept = np.flatnonzero(objects.classes == OBJECT)
         volume = Volume(
@@ -164,7 +187,8 @@ class Fusion:
             hull.voxels.indices.take(kept, axis=0),
             objects.labels.take(kept),
             None if objects.colours is None else objects.colours.take(kept, axis=0),
-            self._coverage.known,
+            self._coverage.grid,
+            self._layout.indices(remainder.unresolved),
         )
         cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
         return Fused(volume, tuple(camera.report() for camera in self._cameras), cells)

@@ -40,6 +40,11 @@ class Silhouette:
         total, graded = cell_means(probability, projector.shift, mean)
         return cls(camera, projector, evidence, probability, mean, total / 255 / mean.size, graded)
 
+    @property
+    def blind(self) -> Image | None:
+        """Non-zero on the cells where background is no vote; None if there are none."""
+        return self.projector.blind
+
     def integral_from(self, least: int) -> Array:
         """The integral image of the cells that have a pixel of `least` or more."""
         if not self.graded:

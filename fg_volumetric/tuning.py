@@ -28,6 +28,15 @@ class FusionTuning(NamedTuple):
     """The measured shape prior is kept in this range, so that an empty room can fill again."""
     sum_rule_prior: float = 0.5
     """The least prior of a view for the sum rules, which call nothing shape under a real one."""
+    least_posterior: float = 0.3
+    """A voxel is shape above this posterior, as a share of what certain views would give. It is
+    under a half because the views' doubts are not independent: a plain shirt is faint in all."""
+    least_detectability: int = 128
+    """Where an object would more likely be missed than found, background is no vote."""
+    background_level: int = 64
+    """Only a pixel below this is a view of background that can show space to be free."""
+    solid_share: float = 0.75
+    """Silhouettes lose their outlines, so an object leaves a pocket of this share of its side."""
     least_inconsistent_views: int = 2
     """It takes two views to place unexplained foreground in space."""
     least_seeds: int = 8
@@ -70,8 +79,10 @@ class FusionTuning(NamedTuple):
     """A patch outside the volume leaves a hull that starts this near a side."""
     beyond_m: float = 1.5
     """Planes up to this far outside a side are tried."""
-    planar_share: float = 0.85
-    """A component is planar if one plane explains this share of its silhouettes."""
+    planar_share: float = 0.93
+    """A component is planar if one plane explains this share. A sleeper reaches 0.9."""
+    proven_share: float = 0.93
+    """A patch on a declared occluder must explain this share: all but its outline."""
     plane_probes: int = 48
     """About this many voxels stand for a component."""
     plane_bearings: int = 24
@@ -139,10 +150,12 @@ class FusionTuning(NamedTuple):
     """It regains its vote below this share of the limits, so that it does not flap."""
 
     # Occlusion maps
-    occlusion_after_s: float = 0.1
-    """A cell is taken to show an occluder once it has hidden shape for this long."""
+    occlusion_after_s: float = 1.0
+    """A cell shows an occluder once it has hidden shape this long. Camouflage passes sooner."""
     occlusion_update_s: float = 0.2
     """One camera's map is applied at this interval, so that no step takes much longer."""
+    occluder_gone_s: float = 0.6
+    """It is forgotten after unexplained foreground for this long: longer than a passing shadow."""
     occluder_ahead_m: float = 0.3
     """An occluder stands at least this far in front of the legs that reveal it."""
     seen_depth_m: float = 0.15

@@ -18,7 +18,7 @@ _SIZE = 64
 @cache
 def warm_up(settings: FusionSettings | None = None) -> None:
     """Run a toy room that reaches every kernel which these settings can: a post on a shadow, whose
-    foot one camera misses, and a speck that floats."""
+    foot one camera misses, a speck that floats, unexplained foreground and a blind corner."""
     settings = (settings or FusionSettings()).model_copy(
         update={"min_views": 2, "remove_ghosts": True, "remove_phantoms": True}
     )
@@ -41,7 +41,10 @@ def warm_up(settings: FusionSettings | None = None) -> None:
         mask = np.zeros((_SIZE, _SIZE), np.uint8)
         mask[v, u] = 255
         mask[0, 0] = 1
-        evidence.append(Evidence(mask, colour=np.dstack([mask] * 3)))
+        mask[_SIZE // 2 : _SIZE // 2 + 4, :4] = 255
+        detectability = np.full((8, 8), 255, np.uint8)
+        detectability[0, 0] = 0
+        evidence.append(Evidence(mask, colour=np.dstack([mask] * 3), detectability=detectability))
     occluder = Box(min=(0.9, 0.9, 0), max=(1, 1, 0.1))
     fusion = Fusion(Rig(grid, tuple(cameras), Settings(fusion=settings), occluders=(occluder,)))
     for step in range(6):

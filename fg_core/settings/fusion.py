@@ -8,12 +8,24 @@ from fg_core.settings.base import Section, setting
 class FusionSettings(Section):
     """Voxel classification, SfIS and feedback."""
 
-    min_views: int = setting(2, "Space that fewer live cameras see is unknown.", ge=1, le=32)
-    rule: Literal["sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = setting(
-        "outlier",
-        "How views decide a voxel: the plain hull (`sfs`); the most probable class by `product` "
-        "(6.3), `outlier` (6.7), `outlier_sum` (6.9) or `sum` (6.11); or a `threshold` on the "
-        "shape probability (§6.6).",
+    min_views: int = setting(
+        2, "Space in which fewer cameras could see an object is unknown.", ge=1, le=32
+    )
+    smallest_object_m: float = setting(
+        0.2,
+        "The side of the smallest cube that is always reported. An unknown pocket that could not "
+        "hold it is free.",
+        live=True,
+        ge=0,
+        le=1,
+    )
+    rule: Literal["posterior", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = (
+        setting(
+            "outlier",
+            "How views decide a voxel: by its `posterior` of shape (6.7); the plain hull (`sfs`); "
+            "the most probable class by `product` (6.3), `outlier` (6.7), `outlier_sum` (6.9) or "
+            "`sum` (6.11); or a `threshold` on the posterior's C-th root (§6.6).",
+        )
     )
     tolerated_misses: int = setting(0, "P, for `sfs` with C − P views.", ge=0, le=31)
     outlier_rate: float = setting(0.05, "e, in the outlier model.", live=True, ge=0, lt=1)

@@ -1,7 +1,6 @@
 """Classifying the voxels of one instant by a rule of chapter 6, block by block."""
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -10,9 +9,11 @@ from fg_core.settings import FusionSettings
 from fg_volumetric.classification import rules
 from fg_volumetric.classification.prior import Prior
 from fg_volumetric.classification.projection_tests import ProjectionTest, VoteErrors
+from fg_volumetric.classification.rules import VoteBatch
 from fg_volumetric.geometry.blocks import LANES, Blocks
+from fg_volumetric.geometry.coverage import in_at_least
 from fg_volumetric.geometry.culling import CullingTest, batches, cull
-from fg_volumetric.silhouette import Silhouette
+from fg_volumetric.silhouette import FOREGROUND, Silhouette
 
 
 class VoxelClassifier:
@@ -59,24 +60,15 @@ class VoxelClassifier:
         one_vetoes = most_misses == 0
         all_suffice = len(limits) == len(images) - self.rule.min_views + 1
 
-        def classify(blocks: Array, *rest: Any) -> int:
+        found = []
+        for blocks in batches(cull(self.layout, culling, min_hits, most_misses)):
             values, _ = self.votes(blocks, images, one_vetoes=one_vetoes)
             veto_below = self._least_vote if one_vetoes else 0
-            return rules.classify(self.rule, veto_below, all_suffice, values, *rest)
-
-        return self.collect(cull(self.layout, culling, min_hits, most_misses), classify)
-
-    def collect(self, candidates: Array, classify: Callable[..., int]) -> Array:
-        """The codes that `classify` writes for the candidate blocks.
-
-        It is called for each batch with (blocks, visible, blocks, in_reach, priors, shape_prior,
-        codes), and returns how many codes it wrote.
-        """
-        found = []
-        for blocks in batches(candidates):
             codes = np.empty(len(blocks) * LANES, np.int32)
-            rest = self.visible(blocks), blocks, *self.priors_at(blocks), self.shape_prior, codes
-            found.append(codes[: classify(blocks, *rest)].copy())
+            batch = self.batch(blocks, values)
+            found.append(
+                codes[: rules.classify(self.rule, veto_below, all_suffice, batch, codes)].copy()
+            )
         return np.concatenate(found)
 
     def votes(
@@ -92,10 +84,21 @@ class VoxelClassifier:
             for test, silhouette, image, out in views
         ]
 
-    def priors_at(self, blocks: Array) -> tuple[Array, Array]:
-        """For each block, a bit for every voxel to classify; and the priors of `Prior.at`."""
-        return self._in_reach[blocks], self._prior.at(blocks)
+    def batch(self, blocks: Array, values: Array) -> VoteBatch:
+        """Some blocks with their `votes`, as the rules' kernels take them.
 
-    def visible(self, blocks: Array) -> Array:
-        """(views, blocks) which voxels each view sees."""
-        return np.array([each.projector.visible[blocks] for each in self.silhouettes])
+        Where a camera could not tell an object from its background, seeing background has a
+        likelihood ratio of 1, so it is no vote. Foreground there still is one.
+        """
+        projectors = [each.projector for each in self.silhouettes]
+        voting = np.array([projector.detecting[blocks] for projector in projectors])
+        candidates = self._in_reach[blocks]
+        blind = [view for view, projector in enumerate(projectors) if projector.blind is not None]
+        for view in blind:
+            foreground = np.packbits(values[view] >= FOREGROUND, bitorder="little").view(np.uint64)
+            voting[view] |= foreground & projectors[view].visible[blocks]
+        if blind:
+            candidates &= in_at_least(voting, self.rule.min_views)
+        return VoteBatch(
+            blocks, values, voting, candidates, self._prior.at(blocks), self.shape_prior
+        )

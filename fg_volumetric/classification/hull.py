@@ -2,6 +2,8 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
+
 from fg_core.arrays import Array, Image
 from fg_volumetric.classification.patches import before_patches, mark_patches
 from fg_volumetric.geometry.blocks import Blocks
@@ -19,6 +21,8 @@ class Hull:
         """By camera, for those that vote and those that are distrusted."""
         self.views: list[HullProjection] = []
         """The projections of the cameras that vote."""
+        self.unsupported = np.empty(0, np.int32)
+        """The codes of voxels left out because patches explain all their views but one."""
         self._remove_patches = remove_patches
 
     def start(
@@ -29,6 +33,7 @@ class Hull:
     ) -> None:
         """Empty the hull for a new set. `patches` are each camera's cells known to show one."""
         self.voxels.clear()
+        self.unsupported = self.unsupported[:0]
         self.projections = {
             each.camera: HullProjection(
                 each, patches[each.camera], self.projections.get(each.camera)
@@ -46,8 +51,11 @@ class Hull:
             on_surfaces = mark_patches(self.voxels, codes, indices, self.views)
             for projection in self.projections.values() if len(on_surfaces) else ():
                 projection.projector.paint(on_surfaces, projection.patches)
-            if len(unsupported := before_patches(codes, self.views)):
-                self.voxels.set_aside(indices[unsupported])
+            numbers, in_doubt = before_patches(codes, self.views)
+            if len(numbers):
+                in_doubt &= self.voxels.slots[tuple(indices[numbers].T)] > 0
+                self.unsupported = np.concatenate([self.unsupported, codes[numbers[in_doubt]]])
+                self.voxels.set_aside(indices[numbers])
         surface = self.voxels.accept(codes, indices)
         codes = self.voxels.codes.take(surface)
         for projection in self.projections.values():

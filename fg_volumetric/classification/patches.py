@@ -45,8 +45,9 @@ def mark_patches(
     return codes[flat]
 
 
-def before_patches(codes: Array, views: Sequence[HullProjection]) -> Array:
-    """The numbers of the voxels that more views see on a patch than off one, at most one off.
+def before_patches(codes: Array, views: Sequence[HullProjection]) -> tuple[Array, Array]:
+    """The numbers of the voxels that more views see on a patch than off one, at most one off;
+    and for each, whether one does see it off.
 
     A patch is foreground whatever stands before it, so its cone makes ghosts with any other.
     """
@@ -56,9 +57,10 @@ def before_patches(codes: Array, views: Sequence[HullProjection]) -> Array:
         view.projector.count_hits(codes, view.patches, patches)
     suspects = np.flatnonzero(patches != 0)
     if not len(suspects):
-        return suspects
+        return suspects, np.empty(0, bool)
     others = views_seeing(views, codes[suspects]).sum(axis=0) - patches[suspects]
-    return suspects[others < np.minimum(patches[suspects], 2)]
+    chosen = others < np.minimum(patches[suspects], 2)
+    return suspects[chosen], others[chosen] > 0
 
 
 @lru_cache(maxsize=4)

@@ -16,6 +16,8 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
+from fg_volumetric.classification.rules import VoteBatch, prior_of
+from fg_volumetric.classification.unexplained import unexplained_foreground
 from fg_volumetric.geometry.blocks import LANES
 from fg_volumetric.geometry.cells import enlarge
 from fg_volumetric.geometry.culling import NOTHING, CullingTest, batches, cull
@@ -59,15 +61,11 @@ def recover(classifier: VoxelClassifier, hull: Hull) -> Recovery:
 
 def _missed_cells(classifier: VoxelClassifier, hull: Hull) -> dict[int, Image]:
     """For each view that misses a seed, by its place among the voters, the cells where it does."""
-    explained = [view.covered | view.patches for view in hull.views]
+    explained = [view.explained() for view in hull.views]
     missed: dict[int, Image] = {}
     # Seeds with one miss go first, so that foreground which they explain supports no other.
     for max_misses in sorted({1, max(1, int(TUNING.most_missing_share * len(explained)))}):
-        unexplained = {
-            bit: cells
-            for bit, each in enumerate(classifier.silhouettes)
-            if find_unexplained(each.mean, explained[bit], cells := np.zeros_like(each.mean))
-        }
+        unexplained = unexplained_foreground(classifier.silhouettes, explained)
         if len(unexplained) < TUNING.least_inconsistent_views:
             break
         seeds, missed_by = _find_seeds(classifier, unexplained, max_misses)
@@ -110,52 +108,22 @@ def _find_seeds(
         for bit, cells in unexplained.items():
             projectors[bit].sample(blocks, cells, on_unexplained[bit])
         found = np.empty((2, len(blocks) * LANES), np.int64)
-        count = _sum_likelihood_ratios(
-            values, on_unexplained, classifier.visible(blocks), weights, max_misses, blocks,
-            *classifier.priors_at(blocks), classifier.shape_prior, found,
-        )  # fmt: skip
+        batch = classifier.batch(blocks, values)
+        count = _sum_likelihood_ratios(batch, on_unexplained, weights, max_misses, found)
         seeds.append(found[:, :count].copy())
     codes, missed_by = np.concatenate(seeds, axis=1)
     return codes.astype(np.int32), missed_by
 
 
 @kernel
-def find_unexplained(mean: Image, explained: Image, unexplained: Image) -> bool:
-    """Mark the foreground that stands a cell clear of what is explained, since outlines never match
-    to the pixel. True if there is any."""
-    rows, columns = mean.shape
-    near, found = np.zeros(columns + 2, np.uint8), np.uint8(0)
-    for y in range(rows):
-        row, out, bare = mean[y], unexplained[y], np.uint8(0)
-        above, here, below = explained[max(y - 1, 0)], explained[y], explained[min(y + 1, rows - 1)]
-        for x in range(columns):
-            bare = np.uint8(bare | row[x] & ~here[x])
-        if bare >= FOREGROUND:
-            for x in range(columns):
-                near[x + 1] = above[x] | here[x] | below[x]
-            for x in range(columns):
-                out[x] = row[x] & FOREGROUND & ~(near[x] | near[x + 1] | near[x + 2])
-                found = np.uint8(found | out[x])
-    return bool(found)
-
-
-@kernel
 def _sum_likelihood_ratios(
-    values: Array,
-    unexplained: Array,
-    visible: Array,
-    weights: Array,
-    max_misses: int,
-    blocks: Array,
-    known: Array,
-    priors: Array,
-    overall: float,
-    found: Array,
+    batch: VoteBatch, unexplained: Array, weights: Array, max_misses: int, found: Array
 ) -> int:
     """List in `found` the codes and missing views of the voxels with posterior odds above 1.
 
     Explained foreground is as likely with the voxel as without, so it does not count.
     """
+    blocks, values, voting, candidates, _, _ = batch
     inconsistent = np.empty(LANES, np.uint8)
     count = 0
     for n in range(len(blocks)):
@@ -168,12 +136,12 @@ def _sum_likelihood_ratios(
         for lane in range(LANES):
             if (
                 inconsistent[lane] < TUNING.least_inconsistent_views
-                or not np.int64(known[n]) >> lane & 1
+                or not np.int64(candidates[n]) >> lane & 1
             ):
                 continue
             odds, views, misses, supporters, missed_by = 0.0, 0, 0, 0, 0
             for camera in range(len(values)):
-                if not np.int64(visible[camera, n]) >> lane & 1:
+                if not np.int64(voting[camera, n]) >> lane & 1:
                     continue
                 views += 1
                 if values[camera, n, lane] < FOREGROUND:
@@ -186,7 +154,7 @@ def _sum_likelihood_ratios(
                 max_misses, TUNING.most_missing_share * views
             ):
                 continue
-            prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else overall
+            prior = prior_of(batch, n, lane)
             found[0, count], found[1, count] = blocks[n] << 6 | lane, missed_by
             count += odds > math.log((1 - prior) / prior)
     return count

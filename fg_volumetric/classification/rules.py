@@ -1,7 +1,7 @@
 """The voxel rules of chapter 6, without listing the 2^C classes.
 
 A class says foreground or background for each of the C views that see a voxel. Its prior is a
-product of per-view priors π = P_S^(1/C). Every rule asks whether the all-foreground class wins.
+product of per-view priors π = P_S^(1/C). The all-foreground class is shape.
 """
 
 from functools import lru_cache
@@ -11,13 +11,35 @@ import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel
+from fg_core.jit import inline, kernel
 from fg_core.settings import FusionSettings
 from fg_volumetric.geometry.blocks import LANES
 from fg_volumetric.tuning import TUNING
 
-NAMES = ("sfs", "product", "outlier", "outlier_sum", "sum", "threshold")
-SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD = range(len(NAMES))
+NAMES = ("sfs", "product", "outlier", "outlier_sum", "sum", "threshold", "posterior")
+SFS, PRODUCT, OUTLIER, OUTLIER_SUM, SUM, THRESHOLD, POSTERIOR = range(len(NAMES))
+
+
+class VoteBatch(NamedTuple):
+    """Some blocks, and what every view says of their voxels."""
+
+    blocks: Array
+    values: Array
+    """(views, blocks, 64) P(foreground) × 255."""
+    voting: Array
+    """(views, blocks) a bit for each voxel on which the view has a vote."""
+    candidates: Array
+    """(blocks,) a bit for each voxel that may be shape."""
+    priors: Array
+    """As `Prior.at` gives them."""
+    shape_prior: float
+
+
+@inline
+def prior_of(batch: VoteBatch, block: int, lane: int) -> float:
+    """The prior probability of shape for one voxel of a batch."""
+    own = len(batch.priors) > 0 and batch.priors[block, lane] >= 0
+    return batch.priors[block, lane] if own else batch.shape_prior
 
 
 class Rule(NamedTuple):
@@ -60,10 +82,11 @@ def most_misses(rule: Rule, cameras: int, shape_prior: float) -> Array:
 
 def least_vote(rule: Rule, cameras: int, shape_prior: float) -> int:
     """A value, 1 to 128, below which the rule makes no difference from 0."""
-    if rule.kind not in (SFS, PRODUCT, OUTLIER):
+    if rule.kind not in (SFS, PRODUCT, OUTLIER, POSTERIOR):
         return 1
-    e = rule.outlier_rate if rule.kind == OUTLIER else 0.0
-    return min(max(int(255 * (0.5 - e * shape_prior ** (1 / cameras)) / (1 - e)), 1), 128)
+    e = rule.outlier_rate if rule.kind in (OUTLIER, POSTERIOR) else 0.0
+    least = TUNING.least_posterior * (1 - e) if rule.kind == POSTERIOR else 0.5
+    return min(max(int(255 * (least - e * shape_prior ** (1 / cameras)) / (1 - e)), 1), 128)
 
 
 @kernel
@@ -102,6 +125,11 @@ def _wins_sum(posteriors: Array, views: int, prior: float, constant: float, gain
 def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bool:
     """Classify one voxel from the foreground posteriors of the first `views` views."""
     e, view_prior = rule.outlier_rate, max(view_prior, rule.least_view_prior)
+    if rule.kind == POSTERIOR:
+        highest = (e * view_prior + 1 - e) ** views
+        return (
+            shape_probability(posteriors, views, view_prior, e) > TUNING.least_posterior * highest
+        )
     if rule.kind == THRESHOLD:
         return shape_probability(posteriors, views, view_prior, e) > rule.threshold**views
     if rule.kind == OUTLIER_SUM:
@@ -118,23 +146,13 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
 
 
 @kernel
-def classify(
-    rule: Rule,
-    veto_below: int,
-    all_suffice: bool,
-    values: Array,
-    visible: Array,
-    blocks: Array,
-    known: Array,
-    priors: Array,
-    shape_prior: float,
-    codes: Array,
-) -> int:
-    """Write the codes of the known voxels that are shape, and return their number.
+def classify(rule: Rule, veto_below: int, all_suffice: bool, batch: VoteBatch, codes: Array) -> int:
+    """Write the codes of the candidates that are shape, and return their number.
 
-    `values` is (views, blocks, 64) and `visible` (views, blocks). The rule itself is spared for
-    voxels with a view under `veto_below`, and with every view at 255 if `all_suffice`.
+    The rule itself is spared for voxels with a view under `veto_below`, and with every view at 255
+    if `all_suffice`.
     """
+    blocks, values, voting, candidates, priors, shape_prior = batch
     cameras = len(values)
     view_priors = np.empty(cameras + 1)
     for views in range(1, cameras + 1):
@@ -145,7 +163,7 @@ def classify(
     for n in range(len(blocks)):
         lowest[:] = 255
         for camera in range(cameras):
-            word = np.int64(visible[camera, n])
+            word = np.int64(voting[camera, n])
             if word == -1:
                 for lane in range(LANES):
                     lowest[lane] = min(lowest[lane], values[camera, n, lane])
@@ -156,7 +174,7 @@ def classify(
         left: Any = 0
         for lane in range(LANES):
             left |= np.int64(lowest[lane] >= veto_below) << lane
-        left &= np.int64(known[n])
+        left &= np.int64(candidates[n])
         while left:
             lane = trailing_zeros(left)  # type: ignore[call-arg]
             left &= left - 1
@@ -167,7 +185,7 @@ def classify(
             views = 0
             for camera in range(cameras):
                 posteriors[views] = values[camera, n, lane] / 255
-                views += np.int64(visible[camera, n]) >> lane & 1
+                views += np.int64(voting[camera, n]) >> lane & 1
             own = len(priors) and priors[n, lane] >= 0
             view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
             count += is_shape(rule, posteriors, views, view_prior)
@@ -175,20 +193,19 @@ def classify(
 
 
 @kernel
-def root_posteriors(
-    rule: Rule, values: Array, visible: Array, priors: Array, shape_prior: float, roots: Array
-) -> None:
+def root_posteriors(rule: Rule, batch: VoteBatch, roots: Array) -> None:
     """Fill `roots` (blocks, 64) with 255 × the C-th root of the shape probability (6.12)."""
+    values, voting = batch.values, batch.voting
     posteriors = np.empty(len(values))
     for n in range(values.shape[1]):
         for lane in range(LANES):
             views: Any = 0
             for camera in range(len(values)):
                 posteriors[views] = values[camera, n, lane] / 255
-                views += np.int64(visible[camera, n]) >> lane & 1
-            prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else shape_prior
+                views += np.int64(voting[camera, n]) >> lane & 1
+            prior = prior_of(batch, n, lane)
             roots[n, lane] = 0
-            if views >= rule.min_views and prior > 0:
+            if np.int64(batch.candidates[n]) >> lane & 1:
                 shape = shape_probability(
                     posteriors, views, prior ** (1 / views), rule.outlier_rate
                 )

@@ -4,8 +4,6 @@ Of the C views of a voxel outside the hull, O see foreground that the hull expla
 foreground that it does not, and the rest see background. The voxel is shape if J ≥ T*(O).
 """
 
-from typing import Any
-
 import cv2
 import numpy as np
 
@@ -14,14 +12,15 @@ from fg_core.jit import kernel
 from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.recovery import Recovery
+from fg_volumetric.classification.rules import VoteBatch, prior_of
 from fg_volumetric.geometry.blocks import LANES
-from fg_volumetric.geometry.culling import CullingTest, cull
+from fg_volumetric.geometry.culling import CullingTest, batches, cull
 from fg_volumetric.silhouette import FOREGROUND
 
 
 def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
     """The voxels that SfIS adds to the hull."""
-    explained = [view.covered | view.patches for view in hull.views]
+    explained = [view.explained() for view in hull.views]
     # With several pixels to a test, a view can be inconsistent on any block with foreground.
     single = classifier.settings.projection_test == "single"
     culling = [
@@ -31,15 +30,17 @@ def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
         )
     ]
 
-    def classify(blocks: Array, *rest: Any) -> int:
+    found = []
+    for blocks in batches(cull(classifier.layout, culling, 1, len(culling))):
         values, pixels = classifier.votes(blocks, classifier.images)
-        rates = np.empty((*values.shape, 2))
+        rates, codes = np.empty((*values.shape, 2)), np.empty(len(blocks) * LANES, np.int32)
         for test, counts, out in zip(classifier.tests, pixels, rates, strict=True):
             test.rates(counts, out)
-        return _classify(values, classifier.votes(blocks, explained)[0], rates, *rest)
-
-    candidates = cull(classifier.layout, culling, 1, len(culling))
-    return Recovery(classifier.collect(candidates, classify), {})
+        on_hull, _ = classifier.votes(blocks, explained)
+        found.append(
+            codes[: _classify(classifier.batch(blocks, values), on_hull, rates, codes)].copy()
+        )
+    return Recovery(np.concatenate(found), {})
 
 
 @kernel
@@ -97,19 +98,10 @@ def bisected_threshold(misses: Array, false_alarms: Array, unoccluded: int, prio
 
 
 @kernel
-def _classify(
-    values: Array,
-    explained: Array,
-    rates: Array,
-    visible: Array,
-    blocks: Array,
-    known: Array,
-    priors: Array,
-    shape_prior: float,
-    codes: Array,
-) -> int:
-    """Algorithms 4 and 6. `values` and `explained` (views, blocks, 64) are the tests on silhouettes
-    and on the hull's projection, and `rates` (..., 2) their miss and false-alarm rates."""
+def _classify(batch: VoteBatch, explained: Array, rates: Array, codes: Array) -> int:
+    """Algorithms 4 and 6. `explained` (views, blocks, 64) holds the tests on the hull's projection,
+    and `rates` (..., 2) the tests' miss and false-alarm rates."""
+    blocks, values, voting, candidates, _, _ = batch
     cameras = len(values)
     miss, false_alarm = np.empty(cameras), np.empty(cameras)
     misses, false_alarms = np.empty(cameras + 1), np.empty(cameras + 1)
@@ -119,7 +111,7 @@ def _classify(
             views = occluded = inconsistent = 0
             equal = True
             for camera in range(cameras):
-                if np.int64(visible[camera, n]) >> lane & 1:
+                if np.int64(voting[camera, n]) >> lane & 1:
                     miss[views] = rates[camera, n, lane, 0]
                     false_alarm[views] = rates[camera, n, lane, 1]
                     equal &= miss[views] == miss[0] and false_alarm[views] == false_alarm[0]
@@ -127,9 +119,9 @@ def _classify(
                     if values[camera, n, lane] >= FOREGROUND:
                         occluded += explained[camera, n, lane] >= FOREGROUND
                         inconsistent += explained[camera, n, lane] < FOREGROUND
-            if not inconsistent or not np.int64(known[n]) >> lane & 1:
+            if not inconsistent or not np.int64(candidates[n]) >> lane & 1:
                 continue
-            prior = priors[n, lane] if len(priors) and priors[n, lane] >= 0 else shape_prior
+            prior = prior_of(batch, n, lane)
             count_distribution(miss, views, misses)
             count_distribution(false_alarm, views, false_alarms)
             if equal and views < 1 / max(miss[0], false_alarm[0]) - 1:

@@ -33,16 +33,7 @@ def back_project(
     for blocks in batches(cull(classifier.layout, tests, 1, len(views))):
         values, _ = classifier.votes(blocks, classifier.images)
         roots = np.empty((len(blocks), LANES), np.uint8)
-        allowed, priors = classifier.priors_at(blocks)
-        rules.root_posteriors(
-            classifier.rule,
-            values,
-            classifier.visible(blocks),
-            priors,
-            classifier.shape_prior,
-            roots,
-        )
-        roots *= np.unpackbits(allowed.view(np.uint8), bitorder="little").reshape(-1, LANES)
+        rules.root_posteriors(classifier.rule, classifier.batch(blocks, values), roots)
         codes = (blocks[:, None] << 6 | np.arange(LANES, dtype=np.int32))[roots > least]
         roots = roots[roots > least]
         roots[np.isin(codes, rejected)] = REJECTED

@@ -6,15 +6,16 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.evidence import LEARN, NO_OPINION, PROTECT
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT, UNEXPLAINED
 from fg_core.jit import inline, kernel
 from fg_volumetric.feedback.reliability import CellCounts
 from fg_volumetric.geometry.blocks import SIDE, floor_layer
 from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.projection import FARTHEST, NEAREST, VOXEL_MASK
+from fg_volumetric.geometry.projection import NEAREST, VOXEL_MASK
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.objects.colours import cell_colours
-from fg_volumetric.objects.finder import OBJECT, PLANAR, Objects
+from fg_volumetric.objects.finder import Objects
+from fg_volumetric.objects.unresolved import Remainder
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
 
@@ -36,6 +37,7 @@ class FeedbackGenerator:
         self._floor = _floor_cells(projector)
         self.patches = np.zeros(projector.cells, np.uint8)
         """255 on cells known to show a patch, which other cameras may have learned by now."""
+        self._no_cells = np.zeros(projector.cells, np.uint8)
         self._patch_s = np.zeros(projector.cells, np.float32)
         self._credit_s = np.zeros(projector.cells, np.float32)
 
@@ -43,6 +45,7 @@ class FeedbackGenerator:
         self,
         view: HullProjection,
         objects: Objects,
+        remainder: Remainder,
         missed: Image | None,
         elapsed_s: float,
         camera_missing: bool,
@@ -52,22 +55,41 @@ class FeedbackGenerator:
         While a camera is missing, shape that it helped to confirm is still there, so what was
         protected is not given up.
         """
-        mean, covered, patches = view.silhouette.mean, view.covered.copy(), view.patches.copy()
+        mean, covered, patches = view.silhouette.mean, view.covered, view.patches
+        blind = self._no_cells if view.silhouette.blind is None else view.silhouette.blind
         colours = np.empty((0, 3), np.uint8) if objects.colours is None else objects.colours
         hidden = np.zeros_like(mean) if missed is None else missed.copy()
         levels = np.full_like(mean, NO_OPINION)
-        _planar_to_patches(
-            view.cells, view.depth_keys, objects.classes, covered.ravel(), patches.ravel()
-        )
+        if len(remainder.on_occluder):
+            # The depth keys number the hull's voxels, which gives each cell's nearest and farthest.
+            ends = view.depth_keys[view.cells] & VOXEL_MASK
+            cells = view.cells[np.isin(ends, remainder.on_occluder).all(axis=1)]
+            covered, patches = covered.copy(), patches.copy()
+            covered.flat[cells], patches.flat[cells] = 0, 255
         inside = _answer_covered(
-            view.cells, mean, covered, hidden, view.depth_keys, cell_colours(view.silhouette),
-            colours, elapsed_s, self._credit_s, levels,
+            view.cells, mean, covered, blind, hidden, view.depth_keys,
+            cell_colours(view.silhouette), colours, elapsed_s, self._credit_s, levels,
         )  # fmt: skip
+        in_doubt = self._painted(view, remainder.unresolved)
         outside = _answer_uncovered(
-            mean, covered, patches, self._floor, elapsed_s, camera_missing, self._credit_s, levels
+            mean,
+            covered,
+            patches,
+            in_doubt,
+            self._floor,
+            elapsed_s,
+            camera_missing,
+            self._credit_s,
+            levels,
         )
         _remember_patches(mean, patches, elapsed_s, self._patch_s, self.patches)
         return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
+
+    def _painted(self, view: HullProjection, codes: Array) -> Image:
+        if not len(codes):
+            return self._no_cells
+        view.projector.paint(codes, cells := np.zeros_like(self._no_cells))
+        return cells
 
 
 def _floor_cells(projector: VoxelProjector) -> Image:
@@ -84,19 +106,6 @@ def _fill(boxes: Array, cells: Image) -> None:
         for y in range(boxes[n, 1], boxes[n, 3] + 1):
             for x in range(boxes[n, 0], boxes[n, 2] + 1):
                 cells[y, x] = 255
-
-
-@kernel
-def _planar_to_patches(
-    cells: Array, depth_keys: Array, classes: Array, covered: Image, patches: Image
-) -> None:
-    for cell in cells:
-        near, far = (
-            classes[depth_keys[cell, NEAREST] & VOXEL_MASK],
-            classes[depth_keys[cell, FARTHEST] & VOXEL_MASK],
-        )
-        if min(near, far) != OBJECT and max(near, far) == PLANAR:
-            covered[cell], patches[cell] = 0, 255
 
 
 @kernel
@@ -154,6 +163,7 @@ def _answer_covered(
     cells: Array,
     mean: Image,
     shape: Image,
+    blind: Image,
     hidden: Image,
     depth_keys: Array,
     image: Image,
@@ -181,13 +191,13 @@ def _answer_covered(
             shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
         ) != 0
         feedback[y, x] = TUNING.inside_level if core else TUNING.outline_level
-        inside += core
+        inside += core and not blind[y, x]
         credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, TUNING.most_credit_s)
         if mean[y, x] >= FOREGROUND:
             if core and mean[y, x] >= TUNING.solid_level:
                 feedback[y, x] = PROTECT
             continue
-        missed += core
+        missed += core and not blind[y, x]
         voxel = depth_keys[cell, NEAREST] & VOXEL_MASK
         if len(image) and _alike(image, (y + 0.5) / rows, (x + 0.5) / columns, colours, voxel):
             feedback[y, x], hidden[y, x] = PROTECT if core else TUNING.outline_level, 0
@@ -199,6 +209,7 @@ def _answer_uncovered(
     mean: Image,
     shape: Image,
     patches: Image,
+    in_doubt: Image,
     floor: Image,
     elapsed_s: float,
     camera_missing: bool,
@@ -226,7 +237,9 @@ def _answer_uncovered(
             unexplained += mean[y, x] >= FOREGROUND and not patches[y, x]
             steps = _steps_to(shape, mean, y, x)
             attached = steps < TUNING.reach_cells
-            if attached and floor[y, x] and (patches[y, x] or steps > 1):
+            if in_doubt[y, x]:
+                feedback[y, x] = TUNING.beside_level
+            elif attached and floor[y, x] and (patches[y, x] or steps > 1):
                 feedback[y, x] = TUNING.toe_or_shadow_level
             elif patches[y, x]:
                 feedback[y, x] = LEARN
@@ -237,5 +250,5 @@ def _answer_uncovered(
                 # Whatever hides the floor stands in the volume, where the others would see it.
                 # In front of a wall it may be outside, so it has until it stops moving.
                 if credit_s[y, x] < (0 if floor[y, x] else -TUNING.unexplained_s):
-                    feedback[y, x] = LEARN
+                    feedback[y, x] = UNEXPLAINED
     return foreground, unexplained

@@ -1,7 +1,8 @@
 """The occlusion map: from what depth something that nobody declared hides each cell's view.
 
 A cell that keeps missing shape which the other cameras confirm shows an occluder, such as a table.
-Beyond its depth the camera has no vote, until it does see shape there.
+Beyond its depth the camera has no vote, until the cell shows foreground that nothing in front of
+the occluder explains: then it sees past it, or the occluder has gone.
 """
 
 import cv2
@@ -11,7 +12,6 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import PROTECT
 from fg_core.jit import kernel
 from fg_volumetric.feedback.generator import CellFeedback
-from fg_volumetric.geometry.culling import touching
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS
 from fg_volumetric.geometry.projector import VoxelProjector
@@ -26,41 +26,43 @@ class OcclusionMap:
     """For each cell, how deep it has seen shape and from what depth it has missed shape."""
 
     def __init__(self, projector: VoxelProjector) -> None:
-        self._sight = projector
+        self._projector = projector
         self._limit = np.full(projector.cells, FAR_M, np.float32)
         self.forget()
 
     def forget(self) -> None:
         """Start afresh."""
-        self._hidden_s, self._clear_m = np.zeros((2, *self._sight.cells), np.float32)
-        self._hidden_m = np.full(self._sight.cells, FAR_M, np.float32)
+        self._occluding = np.empty(0, np.intp)
+        self._hidden_s, self._clear_m, self._changed_s = np.zeros(
+            (3, *self._projector.cells), np.float32
+        )
+        self._hidden_m = np.full(self._projector.cells, FAR_M, np.float32)
 
     def observe(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
         """Take in one set."""
         cells = view.silhouette.mean, feedback.hidden, feedback.levels
         images = *cells, self._hidden_s, self._hidden_m, self._clear_m
         _observe(view.cells, view.depth_keys, elapsed_s, *(image.ravel() for image in images))
+        shown = view.silhouette.mean, view.covered, view.patches
+        state = self._changed_s, self._hidden_s, self._hidden_m
+        _forget_changed(self._occluding, elapsed_s, *(image.ravel() for image in shown + state))
 
     def apply(self) -> Array:
         """Take the camera's vote behind the occluders found so far. Returns the blocks touched."""
-        found = np.where(
-            self._hidden_s >= TUNING.occlusion_after_s, self._hidden_m, np.float32(FAR_M)
-        )
+        occluding = self._hidden_s >= TUNING.occlusion_after_s
+        self._occluding = np.flatnonzero(occluding)
+        found = np.where(occluding, self._hidden_m, np.float32(FAR_M))
         # An occluder is wider than the legs that reveal it, and stands in front of them.
         limit = np.maximum(
             cv2.erode(found, _SQUARE) - TUNING.occluder_ahead_m, self._clear_m + TUNING.seen_depth_m
         )
-        changed = np.abs(limit - self._limit) > self._sight.blocks.grid.voxel_size + 1e-6 * limit
+        changed = (
+            np.abs(limit - self._limit) > self._projector.blocks.grid.voxel_size + 1e-6 * limit
+        )
         if not changed.any():
             return np.empty(0, np.int32)
-        self._limit[changed], projector = limit[changed], self._sight
-        integral = cv2.integral(changed.view(np.uint8))
-        groups = touching(projector.group_boxes, integral)
-        blocks = projector.blocks.members[groups].ravel()
-        blocks = blocks[touching(projector.boxes.take(blocks, axis=0), integral)]
-        blocks = blocks[projector.in_view[blocks] != 0]
-        projector.hide(blocks, groups, self._limit)
-        return blocks
+        self._limit[changed] = limit[changed]
+        return self._projector.hide(changed.view(np.uint8), self._limit)
 
 
 @kernel
@@ -88,3 +90,22 @@ def _observe(
                 hidden_m[cell] = min(hidden_m[cell], depth)
             else:
                 clear_m[cell] -= TUNING.clear_decay_m_per_s * elapsed_s
+
+
+@kernel
+def _forget_changed(
+    cells: Array,
+    elapsed_s: float,
+    mean: Image,
+    covered: Image,
+    patches: Image,
+    changed_s: Array,
+    hidden_s: Array,
+    hidden_m: Array,
+) -> None:
+    """Forget the occluder in those of the cells whose foreground has stayed unexplained."""
+    for cell in cells:
+        unexplained = mean[cell] >= FOREGROUND and not covered[cell] and not patches[cell]
+        changed_s[cell] = changed_s[cell] + elapsed_s if unexplained else 0
+        if changed_s[cell] >= TUNING.occluder_gone_s:
+            changed_s[cell], hidden_s[cell], hidden_m[cell] = 0, 0, FAR_M

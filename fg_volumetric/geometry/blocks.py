@@ -5,8 +5,10 @@ number of its lowest corner in the lattice of block corners. Blocks are grouped 
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numba.extending import intrinsic
 
 from fg_core.arrays import Array
 from fg_core.grid import Grid
@@ -84,6 +86,23 @@ def corner_weights(within_voxel: Array) -> Array:
 
 
 CENTRES = corner_weights(np.full(3, 0.5))
+
+
+def _bits_in(context: Any, word: Any) -> Any:
+    """In kernels: the number of set bits in a word."""
+    return word(word), lambda context, builder, signature, words: builder.ctpop(words[0])
+
+
+bits_in: Any = intrinsic(_bits_in)
+
+
+@kernel
+def count_bits(words: Array) -> int:
+    """The number of voxels in some words."""
+    count = 0
+    for word in words.view(np.int64):
+        count += bits_in(word)
+    return count
 
 
 @kernel

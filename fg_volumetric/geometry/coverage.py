@@ -1,6 +1,7 @@
-"""Which space is known: seen by enough of the cameras that vote."""
+"""Which voxels enough cameras see."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -8,44 +9,56 @@ from fg_core.arrays import Array
 from fg_core.camera import Camera
 from fg_core.grid import Grid
 from fg_core.regions import Box
-from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.blocks import Blocks, count_bits
 from fg_volumetric.geometry.projector import VoxelProjector
 
 
 class Coverage:
-    """Keeps `known` up to date, and the same object while nothing changes."""
+    """The voxels that are in enough of the cameras' sets, kept up to date block by block."""
 
     def __init__(self, layout: Blocks) -> None:
         self._layout = layout
         self._inputs: list[object] = []
         self.words = np.zeros(layout.count, np.uint64)
-        """A bit for each known voxel."""
-        self._set(np.zeros(layout.grid.shape, bool))
+        """A bit for each of those voxels."""
+        self.count = 0
+        self._grid, self._grid_words = np.zeros(layout.grid.shape, bool), self.words.copy()
+        self._grid.flags.writeable, self._grid_is_current = False, True
 
-    def update(
-        self, projectors: Sequence[VoxelProjector], allowed: Array, min_views: int, blocks: Array
-    ) -> None:
-        """`blocks` are those whose visibility has changed. Nothing is reconstructed where the prior
-        is 0, so that space is unknown too."""
-        inputs = [*projectors, allowed, min_views]
+    def update(self, seen: Sequence[Array], allowed: Array, min_views: int, blocks: Array) -> None:
+        """`seen` has each camera's words, and `blocks` are those in which any has changed.
+
+        Nothing is reconstructed where the prior is 0, so only `allowed` voxels count.
+        """
+        inputs = [*seen, allowed, min_views]
         if list(map(id, inputs)) != list(map(id, self._inputs)):
             self._inputs, blocks = inputs, np.arange(self._layout.count)
         if not len(blocks):
             return
-        at_least = [allowed[blocks], *np.zeros((min_views, len(blocks)), np.uint64)]
-        for projector in projectors:
-            visible = projector.visible[blocks]
-            for views in range(min_views, 0, -1):
-                at_least[views] |= at_least[views - 1] & visible
-        changes = at_least[-1] ^ self.words[blocks]
-        if changes.any():
-            self.words[blocks], known = at_least[-1], self.known.copy()
-            self._layout.flip(blocks, changes, known)
-            self._set(known)
+        words = allowed[blocks] & in_at_least([each[blocks] for each in seen], min_views)
+        if (words != self.words[blocks]).any():
+            self.words[blocks], self._grid_is_current = words, False
+            self.count = count_bits(self.words)
 
-    def _set(self, known: Array) -> None:
-        known.flags.writeable = False
-        self.known, self.count = known, int(np.count_nonzero(known))
+    @property
+    def grid(self) -> Array:
+        """Bool, of the grid's shape; read-only, and the same object while nothing changes."""
+        if not self._grid_is_current:
+            blocks = np.flatnonzero(self.words != self._grid_words)
+            self._grid = self._grid.copy()
+            self._layout.flip(blocks, (self.words ^ self._grid_words)[blocks], self._grid)
+            self._grid_words, self._grid_is_current = self.words.copy(), True
+            self._grid.flags.writeable = False
+        return self._grid
+
+
+def in_at_least(seen: Sequence[Array] | Array, views: int) -> Array:
+    """The bits that are set in at least `views` of these arrays of words."""
+    at_least: list[Any] = [~np.uint64(0), *[np.uint64(0)] * views]
+    for words in seen:
+        for count in range(views, 0, -1):
+            at_least[count] = at_least[count] | at_least[count - 1] & words
+    return at_least[-1]
 
 
 def count_views(grid: Grid, cameras: Sequence[Camera], occluders: Sequence[Box] = ()) -> Array:

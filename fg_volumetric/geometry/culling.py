@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import inline, kernel
+from fg_core.jit import kernel
 from fg_volumetric.geometry.blocks import Blocks
-from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector
+from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector, box_holds
 
 BLOCKS_AT_ONCE = 4096
 NOTHING = np.empty((0, 0), np.int32)
@@ -42,13 +42,6 @@ def batches(blocks: Array) -> Iterator[Array]:
         yield blocks[start : start + BLOCKS_AT_ONCE]
 
 
-def touching(boxes: Array, integral: Array) -> Array:
-    """The numbers of the boxes that hold a marked cell."""
-    items = np.arange(len(boxes), dtype=np.int32)
-    extent, counts = np.full(len(boxes), WHOLLY, np.uint8), np.zeros((len(boxes), 2), np.int8)
-    return items[: _count_votes(items, counts, len(items), boxes, extent, integral, integral, 1, 0)]
-
-
 def _cull_level(
     items: Array,
     levels: Sequence[tuple[Array, Array]],
@@ -65,12 +58,6 @@ def _cull_level(
             items, counts, count, boxes, extent, allowed, wanted, hits_by_now, max_misses
         )
     return items[:count]
-
-
-@inline
-def _holds(integral: Array, boxes: Array, item: int) -> bool:
-    x0, y0, x1, y1 = boxes[item, 0], boxes[item, 1], boxes[item, 2] + 1, boxes[item, 3] + 1
-    return integral[y1, x1] - integral[y0, x1] != integral[y1, x0] - integral[y0, x0]
 
 
 @kernel
@@ -90,8 +77,8 @@ def _count_votes(
     for n in range(count):
         item, hits, misses = items[n], counts[n, 0] + 0, counts[n, 1] + 0
         if extent[item] != UNSEEN:
-            if _holds(allowed, boxes, item):
-                hits += len(wanted) and _holds(wanted, boxes, item)
+            if box_holds(allowed, boxes, item):
+                hits += len(wanted) and box_holds(wanted, boxes, item)
             else:
                 misses += extent[item] == WHOLLY
         items[kept], counts[kept, 0], counts[kept, 1] = item, hits, misses

@@ -33,6 +33,10 @@ class HullProjection:
         else:
             self.depth_keys = np.full((self.covered.size, 2), NO_DEPTH_KEYS)
 
+    def explained(self) -> Image:
+        """A new image that is 255 on the cells whose foreground needs no further shape."""
+        return self.covered | self.patches
+
     def draw(self, codes: Array, numbers: Array) -> None:
         """Draw more voxels with their footprints. `numbers` are their places in the hull's list."""
         centres = self.projector.draw(codes, numbers, self.covered, self.depth_keys)

@@ -97,6 +97,7 @@ def sample(
     weights: Array,
     blocks: Array,
     visible: Array,
+    detecting: Array,
     image: Array,
     shift: int,
     vetoed: Array,
@@ -104,7 +105,8 @@ def sample(
 ) -> None:
     """Fill `values` (blocks, 64) from `image` (in 2^shift cells), in blocks that are visible.
 
-    `vetoed` is empty, or has a flag for each block: set where all values are 0, and then skipped.
+    `vetoed` is empty, or has a flag for each block: set where the camera is `detecting` in all of
+    it and all values are 0. Flagged blocks are skipped.
     """
     height, width = image.shape
     flat = image.reshape(-1)
@@ -123,7 +125,7 @@ def sample(
             values[n, i] = value = flat[pixel[i]]
             found |= value
         if len(vetoed):
-            vetoed[n] = not found and np.int64(visible[block]) == -1
+            vetoed[n] = not found and np.int64(detecting[block]) == -1
 
 
 @kernel

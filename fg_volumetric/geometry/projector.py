@@ -6,11 +6,12 @@ Apart from sampling, fusion works on *cells*: squares of pixels about as large a
 from collections.abc import Sequence
 from dataclasses import replace
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
-from fg_core.jit import kernel
+from fg_core.jit import inline, kernel
 from fg_core.regions import Box
 from fg_volumetric.geometry import projection
 from fg_volumetric.geometry.blocks import CENTRES, SIDE, Blocks
@@ -84,14 +85,35 @@ class VoxelProjector:
 
         self.visible = self.in_view.copy()
         """`in_view`, without what lies behind the occluders that have been discovered."""
+        self.blind: Image | None = None
+        """Non-zero on the cells where the camera could not tell an object from its background."""
+        self.detecting = self.visible
+        """`visible`, without what falls on blind cells: where background is a vote."""
         self.extent = np.zeros(blocks.count, np.uint8)
         self.group_extent = np.zeros(len(blocks.members), np.uint8)
-        self._summarise(np.arange(len(blocks.members), dtype=np.int32))
+        self._update_detecting(near, np.arange(len(blocks.members), dtype=np.int32))
 
-    def hide(self, blocks: Array, groups: Array, limit: Array) -> None:
-        """In these blocks, which lie in these groups, see only as deep as each cell's `limit`."""
-        self.visible[blocks] = self._nearer(blocks, self.shift, limit) & self.in_view[blocks]
-        self._summarise(groups)
+    def hide(self, changed: Image, depth_limit: Array) -> Array:
+        """See only as deep as each cell's `depth_limit`, which has changed on the marked cells.
+
+        Returns the blocks that were looked at again.
+        """
+        blocks, groups = self._blocks_on(changed)
+        self.visible[blocks] = self._nearer(blocks, self.shift, depth_limit) & self.in_view[blocks]
+        self._update_detecting(blocks, groups)
+        return blocks
+
+    def set_blind(self, blind: Image) -> Array:
+        """Take new blind cells. Returns the blocks that were looked at again."""
+        changed = blind if self.blind is None else blind ^ self.blind
+        if self.blind is None:
+            self.detecting = self.visible.copy()
+        self.blind = blind
+        blocks, groups = self._blocks_on(changed)
+        self._update_detecting(blocks, groups)
+        if not blind.any():
+            self.blind, self.detecting = None, self.visible
+        return blocks
 
     def sample(
         self,
@@ -103,7 +125,8 @@ class VoxelProjector:
     ) -> None:
         """Fill `out` (blocks, 64) with the values of an image of pixels, or of cells."""
         shift = self.shift if image.shape == self.cells else 0
-        projection.sample(*self._geometry, weights, blocks, self.visible, image, shift, vetoed, out)
+        seen = self.visible, self.detecting
+        projection.sample(*self._geometry, weights, blocks, *seen, image, shift, vetoed, out)
 
     def count_in_splats(self, blocks: Array, image: Image) -> tuple[Array, Array]:
         """(blocks, 64) foreground pixels, and all pixels, in each voxel's splat (7.5)."""
@@ -136,11 +159,36 @@ class VoxelProjector:
         projection.mark_nearer(*self._geometry, CENTRES, blocks, self.size, shift, limit, words)
         return words
 
-    def _summarise(self, groups: Array) -> None:
-        layout = self.blocks
-        _extents(
-            self.visible, layout.inside, layout.members, groups, self.extent, self.group_extent
-        )
+    def _blocks_on(self, cells: Image) -> tuple[Array, Array]:
+        """The blocks in view that may touch a marked cell, and their groups."""
+        integral = cv2.integral(cells)
+        groups = _touching(self.group_boxes, integral)
+        blocks = self.blocks.members[groups].ravel()
+        blocks = blocks[_touching(self.boxes.take(blocks, axis=0), integral)]
+        return blocks[self.in_view[blocks] != 0], groups
+
+    def _update_detecting(self, blocks: Array, groups: Array) -> None:
+        if self.blind is not None:
+            limit = np.where(self.blind, np.float32(0), np.float32(np.inf))
+            self.detecting[blocks] = self._nearer(blocks, self.shift, limit) & self.visible[blocks]
+        layout, extents = self.blocks, (self.extent, self.group_extent)
+        _extents(self.visible, self.detecting, layout.inside, layout.members, groups, *extents)
+
+
+@inline
+def box_holds(integral: Array, boxes: Array, item: int) -> bool:
+    """Whether the box x0, y0, x1, y1 of `boxes[item]` holds a marked cell."""
+    x0, y0, x1, y1 = boxes[item, 0], boxes[item, 1], boxes[item, 2] + 1, boxes[item, 3] + 1
+    return integral[y1, x1] - integral[y0, x1] != integral[y1, x0] - integral[y0, x0]
+
+
+@kernel
+def _touching(boxes: Array, integral: Array) -> Array:
+    items, count = np.empty(len(boxes), np.int32), 0
+    for item in range(len(boxes)):
+        items[count] = item
+        count += box_holds(integral, boxes, item)
+    return items[:count]
 
 
 @kernel
@@ -158,12 +206,18 @@ def _bound_groups(boxes: Array, in_view: Array, members: Array, out: Array) -> N
 
 @kernel
 def _extents(
-    visible: Array, inside: Array, members: Array, groups: Array, extent: Array, group_extent: Array
+    visible: Array,
+    detecting: Array,
+    inside: Array,
+    members: Array,
+    groups: Array,
+    extent: Array,
+    group_extent: Array,
 ) -> None:
     for group in groups:
         some, every = False, True
         for block in members[group]:
-            whole = visible[block] == inside[block]
+            whole = detecting[block] == inside[block]
             extent[block] = (WHOLLY if whole else PARTLY) if visible[block] else UNSEEN
             some, every = some or visible[block] != 0, every and whole
         group_extent[group] = (WHOLLY if every else PARTLY) if some else UNSEEN

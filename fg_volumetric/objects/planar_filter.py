@@ -1,6 +1,7 @@
 """The planar filter: components that may be a patch on some surface, such as a slide on a screen.
 
-Such a hull floats, is explained by one plane, and has never moved.
+Such a hull floats, is explained by one plane, and has never moved. So may a sleeper's or a hanging
+panel's, so what is set aside here is unknown, unless it lies on a declared occluder.
 """
 
 import math
@@ -68,7 +69,7 @@ class PlanarFilter:
             if history.still_s >= TUNING.stopped_s:
                 history.still_s = 0.0
                 members = np.flatnonzero((labels == label).take(runs.of_voxel))
-                history.planar = self._is_patch(voxels, members, views, moved=history.moved)
+                history.planar = not history.moved and self._is_planar(voxels, members, views)
         return np.array([history.planar for history in self._histories], bool)
 
     def _follow(
@@ -92,9 +93,7 @@ class PlanarFilter:
         now.planar &= size < most * before.size
         return now
 
-    def _is_patch(
-        self, voxels: VoxelSet, members: Array, views: Sequence[HullProjection], *, moved: bool
-    ) -> bool:
+    def _is_planar(self, voxels: VoxelSet, members: Array, views: Sequence[HullProjection]) -> bool:
         indices, grid = voxels.indices[members], self._grid
         if (indices[:, 2].min() - max(floor_layer(grid), 0)) * grid.voxel_size < TUNING.off_floor_m:
             return False
@@ -104,12 +103,11 @@ class PlanarFilter:
             if (layers.max() + 1) * grid.voxel_size <= TUNING.at_wall_m:
                 return True
             if (
-                not moved
-                and layers.min() * grid.voxel_size < TUNING.near_wall_m
+                layers.min() * grid.voxel_size < TUNING.near_wall_m
                 and flatness_beyond(voxels, members, views, axis, side) >= TUNING.planar_share
             ):
                 return True
-        return not moved and flatness(voxels, members, views) >= TUNING.planar_share
+        return flatness(voxels, members, views) >= TUNING.planar_share
 
 
 @kernel

@@ -2,15 +2,16 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
+from fg_core.regions import Box
 from fg_volumetric.classification.patches import eyes_in_voxels, holds_voxel, views_seeing
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.voxel_set import VoxelSet
-from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
 
 _BEARINGS = np.linspace(0, np.pi, TUNING.plane_bearings, endpoint=False)
@@ -22,7 +23,7 @@ def flatness(voxels: VoxelSet, members: Array, views: Sequence[HullProjection]) 
 
     One or two views can be explained by a plane whatever the shape, so they give 0.
     """
-    probes = members[:: max(1, len(members) // TUNING.plane_probes)]
+    probes = _probes(members)
     seen_by = views_seeing(views, voxels.codes[probes])
     if np.median(seen_by.sum(axis=0)) < 3:
         return 0.0
@@ -35,24 +36,53 @@ def flatness_beyond(
 ) -> float:
     """As `flatness`, for planes just outside one side (−1 or 1) of the grid."""
     grid = voxels.layout.grid
-    probes = members[:: max(1, len(members) // TUNING.plane_probes)]
+    edge = (grid.end if side > 0 else grid.origin)[axis]
+    offsets = edge + side * np.linspace(0, TUNING.beyond_m, TUNING.plane_offsets)
+    _, agree, disagree = _meet_planes(voxels, members, views, axis, offsets)
+    return float(((agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
+
+
+def lies_on_occluder(
+    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], occluders: Sequence[Box]
+) -> bool:
+    """Whether a patch on one face of a declared occluder explains the `members` in every view."""
+    for box, axis in product(occluders, range(3)):
+        faces = np.array([box.min[axis], box.max[axis]])
+        points, agree, disagree = _meet_planes(voxels, members, views, axis, faces)
+        outside = np.maximum(box.min - points, points - box.max).max(axis=2)
+        explained = (outside < voxels.layout.grid.voxel_size) & (agree >= 2) & (disagree == 0)
+        if explained.mean(axis=1).max() >= TUNING.proven_share:
+            return True
+    return False
+
+
+def _meet_planes(
+    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], axis: int, offsets: Array
+) -> tuple[Array, Array, Array]:
+    """Follow the rays through some of the `members` to planes across an axis.
+
+    Returns the (planes, rays, 3) points that they meet, and for each the number of views that show
+    foreground there and the number that show background.
+    """
+    probes = _probes(members)
     source, probe = views_seeing(views, voxels.codes[probes]).nonzero()
     eyes = np.array([view.projector.eye for view in views])[source]
-    rays = grid.centres(voxels.indices[probes[probe]]) - eyes
-    planes = (grid.end if side > 0 else grid.origin)[axis] + side * np.linspace(
-        0, TUNING.beyond_m, TUNING.plane_offsets
-    )
-    along = (planes[:, None] - eyes[:, axis]) / np.where(rays[:, axis], rays[:, axis], 1e-9)
+    rays = voxels.layout.grid.centres(voxels.indices[probes[probe]]) - eyes
+    along = (offsets[:, None] - eyes[:, axis]) / np.where(rays[:, axis], rays[:, axis], 1e-9)
     points = eyes + along[..., None] * rays
     agree, disagree = np.zeros((2, *along.shape), int)
     for view in views:
         pixels = view.projector.camera.project(points)
-        seen = view.projector.camera.intrinsics.contains(pixels)
-        u, v = (pixels[seen] + 0.5).astype(int).T
-        foreground = view.silhouette.probability[v, u] >= FOREGROUND
+        seen = view.projector.camera.intrinsics.contains(pixels) & (along > 0)
+        u, v = (pixels[seen] + 0.5).astype(int).T >> view.projector.shift
+        foreground = view.silhouette.mean[v, u] >= TUNING.faint_level
         agree[seen] += foreground
         disagree[seen] += ~foreground
-    return float(((along > 0) & (agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
+    return points, agree, disagree
+
+
+def _probes(members: Array) -> Array:
+    return members[:: max(1, len(members) // TUNING.plane_probes)]
 
 
 @kernel

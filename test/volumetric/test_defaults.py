@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 from fg_core.errors import InputError
-from fg_core.evidence import LEARN, NO_OPINION, PROTECT, Evidence
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT, UNEXPLAINED, Evidence
+from fg_core.regions import Box
 from fg_volumetric import Fusion
 
 from . import scenes
@@ -66,13 +67,16 @@ def test_missed_part_returns_to_the_mask_only_if_camouflaged(colour_there, comes
     assert (share > 0.6, share < 0.05) == (comes_back, not comes_back), share
 
 
-def test_furniture_is_discovered_and_forgotten():
-    rig = ring(min_views=5)
+def test_occluder_is_discovered_and_forgotten():
+    rig, shin = ring(min_views=5), (30, 30, 3)
     whole = silhouettes(rig, PERSON)
     cut = [whole[0] * (np.arange(240) < 125)[:, None], *whole[1:]]
     fusion = Fusion(rig)
-    assert not run(fusion, cut, 2).volume.known[30, 30, 3]
-    assert run(fusion, whole, 0.1, 2).volume.known[30, 30, 30]
+    assert run(fusion, cut, 0.5).volume.coverage[shin]
+    assert not run(fusion, cut, 3, 0.5).volume.coverage[shin]
+    assert not run(fusion, silhouettes(rig), 3, 3.5).volume.coverage[shin]
+    volume = run(fusion, whole, 4, 6.5).volume
+    assert volume.coverage[shin] and dense(volume)[shin]
 
 
 def test_ghosts_where_cones_cross_are_removed():
@@ -83,6 +87,7 @@ def test_ghosts_where_cones_cross_are_removed():
     assert dense(Fusion(ring(3, **PLAIN)).step(evidence(masks), 0).volume)[middle].sum() > 100
     volume = Fusion(rig).step(evidence(masks), 0).volume
     assert not dense(volume)[middle].any()
+    assert (~volume.known[middle]).sum() > 100
     assert min(recall(volume, person) for person in people) > 0.97
 
 
@@ -120,15 +125,27 @@ def test_low_floating_and_marginal_bodies_stay(body, voxel):
     assert recall(run(Fusion(rig), silhouettes(rig, body), 3).volume, body) > 0.9
 
 
-@pytest.mark.parametrize("x", [-1.5, -0.7, -1.8], ids=["on a side", "on a screen", "outside"])
-def test_slide_fades_wherever_its_wall_is(x):
-    rig = ring(8)
+def slide_at(x, **options):
+    """Fusion after three seconds of a slide on the plane at `x`, and the first view of it."""
+    rig = ring(8, **options)
     masks = silhouettes(rig, ((x, -0.7, 0.8), (x, 0.7, 1.7)))
     facing = [entry.pose.position[0] > 0 for entry in rig.cameras]
     masks = [mask if sees else None for mask, sees in zip(masks, facing, strict=True)]
-    fused = run(Fusion(rig), masks, 3)
-    assert len(fused.volume.indices) == 0
-    assert share_of(fused.feedback[0], masks[0], LEARN) > 0.9
+    return run(Fusion(rig), masks, 3), masks[0]
+
+
+@pytest.mark.parametrize("x", [-1.5, -0.7, -1.8], ids=["on a side", "on a screen", "outside"])
+def test_slide_on_a_known_surface_is_free_and_learned(x):
+    wall = Box(min=(x - 0.05, -1, 0.5), max=(x, 1, 2))
+    fused, mask = slide_at(x, rig={"occluders": (wall,) * (x != -1.5)})
+    assert len(fused.volume.indices) == 0 and len(fused.volume.unresolved) < 250
+    assert share_of(fused.feedback[0], mask, LEARN) > 0.85
+
+
+def test_slide_on_no_known_surface_is_unknown_and_no_object():
+    fused, mask = slide_at(-0.7)
+    assert len(fused.volume.indices) == 0 and len(fused.volume.unresolved) > 1000
+    assert (fused.feedback[0][mask > 0] > NO_OPINION).all()
 
 
 def test_flat_thing_that_has_moved_stays():
@@ -143,7 +160,7 @@ def test_change_in_one_view_is_learned_and_makes_no_volume():
     masks, patch = silhouettes(rig, PERSON), np.zeros((240, 320), np.uint8)
     patch[20:60, 220:280] = 255
     fused = run(Fusion(rig), [masks[0] | patch, *masks[1:]], 2)
-    assert share_of(fused.feedback[0], patch, LEARN) == 1
+    assert share_of(fused.feedback[0], patch, UNEXPLAINED) == 1
     assert set(fused.volume.labels) == {0} and set(states(fused)) == {"voting"}
 
 
@@ -187,7 +204,7 @@ def test_body_is_not_learned_while_the_camera_that_confirmed_it_is_away():
     for step in range(200):
         fused = fusion.step(views if step < 20 else [*views[:2], None], step / 10)
     assert not len(fused.volume.indices)
-    assert share_of(fused.feedback[0], masks[0], LEARN) < 0.02
+    assert (fused.feedback[0][masks[0] > 0] < NO_OPINION).mean() < 0.02
 
 
 def test_cameras_may_arrive_late_and_change_size():

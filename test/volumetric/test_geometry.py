@@ -13,7 +13,7 @@ from fg_core.evidence import Evidence
 from fg_core.grid import Grid
 from fg_core.regions import Box, PriorBox, Priors
 from fg_volumetric import Fusion, count_views, floor_grid, surface
-from fg_volumetric.classification.recovery import find_unexplained
+from fg_volumetric.classification.unexplained import _mark_unexplained
 from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.cells import enlarge, marked_cells
 from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NO_DEPTH_KEYS, VOXEL_BITS
@@ -81,7 +81,7 @@ def test_marked_cells_and_unexplained_cells_match_numpy(shape):
     np.testing.assert_array_equal(marked_cells(explained.ravel()), np.flatnonzero(explained))
     mean, found = random.integers(0, 256, shape, np.uint8), np.zeros(shape, np.uint8)
     expected = (mean >= 128) & (cv2.dilate(explained, np.ones((3, 3), np.uint8)) == 0)
-    assert find_unexplained(mean, explained, found) == expected.any()
+    assert _mark_unexplained(mean, explained, found) == expected.any()
     np.testing.assert_array_equal(found, 128 * expected)
 
 
