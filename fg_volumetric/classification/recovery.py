@@ -82,7 +82,7 @@ def _missed_cells(classifier: VoxelClassifier, hull: Hull) -> dict[int, Image]:
 
 def _bridged(missed: Image, covered: Image) -> Image:
     """`missed` with the gap up or down to the hull, beside which no foreground is unexplained."""
-    closed = cv2.morphologyEx(missed | covered, cv2.MORPH_CLOSE, _UPRIGHT)
+    closed = cv2.morphologyEx(cv2.max(missed, covered), cv2.MORPH_CLOSE, _UPRIGHT)
     return cv2.max(missed, cv2.subtract(cv2.min(closed, cv2.dilate(missed, _UPRIGHT)), covered))
 
 

@@ -24,7 +24,9 @@ def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
     # With several pixels to a test, a view can be inconsistent on any block with foreground.
     single = classifier.settings.projection_test == "single"
     culling = [
-        CullingTest(each.projector, votes, cv2.integral(each.mean & ~drawn) if single else votes)
+        CullingTest(
+            each.projector, votes, cv2.integral(cv2.subtract(each.mean, drawn)) if single else votes
+        )
         for each, votes, drawn in zip(
             classifier.silhouettes, classifier.integrals, explained, strict=True
         )
