@@ -5,11 +5,14 @@ import gc
 import importlib
 import logging
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
 
 from fg_core.errors import InputError
+from fg_core.redaction import redacted
 
 # Name: (module with a click command called `command`, its line in `fg3d --help`).
 COMMANDS = {
@@ -41,18 +44,32 @@ class _Commands(click.Group):
         with formatter.section("Commands"):
             formatter.write_dl([(name, line) for name, (_, line) in COMMANDS.items()])
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        with _without_passwords():
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> Any:
         try:
-            return super().invoke(ctx)
+            with _without_passwords():
+                return super().invoke(ctx)
         except InputError as error:
             raise click.ClickException(" ".join(str(error).splitlines())) from None
         except BrokenPipeError:
             raise  # click ends quietly when the reader of its output has gone.
         except OSError as error:
             named = error.filename and error.strerror
-            raise click.ClickException(
-                f"{error.filename}: {error.strerror}" if named else str(error)
-            ) from None
+            message = f"{error.filename}: {error.strerror}" if named else str(error)
+            raise click.ClickException(redacted(message)) from None
+
+
+@contextmanager
+def _without_passwords() -> Iterator[None]:
+    """click quotes the arguments that it does not expect, such as a URL after `--set key`."""
+    try:
+        yield
+    except click.ClickException as error:
+        error.message = redacted(error.message)
+        raise
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
@@ -63,7 +80,7 @@ def cli() -> None:
 
 def main() -> None:
     """The entry point."""
-    # FFmpeg and OpenCV would print their own lines, with stream passwords, around each of ours.
+    # FFmpeg and OpenCV would print their own lines around each of ours.
     os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     # The matrices are small: idle BLAS threads would only spin on the cores that decode video.

@@ -2,12 +2,15 @@
 
 import glob
 import logging
+import os
 import re
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 
+from fg_core.documents import user_path
 from fg_core.errors import InputError
+from fg_core.redaction import URL_START, redacted_address
 
 SUFFIXES = {".png", ".jpg", ".jpeg", ".bmp", ".tif", ".tiff", ".webp", ".pgm", ".ppm", ".pbm"}
 _DIGITS = re.compile(r"([0-9]+)")
@@ -16,16 +19,29 @@ _NUMBER = re.compile(r"[0-9]+(\.[0-9]+)?")
 log = logging.getLogger(__name__)
 
 
+def is_url(source: str) -> bool:
+    """Whether `source` starts with a scheme and two slashes."""
+    return bool(re.match("[a-zA-Z][a-zA-Z0-9+]+://", source))
+
+
 def is_live(source: str) -> bool:
     """Whether `source` is a device number, a device file or a stream's URL."""
-    return bool(re.fullmatch(r"[0-9]{1,2}|/dev/(video|v4l/).*|[a-zA-Z][a-zA-Z0-9+]+://.*", source))
+    return is_url(source) or bool(re.fullmatch("[0-9]{1,2}|/dev/(video|v4l/).*", source))
 
 
-def redacted(source: str) -> str:
-    """`source` without the password or token that a stream's URL may hold."""
-    if "://" not in source:
-        return source
-    return re.sub(r"\?.*", "?***", re.sub(r"://.*@", "://***@", source))
+def check_not_url(name: str, folder: Path) -> None:
+    """Refuse a `name` that is no file in `folder`, and looks like a URL, even a mistyped one."""
+    shown = redacted_address(name)
+    if (URL_START.search(name) or shown != name) and not _any_file_matches(folder, name):
+        if is_url(name):
+            raise InputError(f"{shown} is a URL: give a file")
+        raise InputError(f"{shown} is neither a file nor a URL, which starts as rtsp://camera does")
+
+
+def _any_file_matches(folder: Path, name: str) -> bool:
+    """Whether a file name or glob, relative to `folder`, stands for anything."""
+    name = str(user_path(name))
+    return os.path.lexists(folder / name) or any(glob.iglob(name, root_dir=folder))  # noqa: PTH207
 
 
 def recorded_size(path: Path) -> tuple[int, int] | None:
@@ -33,7 +49,12 @@ def recorded_size(path: Path) -> tuple[int, int] | None:
     import cv2
 
     first = list_files(path)[0]
-    image = cv2.imread(str(first)) if is_image(first) else cv2.VideoCapture(str(first)).read()[1]
+    if is_image(first):
+        image = cv2.imread(str(first))
+    else:
+        video = cv2.VideoCapture(str(first))
+        video.set(cv2.CAP_PROP_ORIENTATION_AUTO, 1)  # The default differs between releases.
+        image = video.read()[1]
     return None if image is None else (image.shape[1], image.shape[0])
 
 

@@ -1,6 +1,7 @@
 """Turning what users typed into checked models, or into one line that says what is wrong."""
 
 import difflib
+import re
 import reprlib
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -8,10 +9,22 @@ from typing import Any, TypeVar, get_args
 
 from pydantic import BaseModel, ValidationError
 
-from fg_core.documents import parse_yaml
+from fg_core.documents import MAX_DEPTH, parse_yaml
 from fg_core.errors import InputError
+from fg_core.redaction import HIDDEN, redacted_address
 
 M = TypeVar("M", bound=BaseModel)
+
+
+class _Quoter(reprlib.Repr):
+    def repr_str(self, x: str, level: int) -> str:
+        # Once it is shortened, a URL can no longer be told from other text.
+        return super().repr_str(redacted_address(x), level)
+
+
+def quoted(value: object) -> str:
+    """A value that the user gave, shortened for a message, and with no password."""
+    return _Quoter().repr(value)
 
 
 @contextmanager
@@ -28,8 +41,10 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
     overrides = {}
     for pair in pairs:
         key, equals, value = pair.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set {pair}: write key=value, as in camera.scale=0.5")
+        if not equals or not re.fullmatch(r"[\w.-]+", key.strip()):
+            raise InputError(
+                f"--set {redacted_address(pair)}: write key=value, as in camera.scale=0.5"
+            )
         overrides[key.strip()] = parse_yaml(value, f"--set {key}")
     return overrides
 
@@ -37,7 +52,11 @@ def parse_overrides(pairs: Iterable[str]) -> dict[str, Any]:
 def overridden(data: Any, overrides: Mapping[str, Any]) -> Any:
     """`data` with each dotted key set. The original is untouched."""
     for key, value in overrides.items():
-        for name in reversed(str(key).split(".")):
+        # A URL is no dotted key, and its password would not be recognised in pieces.
+        names = str(key).split(".") if re.fullmatch(r"[\w.-]+", str(key)) else [key]
+        if len(names) > MAX_DEPTH:
+            raise InputError(f"{quoted(key)} has too many parts to be a key")
+        for name in reversed(names):
             value = {name: value}
         data = merged(data, value)
     return data
@@ -87,7 +106,7 @@ def _problem(model: type[BaseModel], error: Any) -> str:
         "dict_type": "should hold `key: value` pairs",
         "tuple_type": "should be a list",
     }.get(kind, error["msg"].removeprefix("Input ").split(", unable")[0].split(", not")[0])
-    return f"{expected}, not {'empty' if value is None else reprlib.repr(value)}"
+    return f"{expected}, not {'empty' if value is None else quoted(value)}"
 
 
 def _other_key(model: type[BaseModel], place: tuple[Any, ...]) -> str:
@@ -119,4 +138,5 @@ def _named(place: tuple[Any, ...], data: Any) -> Iterator[str]:
         except (LookupError, TypeError):
             data = None
         has_name = isinstance(part, int) and isinstance(data, Mapping) and data.get("name")
-        yield str(data["name"] if has_name else part)
+        # Inside {braces}, a comma in a password makes the rest of its URL a key.
+        yield re.sub(".*@", f"{HIDDEN}@", redacted_address(str(data["name"] if has_name else part)))

@@ -11,7 +11,7 @@ from fg_core.errors import InputError
 from fg_core.rig.schema import MAX_CAMERAS, MISSING, safe_name
 from fg_core.topics import info_topic
 from fg_setup.drafting import Draft
-from fg_tools.bags.calibration import Frames, header_frame
+from fg_tools.bags.calibration import TfTree, header_frame
 from fg_tools.bags.reader import IMAGE_TYPES, INFO_TYPE, Bag
 
 _WORLD_NAMES = ("world", "map")
@@ -22,7 +22,7 @@ def draft_from_bag(path: Path) -> Draft:
     draft = Draft()
     with closing(Bag(path)) as bag:
         topics = _camera_topics(bag)
-        frames = Frames(bag)
+        frames = TfTree(bag)
         frames.read_all()
         optical = {topic: header_frame(bag, topic) for topic in topics}
         shared = Counter(

@@ -1,6 +1,5 @@
 """Intrinsics and poses from raw numbers, refused if they cannot be a camera's."""
 
-import reprlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -9,7 +8,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.camera import Intrinsics, LensModel, Pose
 from fg_core.errors import InputError
-from fg_core.validation import suggestion
+from fg_core.validation import quoted, suggestion
 
 MAX_SIDE_PX = 16384
 
@@ -27,9 +26,7 @@ def numbers(value: Any, key: str, *shape: int) -> Array:
     try:
         array = np.array(value.split() if isinstance(value, str) else value, dtype=float)
     except (TypeError, ValueError, OverflowError):
-        raise InputError(
-            f"{key} should be numbers in even rows, not {reprlib.repr(value)}"
-        ) from None
+        raise InputError(f"{key} should be numbers in even rows, not {quoted(value)}") from None
     if value is None:
         raise InputError(f"{key} is missing")
     if not (np.abs(array) < 1e12).all():
@@ -56,12 +53,12 @@ def make_intrinsics(size: Any, K: Any, model: str | None, D: Any) -> Intrinsics:
     used = len(np.trim_zeros(D, "b"))
     if model and str(model).lower() not in _MODELS:
         known = suggestion(model, dict.fromkeys(_MODELS.values()))
-        raise InputError(f"unknown lens model {model!r}. {known}")
+        raise InputError(f"unknown lens model {quoted(model)}. {known}")
     if not model and len(D) == 4 and used > 2:
         raise InputError(
             "four distortion coefficients fit two lenses: state the model, plumb_bob or equidistant"
         )
-    lens = _MODELS[(model or "plumb_bob").lower()]
+    lens = _MODELS[str(model or "plumb_bob").lower()]
     if lens == "plumb_bob" and used > 5:
         lens = "rational_polynomial"
     length = {"plumb_bob": 5, "rational_polynomial": 8, "equidistant": 4}[lens]

@@ -5,14 +5,16 @@ import tomllib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
 
 from fg_core.calibration.checked import compose, invert, make_pose, numbers
+from fg_core.calibration.ros import intrinsics_from_info
 from fg_core.camera import Pose
-from fg_core.documents import parse_yaml, pasting_advice, read_text
+from fg_core.documents import MAX_DEPTH, TOO_DEEP, parse_yaml_documents, pasting_advice, read_text
 from fg_core.errors import InputError
 from fg_core.validation import within
 
@@ -47,6 +49,10 @@ class Record:
     rectification: Any = None
     rotation: Any = None
     translation: Any = None
+    info: Any = None
+    """The CameraInfo message, if the file is a print-out of one."""
+    autorotate: bool | None = None
+    """False if the calibration is of videos' frames as stored, whatever their rotation metadata."""
 
 
 def read_calibration(path: Path) -> list[Record]:
@@ -56,7 +62,13 @@ def read_calibration(path: Path) -> list[Record]:
     if isinstance(data, Mapping):
         data = {str(key): value for key, value in data.items()}
         with within(path):
-            records = [*_kalibr(data)] or [*_tables(data)] or [*_easymocap(data)] or _single(data)
+            records = (
+                [*_kalibr(data)]
+                or [*_tables(data)]
+                or [*_easymocap(data)]
+                or _camera_info(data)
+                or _single(data)
+            )
     if not records:
         raise InputError(
             f"{path} holds no calibration of ROS, Kalibr, OpenCV, EasyMocap, Anipose or caliscope"
@@ -90,12 +102,23 @@ def _parse(path: Path) -> Any:
             return tomllib.loads(text)
     except (ElementTree.ParseError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: {error}{pasting_advice(text)}") from None
-    return parse_yaml(text, path)
+    except RecursionError:
+        raise InputError(f"{path}: {TOO_DEEP}") from None
+    # `ros2 topic echo` ends each message with ---, and repeats it until it is stopped, at any
+    # line. So only the first is read, and the terminal's prompt before it is not.
+    first = re.split(r"(?m)^---\s*$", text[text.find("header:") :])[0]
+    is_echo = "header:" in text and "binning_x:" in first
+    documents = parse_yaml_documents(first if is_echo else text, path)
+    if len(documents) > 1:
+        raise InputError(f"{path} holds several YAML documents: keep one of them")
+    return documents[0] if documents else None
 
 
-def _from_xml(element: ElementTree.Element) -> Any:
+def _from_xml(element: ElementTree.Element, depth: int = 0) -> Any:
+    if depth > MAX_DEPTH:
+        raise RecursionError
     if len(element):
-        return {child.tag: _from_xml(child) for child in element}
+        return {child.tag: _from_xml(child, depth + 1) for child in element}
     return (element.text or "").strip().strip('"')
 
 
@@ -147,6 +170,9 @@ def _tables(data: Mapping[str, Any]) -> Iterator[Record]:
                 D=entry.get("distortions"),
                 rotation=entry.get("rotation"),
                 translation=entry.get("translation"),
+                # caliscope turns frames by `rotation_count` only to find points in them, and turns
+                # the points back. It decodes with PyAV, which does not apply rotation metadata.
+                autorotate=False if "rotation_count" in entry else None,
             )
 
 
@@ -163,6 +189,30 @@ def _easymocap(data: Mapping[str, Any]) -> Iterator[Record]:
             rotation=data.get(f"R_{name}", data.get(f"Rot_{name}")),
             translation=data.get(f"T_{name}"),
         )
+
+
+def _camera_info(data: Mapping[str, Any]) -> list[Record]:
+    """A CameraInfo as `ros2 topic echo` or `rostopic echo` prints it. Its R is no pose."""
+    plain = {key.lower(): value for key, value in data.items()}
+    if not {"k", "r", "p", "width", "height"} <= plain.keys():
+        return []
+    roi = plain["roi"] if isinstance(plain.get("roi"), Mapping) else {}
+
+    def whole(values: Mapping[str, Any], *keys: str) -> dict[str, int]:
+        return {key: int(numbers(values.get(key, 0), key, 1)[0]) for key in keys}
+
+    info = SimpleNamespace(
+        **{key: plain.get(key) for key in ("k", "d", "r", "p", "distortion_model")},
+        **whole(plain, "width", "height", "binning_x", "binning_y"),
+        roi=SimpleNamespace(
+            **whole(roi, "x_offset", "y_offset", "width", "height"),
+            do_rectify=bool(roi.get("do_rectify")),
+        ),
+    )
+    lens = intrinsics_from_info(info)
+    frame = plain["header"].get("frame_id") if _has(plain.get("header"), "frame_id") else None
+    names = (re.sub("(_optical)?(_frame|_link)?$", "", str(frame), count=1),) if frame else ()
+    return [Record(names, None, [lens.width, lens.height], lens.K, lens.model, lens.D, info=info)]
 
 
 def _single(data: Mapping[str, Any]) -> list[Record]:

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from fg_core.calibration.checked import make_intrinsics, make_pose, numbers, pose_at
+from fg_core.calibration.checked import MAX_SIDE_PX, make_intrinsics, make_pose, numbers, pose_at
 from fg_core.camera import Intrinsics, Pose
+from fg_core.errors import InputError
 
 
 def intrinsics_from_info(info: Any, rectified: bool = False) -> Intrinsics:
@@ -20,6 +21,8 @@ def intrinsics_from_info(info: Any, rectified: bool = False) -> Intrinsics:
         x, y, width, height = roi.x_offset, roi.y_offset, roi.width, roi.height
         if rectified and roi.do_rectify and (width, height) != size:
             x, y, width, height = _rectified_roi(info)
+        if not (0 < width <= MAX_SIDE_PX and 0 < height <= MAX_SIDE_PX):
+            raise InputError(f"CameraInfo's roi has an impossible size, {width}×{height}")
         shift = np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]])
         full = replace(full, width=width, height=height, K=shift @ full.K)
     bin_x, bin_y = max(info.binning_x, 1), max(info.binning_y, 1)

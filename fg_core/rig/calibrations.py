@@ -12,13 +12,13 @@ from fg_core.calibration.checked import make_intrinsics, make_pose, numbers, pos
 from fg_core.calibration.conventions import converted
 from fg_core.calibration.files import Record, choose, read_calibration
 from fg_core.calibration.marks import pose_from_marks
-from fg_core.calibration.ros import rectification
+from fg_core.calibration.ros import intrinsics_from_info, rectification
 from fg_core.camera import Intrinsics, Pose
 from fg_core.documents import user_path
 from fg_core.errors import InputError
-from fg_core.footage import is_live, recorded_size
+from fg_core.footage import check_not_url, is_live, recorded_size
 from fg_core.rig.schema import CameraEntry, Conventions, IntrinsicsEntry, PoseEntry
-from fg_core.validation import within
+from fg_core.validation import quoted, within
 
 
 def located(name: str, folder: Path) -> Path:
@@ -51,6 +51,8 @@ class Calibrations:
         record = replace(record, **stated)
         with within(f"intrinsics ({entry.file})" if entry.file else "intrinsics"):
             turn = None
+            if is_rectified(camera) and record.info is not None:
+                return intrinsics_from_info(record.info, True), rectification(record.info.r)
             if is_rectified(camera) and record.P is not None:
                 record = replace(record, K=numbers(record.P, "P", 3, 4)[:, :3], model=None, D=None)
                 turn = None if record.rectification is None else rectification(record.rectification)
@@ -87,9 +89,16 @@ class Calibrations:
                 pose = pose_at(_listed(entry.position, "xyz"), _listed(entry.orientation, "xyzw"))
         return converted(pose, conventions.units, conventions.up, conventions.axes)
 
+    def autorotate(self, camera: CameraEntry) -> bool | None:
+        """As stated, or as the tool that calibrated the camera read its videos."""
+        if camera.autorotate is not None or camera.intrinsics is None:
+            return camera.autorotate
+        return self._record(camera, camera.intrinsics).autorotate
+
     def _record(self, camera: CameraEntry, entry: IntrinsicsEntry | PoseEntry) -> Record:
         if entry.file is None:
             return Record()
+        check_not_url(entry.file, self._folder)
         path = located(entry.file, self._folder)
         records = self._read(path)
         with within(path):
@@ -119,5 +128,5 @@ def _listed(value: Any, keys: str) -> Any:
     if not isinstance(value, Mapping):
         return value
     if set(value) != set(keys):
-        raise InputError(f"{dict(value)} should have the keys {', '.join(keys)}")
+        raise InputError(f"{quoted(dict(value))} should have the keys {', '.join(keys)}")
     return [value[key] for key in keys]

@@ -16,7 +16,7 @@ from fg_core.rig.site import Rig, RigCamera, files_of
 from fg_core.settings import Settings
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class RigDraft:
     """What a rig file says so far. A camera's `intrinsics` or `pose` is None if it is not given."""
 

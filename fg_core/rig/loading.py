@@ -6,7 +6,7 @@ from typing import Any
 
 from fg_core.documents import parse_yaml, read_text, user_path
 from fg_core.errors import InputError
-from fg_core.footage import is_live
+from fg_core.footage import check_not_url, is_live
 from fg_core.grid import Grid
 from fg_core.rig.calibrations import Calibrations, is_rectified, located
 from fg_core.rig.draft import RigDraft
@@ -153,12 +153,12 @@ def _camera(
         settings=settings,
         intrinsics=intrinsics,
         pose=calibrations.pose(entry, conventions, intrinsics),
-        source=_address(entry.source, folder),
-        masks=_address(entry.masks, folder),
+        source=_address("source", entry.source, folder),
+        masks=_address("masks", entry.masks, folder),
         topic=entry.topic,
-        background=_address(entry.background, folder),
-        roi=entry.roi and str(located(entry.roi, folder)),
-        model=entry.model and str(located(entry.model, folder)),
+        background=_address("background", entry.background, folder),
+        roi=_file("roi", entry.roi, folder),
+        model=_file("model", entry.model, folder),
         frame=entry.frame,
         host=entry.host,
         camera_info=entry.camera_info or (entry.topic and info_topic(entry.topic)),
@@ -167,13 +167,23 @@ def _camera(
         rectification=None if from_marks else rectification,
         axes=conventions.axes,
         time_offset_s=entry.time_offset_s,
+        capture=entry.capture,
+        autorotate=calibrations.autorotate(entry),
     )
 
 
-def _address(name: str | None, folder: Path) -> str | None:
+def _address(key: str, name: str | None, folder: Path) -> str | None:
     """A number is a device, unless a folder beside the rig has it for a name."""
     if name is None or (is_live(name) and not (folder / name).is_dir()):
         return name
+    return _file(key, name, folder)
+
+
+def _file(key: str, name: str | None, folder: Path) -> str | None:
+    if name is None:
+        return None
+    with within(key):
+        check_not_url(name, folder)
     return str(located(name, folder))
 
 

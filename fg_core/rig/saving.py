@@ -1,9 +1,10 @@
 """A rig as the data of a rig file that needs no calibration files."""
 
+import os
 from typing import Any
 
 from fg_core.calibration.checked import compose
-from fg_core.footage import redacted
+from fg_core.redaction import redacted_address
 from fg_core.rig.schema import VERSION
 from fg_core.rig.site import Rig, RigCamera
 
@@ -41,9 +42,19 @@ def rig_document(rig: Rig) -> dict[str, Any]:
     }
 
 
+def _without_password(name: str) -> str:
+    return name if os.path.lexists(name) else redacted_address(name)
+
+
 def _camera_entry(camera: RigCamera, shared: dict[str, Any]) -> dict[str, Any]:
     entry: dict[str, Any] = {"name": camera.name}
-    entry |= {key: redacted(value) for key in _TEXT_KEYS if (value := getattr(camera, key))}
+    entry |= {
+        key: _without_password(value) for key in _TEXT_KEYS if (value := getattr(camera, key))
+    }
+    if capture := camera.capture.model_dump(exclude_none=True):
+        entry["capture"] = capture
+    if camera.autorotate is not None:
+        entry["autorotate"] = camera.autorotate
     if camera.time_offset_s:
         entry["time_offset_s"] = camera.time_offset_s
     if lens := camera.intrinsics:

@@ -7,7 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
 from fg_core.calibration.conventions import Axes, Units, Up
+from fg_core.capture import CaptureMode
 from fg_core.grid import Point
+from fg_core.redaction import redacted_address
 from fg_core.regions import Box, Priors
 from fg_core.settings.base import Section
 from fg_core.zone import Zone
@@ -28,6 +30,7 @@ def safe_name(name: str) -> str:
 
 def _checked_name(name: str) -> str:
     if name != safe_name(name):
+        name = redacted_address(name)
         raise ValueError(
             f"{name!r} cannot name topics and folders: use letters, digits and single "
             f"underscores, and start with a letter, as in {safe_name(name)}"
@@ -37,7 +40,9 @@ def _checked_name(name: str) -> str:
 
 def _checked_topic(topic: str) -> str:
     if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
-        raise ValueError(f"{topic!r} is no ROS topic name, such as /cam1/image_raw")
+        raise ValueError(
+            f"{redacted_address(topic)!r} is no ROS topic name, such as /cam1/image_raw"
+        )
     return "/" + topic.removeprefix("/")
 
 
@@ -120,6 +125,8 @@ class CameraEntry(Entry):
     name: Annotated[str, AfterValidator(_checked_name)]
     source: Text | None = None
     masks: Text | None = None
+    capture: CaptureMode = CaptureMode()
+    autorotate: bool | None = None
     topic: Topic | None = None
     camera_info: Topic | None = None
     rectified: bool | None = None

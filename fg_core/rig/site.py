@@ -9,6 +9,7 @@ from fg_core.calibration.checked import compose
 from fg_core.calibration.conventions import Axes, converted
 from fg_core.calibration.ros import intrinsics_from_info, pose_from_transform, rectification
 from fg_core.camera import Camera, Intrinsics, Pose
+from fg_core.capture import CaptureMode
 from fg_core.errors import InputError
 from fg_core.footage import is_live, list_files
 from fg_core.grid import Grid
@@ -30,10 +31,11 @@ class RigCamera:
     """None if CameraInfo supplies them."""
     pose: Pose | None
     """None if TF supplies it."""
-    source: str | None = None
-    masks: str | None = None
+    # A stream's URL may hold a password.
+    source: str | None = field(default=None, repr=False)
+    masks: str | None = field(default=None, repr=False)
     topic: str | None = None
-    background: str | None = None
+    background: str | None = field(default=None, repr=False)
     roi: str | None = None
     """An image that is black where the camera is to be ignored."""
     model: str | None = None
@@ -50,6 +52,11 @@ class RigCamera:
     """The axes of the camera's frame, if the rig file states them. `pose` is always optical."""
     time_offset_s: float = 0.0
     """Added to the camera's stamps, to put them on the clock that all cameras share."""
+    capture: CaptureMode = field(default_factory=CaptureMode)
+    """How to open `source` or `masks`, if it is a device."""
+    autorotate: bool | None = None
+    """Whether videos are turned as their rotation metadata says. None: unless only the unturned
+    frames have the calibrated shape."""
 
     def check_files(self) -> None:
         """Raise `InputError` unless its recordings are on this machine."""

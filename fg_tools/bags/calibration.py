@@ -1,5 +1,7 @@
 """A rig's topics, CameraInfo and TF, looked up in a bag."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -7,17 +9,17 @@ import numpy as np
 
 from fg_core.calibration.checked import compose, invert
 from fg_core.calibration.conventions import converted
-from fg_core.calibration.ros import pose_from_transform
+from fg_core.calibration.ros import intrinsics_from_info, pose_from_transform, rectification
 from fg_core.camera import Pose
 from fg_core.errors import InputError
-from fg_core.placement import check_layout, check_placement
+from fg_core.placement import check_layout
 from fg_core.rig import Rig, RigCamera
 from fg_core.topics import info_topic
 from fg_core.validation import suggestion, within
 from fg_tools.bags.reader import IMAGE_TYPES, INFO_TYPE, TF_TYPE, Bag
 
 
-class Frames:
+class TfTree:
     """A bag's TF tree. The cameras are fixed, so the first transform of each frame serves."""
 
     def __init__(self, bag: Bag) -> None:
@@ -81,32 +83,43 @@ def header_frame(bag: Bag, topic: str) -> str:
 
 def completed(rig: Rig, bag: Bag) -> Rig:
     """`rig` with each camera's topic in the bag, and the calibration that it left to ROS."""
-    frames = Frames(bag) if any(camera.pose is None for camera in rig.cameras) else None
-    models, cameras = [], []
-    for camera in rig.cameras:
+    cameras = cameras_in_bag(rig.cameras, bag, rig.world_frame, required=True)
+    check_layout([camera.calibrated() for camera in cameras], rig.grid)
+    for camera in cameras:
+        camera.calibrated(grid=rig.grid)
+    return replace(rig, cameras=cameras)
+
+
+def cameras_in_bag(
+    cameras: Sequence[RigCamera], bag: Bag, world_frame: str, required: bool
+) -> tuple[RigCamera, ...]:
+    """`cameras` with their topics, and with the intrinsics and poses that they left to ROS.
+
+    What the bag does not have either is an error if `required`, and otherwise stays None.
+    """
+    tree = TfTree(bag) if any(camera.pose is None for camera in cameras) else None
+    tolerated = () if required else (InputError,)
+    found = []
+    for camera in cameras:
         with within(camera.name):
             topic = _image_topic(camera, bag)
-            info = (
-                None if camera.intrinsics else _info(bag, camera.camera_info or info_topic(topic))
-            )
-            if frames and camera.pose is None:
-                pose = frames.pose(camera.frame or header_frame(bag, topic), rig.world_frame)
-                camera = replace(camera, pose=converted(pose, axes=camera.axes))
-        model = camera.calibrated(info)
-        models.append(model)
-        cameras.append(
-            replace(
-                camera,
-                topic=topic,
-                intrinsics=model.intrinsics,
-                pose=model.pose,
-                rectification=None,
-            )
-        )
-    check_layout(models, rig.grid)
-    for camera, model in zip(cameras, models, strict=True):
-        check_placement(model, rig.grid, axes_stated=camera.axes is not None)
-    return replace(rig, cameras=tuple(cameras))
+            camera = replace(camera, topic=topic)
+            with suppress(*tolerated):
+                if camera.intrinsics is None:
+                    info = _info(bag, camera.camera_info or info_topic(topic))
+                    camera = replace(
+                        camera,
+                        intrinsics=intrinsics_from_info(info, camera.rectified),
+                        rectification=rectification(info.r) if camera.rectified else None,
+                    )
+            with suppress(*tolerated):
+                if tree and camera.pose is None:
+                    pose = tree.pose(camera.frame or header_frame(bag, topic), world_frame)
+                    camera = replace(camera, pose=converted(pose, axes=camera.axes))
+        if camera.intrinsics and camera.pose:
+            camera = replace(camera, pose=camera.calibrated().pose, rectification=None)
+        found.append(camera)
+    return tuple(found)
 
 
 def _image_topic(camera: RigCamera, bag: Bag) -> str:

@@ -2,35 +2,25 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple
 
 from fg_core.sync import SECOND
+from fg_tools.bags.topics import LoggedFrame
 
 MAX_DELAY_S = 1.0
 MAX_HELD_BYTES = 256_000_000
 
 
-class Logged(NamedTuple):
-    """One frame in a bag, not yet decoded."""
-
-    camera: int
-    number: int
-    stamp_ns: int
-    logged_s: float
-    message: Any
-
-
-def by_stamp(frames: Iterable[Logged], cameras: int) -> Iterator[Logged]:
+def by_stamp(frames: Iterable[LoggedFrame], cameras: int) -> Iterator[LoggedFrame]:
     """`frames` as if no camera had lagged: a live run cannot wait for one, but a bag can.
 
     Each camera's own order is kept. Stamps that are far apart say nothing about order, as when a
     clock is off or jumps, so there the recorder's order stands.
     """
-    queues: list[deque[Logged]] = [deque() for _ in range(cameras)]
+    queues: list[deque[LoggedFrame]] = [deque() for _ in range(cameras)]
     heard_s: list[float] = []
     held_bytes = 0
 
-    def release() -> Logged:
+    def release() -> LoggedFrame:
         nonlocal held_bytes
         heads = [queue[0] for queue in queues if queue]
         oldest = min(heads, key=lambda head: head.logged_s)

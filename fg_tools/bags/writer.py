@@ -22,7 +22,7 @@ from fg_core.messages import Factory, Message
 from fg_core.rig import Rig
 from fg_core.topics import DEFAULT_NAMESPACE
 from fg_tools.offline.step import Step
-from fg_tools.sources.footage import Shot
+from fg_tools.sources.footage import Shot, offsets_ns
 from fg_volumetric import floor_grid
 
 _NEVER = QosTime(0, 0)
@@ -51,6 +51,7 @@ class BagFile:
         self._make = Factory(self._store.types.__getitem__)
         self._volume_message = messages.VolumeWriter(self._make)
         self._connections: dict[str, Any] = {}
+        self._log_shift_ns = 0
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
         self._writer.open()
 
@@ -58,6 +59,8 @@ class BagFile:
         """Append one step."""
         stamp_ns = step.shots.stamp_ns
         if not self._connections:
+            # A negative `time_offset_s` can put a run's start before 0, which no log time can be.
+            self._log_shift_ns = max(0, -stamp_ns)
             links = [self._link(camera, stamp_ns) for camera in self._cameras]
             self._write(
                 "/tf_static",
@@ -66,11 +69,10 @@ class BagFile:
                 latched=True,
             )
         if self._content != "results":
-            for camera, shot, fresh in zip(
-                self._cameras, step.shots.items, step.shots.fresh, strict=True
-            ):
-                if shot and fresh:
-                    self._add_input(camera, shot)
+            offsets = offsets_ns(self._rig.cameras)
+            for index, shot in enumerate(step.shots.items):
+                if shot and step.shots.fresh[index]:
+                    self._add_input(self._cameras[index], shot, offsets[index])
         if self._content != "inputs":
             self._add_results(step)
 
@@ -78,9 +80,10 @@ class BagFile:
         """Write the index and the metadata."""
         self._writer.close()
 
-    def _add_input(self, camera: Camera, shot: Shot) -> None:
+    def _add_input(self, camera: Camera, shot: Shot, offset_ns: int) -> None:
+        """Headers are on the camera's own clock, since a rerun adds the offset again."""
         make, (height, width) = self._make, shot.image.shape[:2]
-        header = make.header(shot.stamp_ns, _optical_frame(camera))
+        header = make.header(shot.stamp_ns - offset_ns, _optical_frame(camera))
         lens = camera.intrinsics.resized(width, height)
         encoding = "mono8" if shot.image.ndim == 2 else "bgr8"
         info = make(
@@ -147,7 +150,9 @@ class BagFile:
                 offered_qos_profiles=[_LATCHED] if latched else [],
             )
         self._writer.write(
-            self._connections[topic], stamp_ns, self._store.serialize_cdr(message, kind)
+            self._connections[topic],
+            stamp_ns + self._log_shift_ns,
+            self._store.serialize_cdr(message, kind),
         )
 
 

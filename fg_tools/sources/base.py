@@ -6,6 +6,8 @@ from typing import Protocol
 from fg_core.arrays import Image
 
 DEFAULT_FPS = 25.0
+MAX_FPS = 1000
+"""A stated rate above this is a container's time base, not a camera's rate."""
 
 Frame = tuple[float, Image | None]
 """Seconds and the image. The image is None for a damaged frame, and while a stream is down."""

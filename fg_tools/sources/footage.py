@@ -8,8 +8,9 @@ from typing import NamedTuple, TypeVar
 
 from fg_core.arrays import Image
 from fg_core.errors import InputError
-from fg_core.rig import Rig
-from fg_core.sync import FrameSet
+from fg_core.footage import is_live, is_url
+from fg_core.rig import Rig, RigCamera
+from fg_core.sync import SECOND, FrameSet
 
 T = TypeVar("T")
 
@@ -23,6 +24,7 @@ class Shot(NamedTuple):
     number: int
     """Its place in that camera's input, from 0."""
     stamp_ns: int
+    """With the camera's `time_offset_s` added."""
     image: Image
 
 
@@ -46,6 +48,11 @@ class Footage:
         """The sets of the first `duration_s` seconds, or all. The input is closed after them."""
         with closing(self.sets):
             yield from first_seconds(self.sets, duration_s, lambda shots: shots.time_s)
+
+
+def offsets_ns(cameras: Iterable[RigCamera]) -> list[int]:
+    """Each camera's `time_offset_s`, to add to its stamps."""
+    return [round(camera.time_offset_s * SECOND) for camera in cameras]
 
 
 def first_seconds(
@@ -80,9 +87,19 @@ def fitting(rig: Rig, sets: Generator[Shots, None, None]) -> Generator[Shots, No
                     f"{lens.width}×{lens.height}, which is another shape"
                 )
                 if index not in started:
-                    raise InputError(f"{problem}: calibrate it in the mode that it records in")
+                    raise InputError(
+                        f"{problem}: {_shape_advice(camera, lens.fits(height, width))}"
+                    )
                 if index not in warned:
                     log.warning("%s; leaving such frames out", problem)
                     warned.add(index)
                 shots.items[index], shots.fresh[index] = None, False
             yield shots
+
+
+def _shape_advice(camera: RigCamera, turned: bool) -> str:
+    if turned:
+        return "it is turned by 90°. Calibrate the images as they come, whichever way is up"
+    if is_live(source := camera.source or "") and not is_url(source):
+        return "set a size of that shape under `capture`, or calibrate it in this mode"
+    return "calibrate it in the mode that it records in"

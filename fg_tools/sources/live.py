@@ -7,15 +7,16 @@ from collections.abc import Generator
 
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, TIMEOUT_S, FrameSet, Synchroniser
+from fg_tools.sources import reconnecting
 from fg_tools.sources.base import Source
-from fg_tools.sources.footage import Shot, Shots
-from fg_tools.sources.stream import TIMEOUT_MS
+from fg_tools.sources.footage import Shot, Shots, offsets_ns
 
 
 def live_sets(rig: Rig, sources: list[Source]) -> Generator[Shots, None, None]:
     """Endless. For a slow reader the oldest sets are dropped, so that it stays in the present."""
     sync: Synchroniser[Shot] = Synchroniser(len(sources), rig.settings.sync)
     ready: deque[Shots] = deque(maxlen=2)
+    offsets = offsets_ns(rig.cameras)
     changed, stop = threading.Condition(), threading.Event()
     silence_s = 2 * TIMEOUT_S + 2 / min(source.fps for source in sources)
 
@@ -24,7 +25,7 @@ def live_sets(rig: Rig, sources: list[Source]) -> Generator[Shots, None, None]:
             if stop.is_set():
                 return
             if image is not None:
-                shot = Shot(number, round(time_s * SECOND), image)
+                shot = Shot(number, round(time_s * SECOND) + offsets[camera], image)
                 with changed:
                     ready.extend(sync.add(camera, shot.stamp_ns, shot, time.monotonic()))
                     changed.notify()
@@ -49,4 +50,4 @@ def live_sets(rig: Rig, sources: list[Source]) -> Generator[Shots, None, None]:
     finally:
         stop.set()
         for reader in readers:
-            reader.join(2 * TIMEOUT_MS / 1000)
+            reader.join(2 * reconnecting.TIMEOUT_S)

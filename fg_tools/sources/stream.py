@@ -1,69 +1,183 @@
-"""Devices and network streams, which drop and come back."""
+"""Network streams, read with PyAV.
 
-import logging
+OpenCV decodes with a thread for each core, and each thread holds back a frame; OpenCV 4.6 cannot
+be told otherwise. It also does not say when a frame arrived, and logs URLs with their passwords.
+"""
+
+import threading
 import time
-from collections.abc import Iterator
+import weakref
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
 
-import cv2
+import av
+import numpy as np
 
+from fg_core.arrays import Image
 from fg_core.errors import InputError
-from fg_core.footage import redacted
-from fg_tools.sources.base import DEFAULT_FPS, Frame
-from fg_tools.sources.video import stated_fps
+from fg_core.redaction import HIDDEN, redacted_address
+from fg_tools.sources.base import DEFAULT_FPS, MAX_FPS, Frame
+from fg_tools.sources.reconnecting import TIMEOUT_S, ReconnectingSource
 
-TIMEOUT_MS = 4000
-RETRY_S = 0.5
+MAX_LAG_S = 0.5
+"""A reader that is further behind than this skips frames, to stay in the present."""
+PROBE_BACKLOG_S = 0.1
+"""Frames that FFmpeg read while it probed the stream all come at once, at no known time."""
+MAX_QUEUED_PACKETS = 1000
+_OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
 
-log = logging.getLogger(__name__)
+
+class _Arrival(NamedTuple):
+    time_s: float
+    packet: Any
 
 
-class Stream:
-    """A live camera. It must be there at first; after that it is reopened whenever it drops."""
+class _Receiver:
+    """Takes a connection's packets on a thread, so that each is stamped when it arrives."""
 
-    def __init__(self, address: str, grey: bool) -> None:
-        self._address, self._grey = address, grey
-        self._capture = _connect(address)
-        if not self._capture.isOpened():
-            raise InputError(f"cannot open {redacted(address)}: is the camera on, and not in use?")
-        self.fps = stated_fps(self._capture) or DEFAULT_FPS
-        # A URL may also name a recording, which has a length and an end.
-        claimed = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT)) if "://" in address else 0
-        self.count = claimed if claimed > 0 else None
-        self.live = self.count is None
+    def __init__(self, container: Any) -> None:
+        self.started_s = time.time()
+        self._queue: deque[_Arrival] = deque(maxlen=MAX_QUEUED_PACKETS)
+        self._changed = threading.Condition()
+        self._stopped = self._ended = False
+        # The connection stays open until its last packet is decoded, as the decoder is part of it.
+        self._container = container
+        threading.Thread(target=self._run, daemon=True).start()
 
-    def __iter__(self) -> Iterator[Frame]:
-        frames, down = 0, False
-        try:
-            while True:
-                received, image = self._capture.read()
-                if received:
-                    if down:
-                        log.warning("%s is back", redacted(self._address))
-                    if self._grey:
-                        image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-                    yield time.time() if self.live else frames / self.fps, image
-                    frames, down = frames + 1, False
-                    continue
-                if not self.live:
+    def __iter__(self) -> Iterator[_Arrival]:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._queue or self._ended)
+                if not self._queue:
                     return
-                if not down:
-                    log.warning("%s has dropped; trying again", redacted(self._address))
-                down = True
-                self._capture.release()
-                yield time.time(), None
-                time.sleep(RETRY_S)
-                self._capture = _connect(self._address)
+                arrival = self._queue.popleft()
+            yield arrival
+
+    def has_waiting(self) -> bool:
+        """Whether more packets have arrived already."""
+        return bool(self._queue)
+
+    def stop(self) -> None:
+        """Close the connection, once the thread has returned from its present read."""
+        with self._changed:
+            self._stopped = True
+            self._changed.notify_all()
+
+    def _run(self) -> None:
+        try:
+            with suppress(av.FFmpegError, OSError):
+                for packet in self._container.demux(video=0):
+                    if self._stopped:
+                        break
+                    if packet.size:
+                        self._add(_Arrival(time.time(), packet))
         finally:
-            self._capture.release()
+            with self._changed:
+                self._ended = True
+                self._changed.notify_all()
+                self._changed.wait_for(lambda: self._stopped)
+            self._container.close()
+
+    def _add(self, arrival: _Arrival) -> None:
+        with self._changed:
+            behind = self._queue and arrival.time_s - self._queue[0].time_s > MAX_LAG_S
+            if behind and arrival.packet.is_keyframe:  # No later frame needs the earlier ones.
+                self._queue.clear()
+            self._queue.append(arrival)
+            self._changed.notify_all()
 
 
-def _connect(address: str) -> cv2.VideoCapture:
-    if "://" not in address:
-        return cv2.VideoCapture(int(address)) if address.isdigit() else cv2.VideoCapture(address)
-    timeouts = [
-        cv2.CAP_PROP_OPEN_TIMEOUT_MSEC,
-        TIMEOUT_MS,
-        cv2.CAP_PROP_READ_TIMEOUT_MSEC,
-        TIMEOUT_MS,
-    ]
-    return cv2.VideoCapture(address, cv2.CAP_FFMPEG, timeouts)
+class _ArrivalTimes:
+    """Gives decoded frames the packets' arrival times in order, even if B-frames reorder them."""
+
+    def __init__(self) -> None:
+        self._times_s: deque[float] = deque(maxlen=MAX_QUEUED_PACKETS)
+        self._pending: deque[int] = deque(maxlen=MAX_QUEUED_PACKETS)
+
+    def add(self, arrival: _Arrival) -> None:
+        self._times_s.append(arrival.time_s)
+        self._pending.append(arrival.packet.pts or 0)
+        self._time_s = arrival.time_s
+
+    def take(self, pts: int | None) -> float:
+        """For the frame with this presentation time. Earlier frames still pending are lost."""
+        later = [each for each in self._pending if pts is not None and each > pts]
+        self._pending = deque(later, MAX_QUEUED_PACKETS)
+        while len(self._times_s) > len(later):
+            self._time_s = self._times_s.popleft()
+        return self._time_s
+
+
+class Stream(ReconnectingSource):
+    """A camera's URL. Frames carry the Unix time at which they arrived, before decoding.
+
+    A URL may also name a recording, which has a length, an end and times of its own.
+    """
+
+    def __init__(self, url: str, grey: bool = False) -> None:
+        self._url, self._grey = url, grey
+        self._receiver: _Receiver | None = None
+        super().__init__(redacted_address(url))
+
+    def _connect(self) -> None:
+        if HIDDEN in self._url and self._url == self.name:
+            raise InputError(f"{self.name} has {HIDDEN} in place of its password: put it back")
+        try:
+            container = av.open(self._url, container_options=_OPTIONS, timeout=TIMEOUT_S)
+        except (av.FFmpegError, OSError) as error:
+            raise InputError(f"cannot open {self.name} ({_reason(error)})") from None
+        if not container.streams.video or container.streams.video[0].codec_context is None:
+            container.close()
+            raise InputError(f"{self.name} sends no video that can be decoded")
+        self._container, video = container, container.streams.video[0]
+        # Slices of one frame are decoded side by side, which holds no frame back.
+        video.codec_context.thread_type = "SLICE"
+        rate = float(video.average_rate or video.guessed_rate or 0)
+        self.fps = rate if 0 < rate < MAX_FPS else DEFAULT_FPS
+        if self._receiver is None:
+            length = video.frames or round((container.duration or 0) / av.time_base * self.fps)
+            self.count, self.live = (length, False) if length > 0 else (None, True)
+        if self.live:
+            self._receiver = _Receiver(container)
+            self._stop = weakref.finalize(self, self._receiver.stop)
+
+    def _receive(self) -> Generator[Frame, None, None]:
+        return self._live_frames(self._receiver) if self._receiver else self._recorded_frames()
+
+    def _live_frames(self, receiver: _Receiver) -> Generator[Frame, None, None]:
+        times = _ArrivalTimes()
+        try:
+            for arrival in receiver:
+                times.add(arrival)
+                try:
+                    frames = arrival.packet.decode()
+                except av.FFmpegError:  # As before the first key frame.
+                    frames = []
+                for frame in frames:
+                    time_s = times.take(frame.pts)
+                    stale = receiver.has_waiting() and time.time() - arrival.time_s > MAX_LAG_S
+                    if not stale and time_s > receiver.started_s + PROBE_BACKLOG_S:
+                        yield time_s, self._image(frame)
+        finally:
+            self._stop()
+
+    def _recorded_frames(self) -> Generator[Frame, None, None]:
+        with self._container as container:
+            try:
+                for number, frame in enumerate(container.decode(video=0)):
+                    yield number / self.fps, self._image(frame)
+            except (av.FFmpegError, OSError) as error:
+                raise InputError(f"{self.name} broke off ({_reason(error)})") from None
+
+    def _image(self, frame: Any) -> Image:
+        pixels = frame.to_ndarray(format="gray" if self._grey else "bgr24")
+        return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+
+
+def _reason(error: Any) -> str:
+    """FFmpeg's words for an error. The error's own text has the whole URL in it."""
+    if isinstance(error, av.ExitError):
+        return f"no answer in {TIMEOUT_S:g} s"
+    return str(error.strerror or type(error).__name__)

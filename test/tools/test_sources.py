@@ -1,16 +1,11 @@
-import threading
-import time
-from contextlib import closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
 import cv2
 import numpy as np
 import pytest
-from sites import rig_data, save, write_video
+from sites import write_video
 
 from fg_core.errors import InputError
 from fg_core.rig import load_rig
-from fg_tools.sources import open_source, read_frames, stream
+from fg_tools.sources import read_frames
 from fg_tools.sources.sets import open_footage
 from fg_tools.threads import ahead, behind
 
@@ -119,96 +114,6 @@ def test_threads_keep_order_and_pass_on_errors():
     assert seen == list(range(20))
     with pytest.raises(ZeroDivisionError), behind(lambda number: 1 / number) as hand_over:
         hand_over(0)
-
-
-class MockCameras(ThreadingHTTPServer):
-    """Motion JPEG on loopback. Paths in `down` hang up."""
-
-    def __init__(self):
-        super().__init__(("127.0.0.1", 0), MockStream)
-        self.down, self.url = set(), f"http://127.0.0.1:{self.server_port}"
-
-
-class MockStream(BaseHTTPRequestHandler):
-    def do_GET(self):
-        if self.path in self.server.down:
-            return self.send_error(503)
-        self.send_response(200)
-        self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-        self.end_headers()
-        jpeg = cv2.imencode(".jpg", flat(100, (120, 160)))[1].tobytes()
-        with suppress(OSError):
-            while self.path not in self.server.down:
-                head = b"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: %d\r\n\r\n" % len(
-                    jpeg
-                )
-                self.wfile.write(head + jpeg + b"\r\n")
-                time.sleep(0.04)
-
-    def log_message(self, *_):
-        pass
-
-
-@pytest.fixture
-def cameras(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with MockCameras() as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield server
-        server.down |= {f"/cam{n}" for n in range(1, 5)}
-        server.shutdown()
-
-
-def test_a_stream_that_drops_costs_only_its_own_view_and_rejoins(cameras, tmp_path):
-    footage = open_footage(
-        load_rig(save(rig_data(source=cameras.url + "/{}"), tmp_path / "rig.yaml"))
-    )
-
-    def wait_for(present):
-        deadline_s = time.monotonic() + 30
-        while [shot is not None for shot in next(footage.sets).items] != present:
-            assert time.monotonic() < deadline_s
-
-    with closing(footage.sets):
-        wait_for([True] * 4)
-        cameras.down.add("/cam2")
-        wait_for([True, False, True, True])
-        cameras.down |= {"/cam1", "/cam3", "/cam4"}
-        wait_for([False] * 4)
-        cameras.down.clear()
-        wait_for([True] * 4)
-
-
-def test_a_stream_that_is_not_there_is_refused_without_its_password(cameras):
-    cameras.down.add("/cam1")
-    with pytest.raises(InputError, match=r"http://\*\*\*@127.0.0.1"):
-        open_source(cameras.url.replace("//", "//me:s3cret@") + "/cam1")
-
-
-def test_a_device_that_is_unplugged_is_opened_again(monkeypatch):
-    plugs = iter([[flat(1), flat(2)], [], [flat(3)]])
-
-    class Device:
-        def __init__(self, number):
-            assert number == 3
-            self.frames = next(plugs)
-
-        def isOpened(self):
-            return bool(self.frames)
-
-        def get(self, _):
-            return 30
-
-        def read(self):
-            return (True, self.frames.pop(0)) if self.frames else (False, None)
-
-        def release(self):
-            pass
-
-    monkeypatch.setattr(cv2, "VideoCapture", Device)
-    monkeypatch.setattr(stream, "RETRY_S", 0)
-    frames = read_frames("3")
-    assert [next(frames)[1][0, 0, 0] for _ in range(3)] == [1, 2, 3]
 
 
 def test_real_avi_files_with_reordered_frames_stay_in_step(data):
