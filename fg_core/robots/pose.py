@@ -1,0 +1,26 @@
+"""A robot at one instant."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.separation import RobotStatus
+
+
+@dataclass(frozen=True, eq=False)
+class RobotPose:
+    """Where a robot is at an image's stamp, in world metres. A stale one has no spheres."""
+
+    name: str
+    status: RobotStatus
+    reason: str = ""
+    """Why the status is not `ok`."""
+    spheres: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """(N, 4) x, y, z and radius of spheres that together contain the robot."""
+    sweeps: Array = field(default_factory=lambda: np.empty((0, 2, 3)))
+    """(N, 2, 3) each centre at the earliest and the latest time that the state may be of."""
+    speed_m_s: float = 0.0
+    """Of its fastest point."""
+    probes: Array = field(default_factory=lambda: np.empty((0, 4)))
+    """(P, 4) points inside its moving links, and how deep inside they are at least."""

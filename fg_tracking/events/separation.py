@@ -1,0 +1,188 @@
+"""Speed and separation monitoring: how near a person may be to each robot, and how fast it may go.
+
+It is not safety-rated.
+"""
+
+import math
+from collections import deque
+from collections.abc import Sequence
+from itertools import combinations
+from statistics import median
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.grid import Point
+from fg_core.jit import inline, kernel, plain
+from fg_core.regions import Box
+from fg_core.rig.robot_entry import RobotEntry
+from fg_core.robots import RobotPose
+from fg_core.robots.tuning import TUNING
+from fg_core.robots.unknown_space import UnknownSpace
+from fg_core.separation import Separation
+from fg_core.tracks import Track3D
+from fg_core.volume import Volume, cached_by_coverage
+
+
+def speed_factor(distance_m: float, robot: RobotEntry, speed_m_s: float, delay_s: float) -> float:
+    """The share of its top speed at which `distance_m` is the robot's protective distance.
+
+    That distance is v_h (T_r + T_s) + v_r T_r + v_r T_s / 2 + C: the person's way while the robot
+    reacts and stops, the robot's own way as it brakes evenly, and the intrusion distance. T_r
+    includes `delay_s`, the age of the measurement. A robot that goes faster than its stated top
+    speed is taken at `speed_m_s`.
+    """
+    reaction_s = robot.reaction_time_s + delay_s
+    person_m = robot.human_speed_m_s * (reaction_s + robot.stopping_time_s) + robot.intrusion_m
+    robot_m = max(robot.max_speed_m_s, speed_m_s) * (reaction_s + robot.stopping_time_s / 2)
+    return min(max((distance_m - person_m) / robot_m, 0.0), 1.0)
+
+
+class SeparationMonitor:
+    """Measures from each robot to all that is occupied, and to where a person could be unseen."""
+
+    def __init__(self, robots: Sequence[RobotEntry], occluders: Sequence[Box] = ()) -> None:
+        self._robots = robots
+        self._unknown_space = cached_by_coverage(
+            lambda volume: UnknownSpace(volume.grid, volume.coverage, occluders)
+        )
+        self._recent: list[deque[tuple[float, float]]] = [deque() for _ in robots]
+
+    def update(
+        self,
+        volume: Volume,
+        poses: Sequence[RobotPose],
+        tracks: Sequence[Track3D] = (),
+        delay_s: float = 0.0,
+    ) -> list[Separation]:
+        """Each robot's separation, for its pose in `poses`, which are in the rig's order.
+
+        `tracks` only name what is nearest, so the last set's will do. `delay_s` is how old the
+        volume is by now.
+        """
+        if not self._robots:
+            return []
+        if abs(delay_s) > TUNING.max_image_age_s:
+            return self.stale(f"the images are {delay_s:.2f} s old")
+        unknown = self._unknown_space(volume)
+        seen = np.concatenate([volume.indices, volume.unresolved])
+        voxels = plain(
+            np.concatenate([seen, unknown.within_reach(seen), unknown.frontier]), np.int16
+        )
+        separations = []
+        for robot, pose, recent in zip(self._robots, poses, self._recent, strict=True):
+            if pose.status != "ok":
+                recent.clear()
+                separations.append(Separation(robot.name, pose.status, reason=pose.reason))
+            elif (found := _closest_points(pose, volume, voxels, unknown)) is None:
+                recent.clear()
+                separations.append(Separation(robot.name, "ok", None, speed_factor=1.0))
+            else:
+                distance_m, on_robot, nearest, occupied = found
+                separation = Separation(
+                    robot.name,
+                    "ok",
+                    distance_m,
+                    on_robot,
+                    nearest,
+                    "occupied" if occupied else "unknown",
+                    _closing_speed(recent, volume.time_s, distance_m),
+                    _track_at(nearest, tracks),
+                    speed_factor(distance_m, robot, pose.speed_m_s, max(delay_s, 0.0)),
+                )
+                separations.append(separation)
+        return separations
+
+    def stale(self, reason: str) -> list[Separation]:
+        """What holds for every robot while there is no recent volume."""
+        for recent in self._recent:
+            recent.clear()
+        return [Separation(robot.name, "stale", reason=reason) for robot in self._robots]
+
+
+def _closest_points(
+    pose: RobotPose, volume: Volume, voxels: Array, unknown: UnknownSpace
+) -> tuple[float, Point, Point, bool] | None:
+    """The distance, its end on the robot, its other end, and whether that is occupied."""
+    if (hidden := unknown.hides(pose.spheres[:, :3])).any():
+        point = _as_point(pose.spheres[hidden.argmax(), :3])
+        return 0.0, point, point, False
+    if not len(voxels):
+        return None
+    grid = volume.grid
+    # Each sphere sweeps from where it may have been, through its centre, to where it may be.
+    starts = (np.repeat(pose.spheres[:, :3], 2, axis=0) - grid.origin) / grid.voxel_size - 0.5
+    steps = (pose.sweeps - pose.spheres[:, None, :3]).reshape(-1, 3) / grid.voxel_size
+    radii = np.repeat(pose.spheres[:, 3], 2) / grid.voxel_size
+    voxel, capsule, along = _nearest(voxels, plain(starts.T), plain(steps.T), radii)
+    centre = starts[capsule] + along * steps[capsule]
+    way = voxels[voxel] - centre
+    length = max(math.hypot(*way), 1e-9)
+    gap = max(length - radii[capsule] - TUNING.voxel_radius, 0.0)
+    on_robot = centre + way * min(radii[capsule] / length, 1.0)
+    ends = (_as_point(grid.centres(end)) for end in (on_robot, on_robot + way * gap / length))
+    return float(gap * grid.voxel_size), next(ends), next(ends), voxel < len(volume.indices)
+
+
+def _as_point(array: Array) -> Point:
+    x, y, z = array.tolist()
+    return x, y, z
+
+
+@inline
+def _to_capsule(
+    x: float, y: float, z: float, starts: Array, steps: Array, n: int
+) -> tuple[float, float]:
+    """The distance from a point to segment n, and how far along it the closest point lies."""
+    x, y, z = x - starts[0, n], y - starts[1, n], z - starts[2, n]
+    u, v, w = steps[0, n], steps[1, n], steps[2, n]
+    along = min(max((x * u + y * v + z * w) / (u * u + v * v + w * w + 1e-12), 0.0), 1.0)
+    return math.sqrt((x - along * u) ** 2 + (y - along * v) ** 2 + (z - along * w) ** 2), along
+
+
+@kernel
+def _nearest(voxels: Array, starts: Array, steps: Array, radii: Array) -> tuple[int, int, float]:
+    """The closest of (N, 3) voxels and (3, M) capsules, and the place along that capsule.
+
+    A distance changes no faster than its point moves, so most voxels are ruled out by the last one
+    that was measured.
+    """
+    least, best, distances = np.inf, (0, 0, 0.0), np.empty(len(radii))
+    px, py, pz, measured = 0.0, 0.0, 0.0, -np.inf
+    for voxel in range(len(voxels)):
+        x, y, z = float(voxels[voxel, 0]), float(voxels[voxel, 1]), float(voxels[voxel, 2])
+        if (
+            measured > least
+            and (x - px) ** 2 + (y - py) ** 2 + (z - pz) ** 2 < (measured - least) ** 2
+        ):
+            continue
+        for n in range(len(radii)):
+            distances[n] = _to_capsule(x, y, z, starts, steps, n)[0] - radii[n]
+        capsule = np.argmin(distances)
+        px, py, pz, measured = x, y, z, distances[capsule]
+        if measured < least:
+            least, best = (
+                measured,
+                (voxel, capsule, _to_capsule(x, y, z, starts, steps, capsule)[1]),
+            )
+    return best
+
+
+def _closing_speed(recent: deque[tuple[float, float]], time_s: float, distance_m: float) -> float:
+    """The median slope between `recent` (time, distance) pairs, to which this one is added."""
+    if recent and time_s <= recent[-1][0]:
+        recent.clear()
+    recent.append((time_s, distance_m))
+    while len(recent) > 2 and recent[0][0] < time_s - TUNING.closing_window_s:
+        recent.popleft()
+    slopes = [(a - b) / (later - earlier) for (earlier, a), (later, b) in combinations(recent, 2)]
+    return median(slopes) if slopes else 0.0
+
+
+def _track_at(point: Point, tracks: Sequence[Track3D]) -> int | None:
+    def gap_m(track: Track3D) -> float:
+        sides = zip(point, track.position, track.extent, strict=True)
+        return math.hypot(*(max(abs(at - middle) - side / 2, 0.0) for at, middle, side in sides))
+
+    nearest = min(tracks, key=gap_m, default=None)
+    return nearest.id if nearest and gap_m(nearest) <= TUNING.track_margin_m else None
