@@ -40,7 +40,7 @@ def mark_patches(
     bases = _bases(indices, faces)
     if not len(bases):
         return codes[:0]
-    seen_by, eyes = views_seeing(views, codes[bases]), eyes_in_voxels(grid, views)
+    seen_by, eyes = views_seeing(views, codes), eyes_in_voxels(grid, views)
     _mark(voxels.slots, len(voxels.codes), indices, bases, seen_by, eyes, faces, flat)
     return codes[flat]
 
@@ -153,7 +153,7 @@ def _mark(
     voxel = np.empty(3, np.int64)
     for face in range(len(faces)):
         axis, layer, step, reach = faces[face, 0], faces[face, 1], faces[face, 2], faces[face, 3]
-        for n, base in enumerate(bases):
+        for base in bases:
             if indices[base, axis] != layer:
                 continue
             voxel[0], voxel[1], voxel[2] = indices[base, 0], indices[base, 1], indices[base, 2]
@@ -163,7 +163,10 @@ def _mark(
             while voxel[axis] != layer and held < (voxel[axis] - layer) * step:
                 voxel[axis] -= step
                 lenient = (voxel[axis] - layer) * step < faces[face, 4]
-                if _patch_share(slots, voxel, seen_by[:, n], eyes, axis, layer) < (
+                # A camera that hangs on this side sees all of the row but its base.
+                number = slots[voxel[0], voxel[1], voxel[2]] - 1 - accepted
+                seeing = seen_by[:, number if number >= 0 else base]
+                if _patch_share(slots, voxel, seeing, eyes, axis, layer) < (
                     TUNING.low_patch_share if lenient else 1
                 ):
                     held = reach

@@ -242,7 +242,8 @@ def _answer_uncovered(
             elif attached and floor[y, x] and (patches[y, x] or steps > 1):
                 feedback[y, x] = TUNING.toe_or_shadow_level
             elif patches[y, x]:
-                feedback[y, x] = LEARN
+                # Next to shape, what looks like its shadow may be a part of it.
+                feedback[y, x] = UNEXPLAINED if attached else LEARN
             elif attached or (camera_missing and credit_s[y, x] > TUNING.unexplained_s):
                 feedback[y, x] = TUNING.beside_level
             else:

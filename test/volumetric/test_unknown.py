@@ -10,6 +10,7 @@ from scipy import ndimage
 from fg_core.evidence import NO_OPINION, Evidence
 from fg_core.grid import Grid
 from fg_core.regions import Box
+from fg_tools.simulator import Room
 from fg_volumetric import Fusion
 from fg_volumetric.geometry.blocks import Blocks, count_bits
 from fg_volumetric.geometry.coverage import in_at_least
@@ -132,6 +133,12 @@ def test_still_floating_object_is_never_free_nor_learned(body, occupied, declare
         )
         < 0.1
     )
+
+
+def test_box_at_a_side_that_cameras_hang_on_is_no_patch():
+    rig = Room.calm(cameras=4, size=(320, 240), voxel_size=0.04).rig()
+    box = ((0.02, 3.8, 0.9), (0.18, 4.2, 1.3))
+    assert recall(run(Fusion(rig), silhouettes(rig, box), 0.1).volume, box) > 0.9
 
 
 @pytest.mark.parametrize("voxel", [0.03, 0.05])
