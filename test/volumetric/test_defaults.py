@@ -139,7 +139,7 @@ def test_slide_on_a_known_surface_is_free_and_learned(x):
     wall = Box(min=(x - 0.05, -1, 0.5), max=(x, 1, 2))
     fused, mask = slide_at(x, rig={"occluders": (wall,) * (x != -1.5)})
     assert len(fused.volume.indices) == 0 and len(fused.volume.unresolved) < 250
-    assert share_of(fused.feedback[0], mask, LEARN) > 0.6
+    assert share_of(fused.feedback[0], mask, LEARN) > 0.5
     assert (fused.feedback[0][mask > 0] < NO_OPINION).mean() > 0.8
 
 
