@@ -60,6 +60,10 @@ class RigDraft:
             priors=self.file.priors,
             zones=self.file.zones,
             starts_empty=self.file.starts_empty,
+            robots=tuple(
+                robot.with_paths(lambda name: str(located(name, self.folder)))
+                for robot in self.file.robots
+            ),
         )
 
     def document_in(self, folder: Path) -> dict[str, Any]:
@@ -74,6 +78,13 @@ class RigDraft:
                     camera[key] = {**value, "file": self._seen_from(folder, value["file"])}
                 elif isinstance(value, str | int) and (key, str(value).lower()) != ("pose", "tf"):
                     camera[key] = self._seen_from(folder, value)
+        if self.file.robots:
+            document["robots"] = [
+                robot.with_paths(lambda name: str(self._seen_from(folder, name))).model_dump(
+                    mode="json", exclude_unset=True
+                )
+                for robot in self.file.robots
+            ]
         return document
 
     def _seen_from(self, folder: Path, written: str | int) -> str | int:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
 
+from fg_core.redaction import redacted_address
 from fg_core.settings.base import Section
 
 
@@ -22,6 +23,7 @@ def is_topic_name(text: str) -> bool:
 
 def _checked_name(name: str) -> str:
     if name != safe_name(name):
+        name = redacted_address(name)
         raise ValueError(
             f"{name!r} cannot name topics and folders: use letters, digits and single "
             f"underscores, and start with a letter, as in {safe_name(name)}"
@@ -31,7 +33,9 @@ def _checked_name(name: str) -> str:
 
 def _checked_topic(topic: str) -> str:
     if not is_topic_name(topic):
-        raise ValueError(f"{topic!r} is no ROS topic name, such as /cam1/image_raw")
+        raise ValueError(
+            f"{redacted_address(topic)!r} is no ROS topic name, such as /cam1/image_raw"
+        )
     return "/" + topic.removeprefix("/")
 
 

@@ -104,8 +104,8 @@ def _route(overrides: Mapping[str, Any], data: Any) -> tuple[dict[str, Any], Any
     for_settings = {}
     for key, value in overrides.items():
         section, _, rest = key.partition(".")
-        if section == "cameras" and rest and isinstance(data.get("cameras"), list):
-            data = {**data, "cameras": _with_camera_key(data["cameras"], rest, value)}
+        if section in ("cameras", "robots") and rest and isinstance(data.get(section), list):
+            data = {**data, section: _with_entry_key(section, data[section], rest, value)}
         elif section in RigFile.model_fields and section != "settings":
             data = overridden(data, {key: value})
         elif rest and section not in (sections := [*Settings.model_fields, "settings"]):
@@ -116,14 +116,15 @@ def _route(overrides: Mapping[str, Any], data: Any) -> tuple[dict[str, Any], Any
     return for_settings, data
 
 
-def _with_camera_key(cameras: list[Any], key: str, value: Any) -> list[Any]:
+def _with_entry_key(section: str, entries: list[Any], key: str, value: Any) -> list[Any]:
     name, _, rest = key.partition(".")
-    names = [str(each.get("name")) if isinstance(each, Mapping) else "" for each in cameras]
+    names = [str(each.get("name")) if isinstance(each, Mapping) else "" for each in entries]
     if name not in names:
-        raise InputError(f"cameras.{key}: no camera is named {name}. {suggestion(name, names)}")
+        problem = f"no {section.removesuffix('s')} is named {name}"
+        raise InputError(f"{section}.{key}: {problem}. {suggestion(name, names)}")
     return [
-        overridden(camera, {rest: value}) if each == name else camera
-        for each, camera in zip(names, cameras, strict=True)
+        overridden(entry, {rest: value}) if each == name else entry
+        for each, entry in zip(names, entries, strict=True)
     ]
 
 

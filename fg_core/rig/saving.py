@@ -5,6 +5,7 @@ from typing import Any
 
 from fg_core.calibration.checked import compose
 from fg_core.redaction import redacted_address
+from fg_core.rig.robot_entry import RobotEntry
 from fg_core.rig.schema import VERSION
 from fg_core.rig.site import Rig, RigCamera
 
@@ -39,11 +40,16 @@ def rig_document(rig: Rig) -> dict[str, Any]:
         "occluders": [box.model_dump(mode="json") for box in rig.occluders],
         "priors": rig.priors.model_dump(mode="json"),
         "zones": [zone.model_dump(mode="json", exclude_none=True) for zone in rig.zones],
+        "robots": [_robot_entry(robot) for robot in rig.robots],
     }
 
 
 def _without_password(name: str) -> str:
     return name if os.path.lexists(name) else redacted_address(name)
+
+
+def _robot_entry(robot: RobotEntry) -> dict[str, Any]:
+    return robot.with_paths(redacted_address).model_dump(mode="json", exclude_none=True)
 
 
 def _camera_entry(camera: RigCamera, shared: dict[str, Any]) -> dict[str, Any]:

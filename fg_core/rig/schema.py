@@ -1,17 +1,17 @@
 """The keys of a rig file, as written."""
 
-import re
 from collections.abc import Mapping
 from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from fg_core.calibration.conventions import Axes, Units, Up
 from fg_core.capture import CaptureMode
 from fg_core.grid import Point
-from fg_core.redaction import redacted_address
 from fg_core.regions import Box, Priors
-from fg_core.settings.base import Section
+from fg_core.rig.entries import Entry, Frame, Name, Text, Topic
+from fg_core.rig.entries import safe_name as safe_name
+from fg_core.rig.robot_entry import RobotEntry
 from fg_core.zone import Zone
 
 VERSION = 1
@@ -22,45 +22,7 @@ MISSING = "TODO"
 """What a drafted rig holds where its user has to fill something in."""
 
 
-def safe_name(name: str) -> str:
-    """The nearest name that can be a folder's, and part of a ROS topic's or node's."""
-    words = "_".join(re.findall("[A-Za-z0-9]+", name))
-    return (words if words[:1].isalpha() else f"cam{words}")[:64].rstrip("_")
-
-
-def _checked_name(name: str) -> str:
-    if name != safe_name(name):
-        name = redacted_address(name)
-        raise ValueError(
-            f"{name!r} cannot name topics and folders: use letters, digits and single "
-            f"underscores, and start with a letter, as in {safe_name(name)}"
-        )
-    return name
-
-
-def _checked_topic(topic: str) -> str:
-    if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
-        raise ValueError(
-            f"{redacted_address(topic)!r} is no ROS topic name, such as /cam1/image_raw"
-        )
-    return "/" + topic.removeprefix("/")
-
-
-Text = Annotated[str, Field(min_length=1, pattern=r"^[^\x00-\x1f]*$")]
-Topic = Annotated[str, AfterValidator(_checked_topic)]
-Frame = Annotated[Text, AfterValidator(lambda frame: frame.removeprefix("/"))]
 UpAxis = Annotated[Up, BeforeValidator(lambda up: str(up).lower().removeprefix("+"))]
-
-
-class Entry(Section):
-    """A key with nothing after it, as when its lines are commented out, counts as absent."""
-
-    @model_validator(mode="before")
-    @classmethod
-    def _without_empty_keys(cls, data: Any) -> Any:
-        if not isinstance(data, Mapping):
-            return data
-        return {k: v for k, v in data.items() if v is not None or k not in cls.model_fields}
 
 
 class VolumeEntry(Entry):
@@ -122,7 +84,7 @@ class PoseEntry(Conventions):
 class CameraEntry(Entry):
     """One camera."""
 
-    name: Annotated[str, AfterValidator(_checked_name)]
+    name: Name
     source: Text | None = None
     masks: Text | None = None
     capture: CaptureMode = CaptureMode()
@@ -170,6 +132,7 @@ class RigFile(Entry):
     occluders: tuple[Box, ...] = ()
     priors: Priors = Priors()
     zones: tuple[Zone, ...] = ()
+    robots: tuple[RobotEntry, ...] = ()
 
     @model_validator(mode="before")
     @classmethod
@@ -186,7 +149,7 @@ class RigFile(Entry):
             raise ValueError(f"a rig has 1 to {MAX_CAMERAS} cameras, not {len(cameras)}")
         return cameras
 
-    @field_validator("cameras", "zones")
+    @field_validator("cameras", "robots", "zones")
     @classmethod
     def _own_names(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
         names = [entry.name.lower() for entry in entries]

@@ -15,6 +15,7 @@ from fg_core.footage import is_live, list_files
 from fg_core.grid import Grid
 from fg_core.placement import check_placement
 from fg_core.regions import Box, Priors
+from fg_core.rig.robot_entry import RobotEntry
 from fg_core.settings import CameraSettings, Settings
 from fg_core.validation import within
 from fg_core.zone import Zone
@@ -101,10 +102,13 @@ class Rig:
     zones: tuple[Zone, ...] = ()
     starts_empty: bool = False
     """The user vouches that recordings begin with nobody in the room. Never true of live input."""
+    robots: tuple[RobotEntry, ...] = ()
+    """File names are absolute."""
 
     def files(self) -> list[str]:
-        """Everything that the cameras read."""
-        return files_of(self.cameras)
+        """Everything that the cameras and the robots read."""
+        robots = [name for robot in self.robots for name in robot.files.values()]
+        return files_of(self.cameras) + robots
 
 
 def files_of(cameras: Iterable[RigCamera]) -> list[str]:

@@ -41,7 +41,7 @@ class UnknownSpace:
         arms = _spread(kinds, _bordering(kinds, NARROW), TUNING.reach_m / grid.voxel_size)
         kinds[tuple(arms.T)] = HIDING
         self.frontier = (_bordering(kinds, SEEN) - pad).astype(np.int16)
-        """(N, 3) the voxels at which a hidden person would come into view; some are off the grid."""
+        """(N, 3) the voxels, on or off the grid, at which a hidden person would come into view."""
 
     def within_reach(self, indices: Array) -> Array:
         """(M, 3) the narrow unknown voxels that an arm could enter from these (N, 3) voxels."""
