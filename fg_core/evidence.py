@@ -6,6 +6,8 @@ Feedback is a uint8 image of the probability image's size:
 - above `NO_OPINION`: beside or on probable shape. Its foreground is never absorbed.
 - `NO_OPINION`: the camera acts as it would alone.
 - below `NO_OPINION`: 3D gives no support. Foreground is learned, the faster the lower the value.
+- `OCCLUDED`: a robot or an accepted thing covers the pixel. It is not in the final mask, and
+  nothing is learned from it.
 - `UNEXPLAINED`: the other cameras show that the pixel's ray is free within the volume. It is
   dropped and learned, but what it shows may be a cover before the lens, so it no longer counts as
   seeing the room.
@@ -14,7 +16,7 @@ Feedback is a uint8 image of the probability image's size:
 
 Between the extremes, a pixel is in the final mask if probability + feedback > 255. The imprint of
 something that was in the background at start-up agrees in all views, so a camera clears that
-whatever the feedback.
+whatever the feedback but `OCCLUDED`. That is no proof, so the place counts as `UNEXPLAINED` does.
 """
 
 from dataclasses import dataclass
@@ -27,11 +29,14 @@ from fg_core.errors import InputError
 
 LEARN = 0
 UNEXPLAINED = 1
+OCCLUDED = 2
 NO_OPINION = 128
 PROTECT = 255
 
 Condition = Literal["ok", "starting", "dark", "flat", "frozen", "covered"]
-"""Why a camera cannot see all of its view. `flat` is too little contrast, as in haze or glare."""
+"""Why a camera cannot see all of its view. `flat` is too little contrast, as in haze or glare.
+While `starting`, it shows no space to be free: it has no background yet, or only one frame, which
+may be frozen."""
 
 
 @dataclass(frozen=True, eq=False)

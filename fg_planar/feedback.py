@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.evidence import NO_OPINION, PROTECT
+from fg_core.evidence import NO_OPINION, OCCLUDED, PROTECT
 from fg_core.settings.camera import FeedbackRule
 
 PRIOR_2D = 0.5
@@ -16,6 +16,7 @@ def final_levels(probability: Image, feedback: Image | None) -> Image:
     if feedback is None:
         return probability
     levels = cv2.addWeighted(probability, 1, feedback, 1, -NO_OPINION)
+    levels = cv2.min(levels, cv2.threshold(feedback, OCCLUDED, 255, cv2.THRESH_BINARY)[1])
     return cv2.max(levels, cv2.threshold(feedback, PROTECT - 1, 255, cv2.THRESH_BINARY)[1])
 
 

@@ -9,9 +9,10 @@ from fg_core.arrays import Image
 from fg_core.blobs import Blobs
 from fg_core.evidence import Evidence
 from fg_planar.blobs import find_blobs
+from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.enlarge import enlarged_mask
 from fg_planar.feedback import final_levels, final_mask
-from fg_planar.model import BackgroundModel, Reading
+from fg_planar.model import Reading
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,8 +25,9 @@ class PendingFrame:
     """(H, W, C) at the processing scale; None for ready-made silhouettes."""
     size: tuple[int, int]
     """Height and width of the input."""
-    model: BackgroundModel | None = None
+    monitor: ViewMonitor | None = None
     reading: Reading | None = None
+    assessment: Assessment | None = None
 
 
 class Segmentation:

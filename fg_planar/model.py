@@ -23,6 +23,8 @@ class Reading:
     abstains: bool = False
     notes: Any = None
     """Whatever else the model needs to learn from this frame."""
+    shift: tuple[float, float] = (0.0, 0.0)
+    """The x and y, in pixels, by which the model found the picture moved against its background."""
 
 
 class BackgroundModel(ABC):
@@ -62,16 +64,34 @@ class BackgroundModel(ABC):
         """Find the foreground, without learning."""
 
     @abstractmethod
-    def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def learn(
+        self,
+        reading: Reading,
+        feedback: Image | None,
+        elapsed_s: float,
+        withheld: Image | None = None,
+    ) -> None:
         """Learn from a frame that stands for `elapsed_s` (above 0, at most 1) of footage.
 
         Later frames may have been classified since, and some frames are never learned.
         `fg_planar.feedback.background_weight` turns the (H, W) feedback into learning weights.
+        Nothing is learned where the (H, W) 0/255 mask `withheld` is set.
         """
 
     @abstractmethod
     def adopt_as_empty(self, image: Image) -> None:
         """Make all of `image` background at once, since it is known to show the empty room."""
+
+    @abstractmethod
+    def replace_background(self, image: Image, where: Image) -> None:
+        """Make `image` the background where the (H, W) 0/255 mask is set."""
+
+    @abstractmethod
+    def least_contrast(self, reading: Reading, levels: Array) -> Array:
+        """The grey levels by which an object must differ to be found in this frame.
+
+        `levels` is the frame's brightness on a coarse grid, and the result has its shape.
+        """
 
     def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
         """False if `learn` would pass over this frame."""

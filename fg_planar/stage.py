@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.settings import CameraSettings
 from fg_planar.base import Stage
+from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.frames import PendingFrame, Segmentation
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.methods import model_class
@@ -25,6 +27,7 @@ COLOUR_WIDTH = 96
 LONGEST_STEP_S = 1.0
 
 _log = logging.getLogger(__name__)
+_STARTING = Assessment(np.zeros((1, 1), np.uint8), "starting")
 
 
 class CameraStage(Stage):
@@ -44,8 +47,8 @@ class CameraStage(Stage):
 
     def reset(self) -> None:
         """Forget the background, and start again from the next frames."""
-        self._model: BackgroundModel | None = None
-        self._aside: BackgroundModel | None = None
+        self._monitor: ViewMonitor | None = None
+        self._aside: ViewMonitor | None = None
         self._first_frames: list[Image] = []
         self._last_frame: Image | None = None
         self._next_is_empty = False
@@ -63,94 +66,96 @@ class CameraStage(Stage):
         model = self._new_model(kept[0].shape)
         model.train(kept)
         model.vouched = True
-        self._model, self._aside, self._next_is_empty = model, None, False
+        self._monitor, self._aside, self._next_is_empty = ViewMonitor(model, kept), None, False
 
     def vouch(self) -> None:
         """Declare that the room is empty now, so that all that is in view becomes background.
 
         This applies to the last frame that was classified or, before there is one, to the first.
         """
-        model, frame = self._model, self._last_frame
-        self._next_is_empty = model is None or frame is None or frame.shape != model.shape
-        if model is not None and frame is not None and not self._next_is_empty:
-            model.adopt_as_empty(frame)
-            model.vouched = True
+        monitor, frame = self._monitor, self._last_frame
+        self._next_is_empty = True
+        if monitor is not None and frame is not None and frame.shape == monitor.model.shape:
+            monitor.vouch(frame)
+            self._next_is_empty = False
 
     @property
     def vouched(self) -> bool:
         """The background is known to show the empty room: trained, loaded or vouched for."""
-        return self._next_is_empty or (self._model is not None and self._model.vouched)
+        return self._next_is_empty or (self.model is not None and self.model.vouched)
 
     def classify(self, image: Image, time_s: float) -> PendingFrame:
         """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
         frame = as_frame(image)
         size, shape = frame.shape[:2], self._shape_of(frame)
-        model = self._model_for(shape)
-        frame = fit(frame, shape if model is None else model.shape)
-        model = model or self._start_up(frame, time_s)
-        if model is None:
+        monitor = self._monitor_for(shape)
+        frame = fit(frame, shape if monitor is None else monitor.model.shape)
+        monitor = monitor or self._start_up(frame, time_s)
+        if monitor is None:
             reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
-            return PendingFrame(self._evidence(reading, reading.probability), time_s, frame, size)
+            return PendingFrame(self._evidence(reading, _STARTING), time_s, frame, size)
+        model = monitor.model
         model.settings, self._last_frame = self.settings, frame
         if self._next_is_empty:
             self.vouch()
         reading = model.classify(frame)
-        evidence = self._evidence(reading, self._cleaned(reading, model), model.error_rates())
-        return PendingFrame(evidence, time_s, frame, size, model, reading)
+        cleaned = replace(reading, probability=self._within_roi(self._cleaned(reading, model)))
+        assessment = monitor.assess(reading, cleaned.probability, time_s)
+        evidence = self._evidence(cleaned, assessment, model.error_rates())
+        return PendingFrame(evidence, time_s, frame, size, monitor, reading, assessment)
 
     def wants_feedback(self, seen: PendingFrame) -> bool:
         """False if `finish` would learn nothing now, so that only the mask could use feedback."""
-        if (
-            self.frozen
-            or seen.reading is None
-            or self._model is None
-            or seen.model is not self._model
-        ):
+        monitor, reading, assessment = seen.monitor, seen.reading, seen.assessment
+        if self.frozen or monitor is not self._monitor or not (monitor and reading and assessment):
             return False
-        return self._model.wants_feedback(seen.reading, self._clock.step_to(seen.time_s))
+        step_s = self._clock.step_to(seen.time_s)
+        return assessment.learns and monitor.model.wants_feedback(reading, step_s)
 
     def finish(self, seen: PendingFrame, feedback: Image | None = None) -> Segmentation:
         """Learn from the frame that `seen` came from, and return its final mask and blobs."""
         feedback = self._fitted(feedback, seen)
+        monitor, reading, assessment = seen.monitor, seen.reading, seen.assessment
         # A frame classified before a reset, a load or a change of size teaches nothing.
-        if seen.model is not None and seen.model is self._model and seen.reading is not None:
+        if monitor is self._monitor and monitor and reading and assessment:
             elapsed_s = self._clock.advance(seen.time_s)
             if not self.frozen:
-                seen.model.learn(seen.reading, feedback, elapsed_s)
+                monitor.learn(reading, assessment, feedback, elapsed_s)
         return Segmentation(seen, feedback)
 
     @property
     def model(self) -> BackgroundModel | None:
         """None until the stage has a background."""
-        return self._model
+        return None if self._monitor is None else self._monitor.model
 
     def background(self) -> Image | None:
         """The most likely background at the processing scale, BGR or grey as the input is."""
-        if self._model is None:
+        if self.model is None:
             return None
-        reference = self._model.reference()
+        reference = self.model.reference()
         return reference[..., 0] if reference.shape[2] == 1 else reference
 
     def save(self, path: str | Path) -> None:
         """Write the model. An earlier file is replaced only by a complete one."""
-        if self._model is None:
+        if self._monitor is None:
             raise InputError("there is no background to save yet; wait for the camera's images")
-        save_model(Path(path), self._model, self.name)
+        save_model(Path(path), self._monitor, self.name)
 
     def load(self, path: str | Path, size: tuple[int, int] | None = None) -> None:
         """Take over a saved model. If it is refused, the present one stays.
 
         It must suit images of `size` (width, height), by default those seen so far.
         """
-        model = load_model(Path(path), self.settings, self.name)
-        shape = size[::-1] if size else (self._model or model).shape
+        monitor = load_model(Path(path), self.settings, self.name)
+        model = monitor.model
+        shape = size[::-1] if size else (self.model or model).shape
         if not same_aspect(model.shape, shape):
             raise InputError(
                 f"{path} is for images of another shape ({_aspects(model.shape, shape)}); "
                 "save a model from this camera"
             )
         model.ignored = self._ignored_at(model.shape[:2])
-        self._model, self._aside, self._next_is_empty = model, None, False
+        self._monitor, self._aside, self._next_is_empty = monitor, None, False
 
     def _shape_of(self, frame: Image) -> Shape:
         most_pixels = model_class(self.settings).working_pixels
@@ -161,46 +166,50 @@ class CameraStage(Stage):
         model.ignored = self._ignored_at(shape[:2])
         return model
 
-    def _model_for(self, shape: Shape) -> BackgroundModel | None:
-        """The model for frames of this shape, if the present one or the one set aside gives it."""
-        old = self._model
-        if old is not None and old.shape == shape:
+    def _monitor_for(self, shape: Shape) -> ViewMonitor | None:
+        """The background for frames of this shape, from the present one or the one set aside."""
+        old = self._monitor
+        if old is not None and old.model.shape == shape:
             return old
-        if self._aside is not None and self._aside.shape == shape:
-            self._model, self._aside = self._aside, None
-            return self._model
+        if self._aside is not None and self._aside.model.shape == shape:
+            self._monitor, self._aside = self._aside, None
+            return self._monitor
         if old is None:
             return None
-        if old.shape[:2] == shape[:2] and old.shape[2] < shape[2]:
+        if old.model.shape[:2] == shape[:2] and old.model.shape[2] < shape[2]:
             return old  # A grey background cannot stand for a coloured one: go on in grey.
         # One odd frame must not cost the background, so the first model is kept for its return.
-        self._model, self._aside = None, self._aside or old
-        source = self._aside if same_aspect(self._aside.shape, shape) else old
-        if same_aspect(source.shape, shape):
-            self._model = self._new_model((*shape[:2], min(shape[2], source.shape[2])))
-            start = self._model.train if source.vouched else self._model.bootstrap
-            start([fit(source.reference(), self._model.shape)])
-            self._model.vouched = source.vouched
+        self._monitor, self._aside = None, self._aside or old
+        source = self._aside if same_aspect(self._aside.model.shape, shape) else old
+        if same_aspect(source.model.shape, shape):
+            self._monitor = source.resized(self._resized(source.model, shape))
         else:
             _log.warning(
                 "%s: the images are not of the background's shape (%s); starting a new background",
                 self.name or "camera",
-                _aspects(shape, source.shape),
+                _aspects(shape, source.model.shape),
             )
-        return self._model
+        return self._monitor
 
-    def _start_up(self, frame: Image, time_s: float) -> BackgroundModel | None:
-        """Gather the first frames, and return a model once there are enough."""
+    def _resized(self, source: BackgroundModel, shape: Shape) -> BackgroundModel:
+        model = self._new_model((*shape[:2], min(shape[2], source.shape[2])))
+        start = model.train if source.vouched else model.bootstrap
+        start([fit(source.reference(), model.shape)])
+        model.vouched = source.vouched
+        return model
+
+    def _start_up(self, frame: Image, time_s: float) -> ViewMonitor | None:
+        """Gather the first frames, and start a background once there are enough."""
         kind = model_class(self.settings)
         frames = [f for f in self._first_frames if f.shape == frame.shape] + [frame]
         step_s = self._clock.advance(time_s)
         self._waited_s = self._waited_s + step_s if len(frames) > 1 else 0.0
         self._first_frames = frames
         if self._waited_s >= kind.startup_s or len(frames) >= kind.training_frames:
-            self._model = self._new_model(frame.shape)
-            self._model.bootstrap(frames)
-            self._first_frames = []
-        return self._model
+            model = self._new_model(frame.shape)
+            model.bootstrap(frames)
+            self._monitor, self._first_frames = ViewMonitor(model, frames), []
+        return self._monitor
 
     def _cleaned(self, reading: Reading, model: BackgroundModel) -> Image:
         probability, shadows = reading.probability, self.settings.shadows
@@ -213,7 +222,7 @@ class CameraStage(Stage):
         return probability
 
     def _evidence(
-        self, reading: Reading, probability: Image, rates: tuple[float, float] = (0.5, 0.5)
+        self, reading: Reading, assessment: Assessment, rates: tuple[float, float] = (0.5, 0.5)
     ) -> Evidence:
         height, width, channels = reading.image.shape
         step = max(1, width // COLOUR_WIDTH)
@@ -221,10 +230,18 @@ class CameraStage(Stage):
         colour = cv2.resize(reading.image, small, interpolation=cv2.INTER_NEAREST)
         if channels == 1:
             colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
-        ignored = self._ignored_at((height, width))
-        probability = self._within_roi(probability)
+        condition = assessment.condition
+        if reading.abstains and condition == "ok":
+            condition = "covered"  # It sees something, which is not its background.
         return Evidence(
-            probability, reading.abstains, ignored, *rates, colour, vouched=self.vouched
+            reading.probability,
+            reading.abstains,
+            self._ignored_at((height, width)),
+            *rates,
+            colour,
+            assessment.detectability,
+            self.vouched,
+            condition,
         )
 
 

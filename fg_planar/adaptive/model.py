@@ -30,6 +30,7 @@ LOST_S = 3.0
 """A view that has not matched the background for this long becomes the background."""
 FULL = 0.8
 """With this share of foreground, it is more likely the background that is wrong."""
+SHADE_SHARE = 0.1
 PASSER_BY = 25
 """In training, a level this far from the pixel's median is left out of its mean."""
 
@@ -73,6 +74,19 @@ class AdaptiveModel(BackgroundModel):
             self._scene.adopt_as_empty(reading.notes)
         self._lost_s, self._steady_frames = 0.0, 0
 
+    def replace_background(self, image: Image, where: Image) -> None:
+        self._scene.replace(to_planes(image), to_planes(where[..., None])[0])
+        self._lost_s, self._steady_frames = 0.0, 0
+
+    def least_contrast(self, reading: Reading, levels: Array) -> Array:
+        light: Light = reading.notes.light
+        variances = inside(self._scene.variance[pixels.PATCH], self._size)[::4, ::4]
+        # The calmest pixels of a tile find an object, though those on its edges may not.
+        precision = cv2.resize(1 / variances, levels.shape[::-1], interpolation=cv2.INTER_AREA)
+        noise = (1 / precision + (light.gains[0, 3] * levels) ** 2) * pixels.EVEN_ODDS
+        shade = SHADE_SHARE * (self.settings.shadows != "off") * levels
+        return np.sqrt(noise / _keenness(light) + shade**2)
+
     def classify(self, image: Image) -> Reading:
         frame, shift = self._steadied(image)
         light, changed = self._changes(frame)
@@ -87,7 +101,7 @@ class AdaptiveModel(BackgroundModel):
         if shift != shake.UNMOVED:
             plane = np.zeros_like(plane)
             shake.resample(lesson.probability, -shift[0], -shift[1], plane)
-        return Reading(image, inside(plane, self._size).copy(), lost, lesson)
+        return Reading(image, inside(plane, self._size).copy(), lost, lesson, shift)
 
     def _steadied(self, image: Image) -> tuple[Array, shake.Shift]:
         """The image as planes that lie on the background's."""
@@ -130,7 +144,7 @@ class AdaptiveModel(BackgroundModel):
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
         black = scene.black * light.level
         # Contrast falls with the light at once, and the variances follow only in seconds.
-        keenness = min(max(light.level, 0.6), 1.0) ** -1.5
+        keenness = _keenness(light)
         pixels.subtract(frame, mean, gains, strips, residual)
         # Against an empty room in steady light, what is brighter is an object, like a pale shirt.
         highlight = 0.06 if scene.trusted and light.steady else 0.25
@@ -148,7 +162,13 @@ class AdaptiveModel(BackgroundModel):
         due = self._unlearned_s + elapsed_s >= LESSON_S
         return due or not self._scene.settled or reading.notes.light.urgency > 0
 
-    def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def learn(
+        self,
+        reading: Reading,
+        feedback: Image | None,
+        elapsed_s: float,
+        withheld: Image | None = None,
+    ) -> None:
         lesson: Lesson = reading.notes
         if reading.abstains:
             self._recover(to_planes(reading.image), lesson.light, elapsed_s)
@@ -158,7 +178,8 @@ class AdaptiveModel(BackgroundModel):
         self._unlearned_s += elapsed_s
         if due:
             opinion = None if feedback is None else self._on_background(feedback, lesson.shift)
-            self._scene.learn(lesson, opinion, self._unlearned_s, self.settings)
+            kept = None if withheld is None else self._on_background(withheld, lesson.shift) == 255
+            self._scene.learn(lesson, opinion, self._unlearned_s, self.settings, kept)
             self._protected = self._protected_tiles(opinion)
             self._unlearned_s = 0.0
             steady = self._scene.settled and self._last_light.steady
@@ -243,6 +264,10 @@ class AdaptiveModel(BackgroundModel):
         scene.slopes, scene.roughness = saved["shadow_slopes"], float(saved["roughness"])
         scene.lessons = self.training_frames
         scene.survey()
+
+
+def _keenness(light: Light) -> float:
+    return min(max(light.level, 0.6), 1.0) ** -1.5
 
 
 def _is_lost(light: Light, scene: Scene) -> bool:

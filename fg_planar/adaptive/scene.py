@@ -119,6 +119,12 @@ class Scene:
         self.trusted = True
         self.survey()
 
+    def replace(self, planes: Array, where: Array) -> None:
+        """Set the means to a picture's where a 0/255 plane is set."""
+        np.copyto(self.mean, planes, where=where > 0)
+        self._forget_variances(where, 0.7)
+        self.survey()
+
     def survey(self) -> None:
         """Renew what is derived from the whole background."""
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])
@@ -128,7 +134,12 @@ class Scene:
         self._since_survey_s = 0.0
 
     def learn(
-        self, lesson: Lesson, feedback: Array | None, elapsed_s: float, settings: CameraSettings
+        self,
+        lesson: Lesson,
+        feedback: Array | None,
+        elapsed_s: float,
+        settings: CameraSettings,
+        withheld: Array | None,
     ) -> None:
         """Learn from a frame that stands for `elapsed_s` of footage."""
         frame, light, probability = lesson.frame, lesson.light, lesson.probability
@@ -148,6 +159,10 @@ class Scene:
             weight[:] = noise_weight[:] = 255 * background_weight(
                 own, probability, feedback, "thesis"
             )
+        if withheld is not None:
+            for plane in (weight, noise_weight, replace, false):
+                if plane is not None:
+                    plane[withheld] = 0
         if false is not None:
             replace |= false
 

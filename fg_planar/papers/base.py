@@ -19,6 +19,7 @@ from fg_planar.papers.error_rates import ErrorRates, cube_rates
 from fg_planar.papers.pixels import differs, median_of
 
 ADOPT_AFTER_S = 0.6
+SHADE_SHARE = 0.1
 _SOLID = np.ones((7, 7), np.uint8)
 
 
@@ -45,11 +46,19 @@ class PaperModel(BackgroundModel):
             cleared.append(cv2.copyTo(median, around, frame.copy()).reshape(self.shape))
         self.train(cleared)
 
-    def learn(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def learn(
+        self,
+        reading: Reading,
+        feedback: Image | None,
+        elapsed_s: float,
+        withheld: Image | None = None,
+    ) -> None:
         """The paper's update. Graded feedback also has foreground that 3D denies taken in whole.
 
         At the papers' rates that would take many seconds, and a locked model might never do it.
         """
+        if withheld is not None:
+            feedback = np.maximum(withheld, np.uint8(NO_OPINION) if feedback is None else feedback)
         self._update(reading, feedback, elapsed_s)
         if feedback is not None and self.settings.feedback_rule == "graded":
             due = np.empty(self.shape[:2], np.bool_)
@@ -60,6 +69,16 @@ class PaperModel(BackgroundModel):
         """Take in whatever is foreground."""
         reading = self.classify(image)
         self._adopt(reading, reading.probability >= 128)
+
+    def replace_background(self, image: Image, where: Image) -> None:
+        """Take in the image's colours where they are foreground."""
+        reading = self.classify(image)
+        self._adopt(reading, (reading.probability >= 128) & (where > 0))
+
+    def least_contrast(self, reading: Reading, levels: Array) -> Array:
+        """Half the range of levels that the miss rate stands for (4.24), and what passes for shade."""
+        threshold = 128 * self.error_rates().miss ** (1 / self.shape[2])
+        return np.hypot(threshold, SHADE_SHARE * (self.settings.shadows != "off") * levels)
 
     def state(self) -> dict[str, Array]:
         """The stored arrays, not copied."""

@@ -1,0 +1,5 @@
+"""Where a camera could have seen an object: not in the dark, in haze, frozen or behind a cover."""
+
+from fg_planar.detectability.monitor import Assessment, ViewMonitor
+
+__all__ = ["Assessment", "ViewMonitor"]

@@ -1,0 +1,177 @@
+"""The room as it was vouched for, and the tiles where the model has since learned something else.
+
+A model has many ways to take foreground into its background. They are not followed one by one:
+foreground that vanishes while its tile looks the same has been learned, whichever way it went.
+"""
+
+from collections.abc import Mapping
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.jit import inline, kernel
+from fg_planar.detectability.contrast import local_gains
+from fg_planar.detectability.tile_means import grid_of, grown, tile_means, tile_pixels
+from fg_planar.detectability.tuning import TUNING
+from fg_planar.model import checked
+
+
+class EmptyRoom:
+    """A picture of the empty room, and what is known of each of its tiles."""
+
+    def __init__(self, image: Image) -> None:
+        """`image` is (H, W, C), and is kept."""
+        self.grid = grid_of(*image.shape[:2])
+        self.set_image(image)
+        self.unproven = np.zeros(self.grid, bool)
+        """Tiles whose background was learned without proof that it is the room."""
+        self.patches = self.colours.copy()
+        """(rows, columns, C) a second colour for each tile: the last proven patch of light."""
+        self.crossed = np.zeros(self.grid, bool)
+        """Tiles in which confirmed foreground has been seen, and has not been learned."""
+        self._vanished = np.zeros(self.grid, bool)
+        self._object_colours = np.zeros_like(self.colours)
+        self._object_shares = np.zeros(self.grid, np.float32)
+
+    def set_image(self, image: Image) -> None:
+        """Replace the picture, and keep what is known of the tiles."""
+        self.image = image
+        self.colours = tile_means(image, self.grid)
+        self.levels = luma(self.colours)
+        self.white = float(np.quantile(self.levels, TUNING.white_quantile))
+
+    def follow_foreground(self, colours: Array, shares: Array) -> int:
+        """Take a frame's tile colours and shares of foreground. Returns how many tiles' foreground
+        has vanished since `update_unproven` was last called."""
+        return follow_foreground(
+            colours, shares, self._object_colours, self._object_shares, self._vanished
+        )
+
+    def suspects(self) -> Array:
+        """The tiles that may show something other than the room, though they are background."""
+        return self.unproven | self._vanished
+
+    def differs(self, colours: Array, gains: Array) -> Array:
+        """The tiles that show neither the room nor a proven patch under (rows, columns, C) gains."""
+        return differ(colours, gains, self.colours, self.patches)
+
+    def update_unproven(self, differs: Array, foreground: Array) -> None:
+        """Mark vanished foreground that is not the room, and clear where the room is back."""
+        self.crossed &= ~self._vanished
+        self.unproven = (self.unproven & (differs | foreground)) | (self._vanished & differs)
+        self._vanished[:] = False
+
+    def accept_patch(self, tiles: Array, colours: Array, gains: Array) -> None:
+        """Let these tiles show their present colours, which 3D has proven to be light."""
+        self.patches[tiles] = colours[tiles] / gains[tiles]
+        self.unproven &= ~tiles
+
+    def accept_view(self, tiles: Array, background: Image, weight: Array) -> None:
+        """Take these tiles of the model's (H, W, C) background as the room.
+
+        The background's light is judged where `weight` is high.
+        """
+        gains = local_gains(tile_means(background, self.grid), self.colours, weight)
+        where = tile_pixels(tiles, background.shape)[..., None]
+        self.set_image(np.where(where, _lit(background, 1 / gains), self.image))
+        self.unproven &= ~tiles
+
+    def returned_regions(self, doubted: Array, returned: Array) -> Array:
+        """The `doubted` regions, with their rims, in enough of which the room has `returned`."""
+        regions = grown(doubted)
+        count, labels = cv2.connectedComponents(regions.view(np.uint8))
+        sizes = np.bincount(labels[doubted], minlength=count)
+        hits = np.bincount(labels[doubted & returned], minlength=count)
+        return ((hits >= TUNING.fewest_tiles) & (hits >= TUNING.returned_share * sizes))[labels]
+
+    def lit_like(self, colours: Array, weight: Array) -> Image:
+        """The picture under the light of other tile colours, judged where `weight` is high."""
+        return _lit(self.image, local_gains(colours, self.colours, weight))
+
+    def state(self) -> dict[str, Array]:
+        """The arrays that `restore` needs."""
+        return {"image": self.image, "unproven": self.suspects(), "patches": self.patches}
+
+    def restore(self, state: Mapping[str, Array]) -> None:
+        """Take over a saved `state`, or raise ValueError or KeyError."""
+        saved = {name: checked(state, name, like) for name, like in self.state().items()}
+        if not np.isfinite(saved["patches"]).all():
+            raise ValueError("the patches' colours are not finite")
+        self.set_image(saved["image"])
+        self.unproven, self.patches = saved["unproven"] != 0, saved["patches"]
+
+
+def luma(colours: Array) -> Array:
+    """(rows, columns) levels from (rows, columns, 1 or 3) colours."""
+    return colours[..., 0] if colours.shape[2] == 1 else cv2.cvtColor(colours, cv2.COLOR_BGR2GRAY)
+
+
+def _lit(image: Image, gains: Array) -> Image:
+    smooth = cv2.resize(gains, image.shape[1::-1]).reshape(image.shape)
+    return cv2.multiply(image, smooth, dtype=cv2.CV_8U).reshape(image.shape)
+
+
+@inline
+def _same(now: Array, before: Array, row: int, column: int) -> bool:
+    same = True
+    for channel in range(now.shape[2]):
+        level = before[row, column, channel]
+        limit = TUNING.same_levels + TUNING.same_share * level
+        same &= abs(now[row, column, channel] - level) <= limit
+    return same
+
+
+@kernel
+def count_surprises(colours: Array, before: Array, shares: Array, shares_before: Array) -> int:
+    """How many tiles have changed their colour, while holding no foreground now or before."""
+    count = 0
+    for row in range(colours.shape[0]):
+        for column in range(colours.shape[1]):
+            clear = shares[row, column] + shares_before[row, column] == 0
+            count += clear and not _same(colours, before, row, column)
+    return count
+
+
+@kernel
+def follow_foreground(
+    colours: Array, shares: Array, object_colours: Array, object_shares: Array, vanished: Array
+) -> int:
+    """Keep each tile's colour and greatest share of foreground while an object rests in it, and
+    mark it as `vanished` if the share halves while the colour stays. Returns the marks' number."""
+    count = 0
+    for row in range(colours.shape[0]):
+        for column in range(colours.shape[1]):
+            share, most = shares[row, column], object_shares[row, column]
+            if most > 0 and _same(colours, object_colours, row, column):
+                gone = share < most / 2
+                vanished[row, column] |= gone
+                object_shares[row, column] = 0 if gone else max(share, most)
+            elif share >= TUNING.foreground_share:
+                object_shares[row, column] = share
+                for channel in range(colours.shape[2]):
+                    object_colours[row, column, channel] = colours[row, column, channel]
+            else:
+                object_shares[row, column] = 0
+            count += vanished[row, column]
+    return count
+
+
+@kernel
+def differ(colours: Array, gains: Array, first: Array, second: Array) -> Array:
+    """(rows, columns) true where a colour is neither the `first` nor the `second` under gains."""
+    rows, columns, channels = colours.shape
+    found = np.empty((rows, columns), np.bool_)
+    black = TUNING.black_levels
+    for row in range(rows):
+        for column in range(columns):
+            unlike_first = unlike_second = False
+            for channel in range(channels):
+                now, gain = colours[row, column, channel], gains[row, column, channel]
+                one = min((first[row, column, channel] + black) * gain - black, 255)
+                other = min((second[row, column, channel] + black) * gain - black, 255)
+                limit = TUNING.same_levels + TUNING.changed_share * now
+                unlike_first |= abs(now - one) > limit
+                unlike_second |= abs(now - other) > limit
+            found[row, column] = unlike_first and unlike_second
+    return found

@@ -1,0 +1,110 @@
+"""Telling a frozen stream from a still scene.
+
+A sensor has noise, so a stream that had it and has lost it is frozen. A simulator never has any,
+and H.264 may show it only in key frames; each is held to what it has shown so far.
+"""
+
+from collections import deque
+
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.jit import kernel
+from fg_planar.detectability.tuning import TUNING
+
+
+class FreezeDetector:
+    """Follows the noise between one camera's consecutive frames."""
+
+    def __init__(self) -> None:
+        self.frozen = False
+        self._probes: Array | None = None
+        self._noise: deque[float] = deque(maxlen=TUNING.noise_frames)
+        self._repeated_s = self._live_s = self._duplicate_s = self._key_frame_s = 0.0
+
+    @property
+    def has_steady_noise(self) -> bool:
+        """Every recent frame that was no repeat had noise."""
+        enough = len(self._noise) >= TUNING.fewest_noise_frames
+        return enough and min(self._noise) >= TUNING.noisy_share
+
+    def update(self, image: Image, elapsed_s: float) -> None:
+        """Take the next (H, W, C) frame, which came `elapsed_s` after the last."""
+        rows = image.reshape(len(image), -1)
+        first = self._probes is None
+        if self._probes is None:
+            self._probes = np.zeros((TUNING.probes, TUNING.probes, TUNING.probe_bytes), np.uint8)
+        noise, motion = compare_probes(rows, self._probes)
+        if first:
+            return
+        steady = self.has_steady_noise
+        repeat_noise = TUNING.repeat_ratio * min(self._noise) if steady else 0.0
+        if motion < TUNING.motion_share and noise <= repeat_noise:
+            self._repeat(elapsed_s, steady)
+        else:
+            self._live(noise, motion, elapsed_s)
+
+    def _repeat(self, elapsed_s: float, steady: bool) -> None:
+        self._repeated_s += elapsed_s
+        if not steady:
+            self._noise.append(0.0)
+        if steady:
+            allowed_s = self._duplicate_s + elapsed_s / 2
+        elif self._key_frame_s:
+            allowed_s = max(2 * self._key_frame_s, TUNING.key_frame_s)
+            allowed_s = min(allowed_s, TUNING.longest_key_frame_s)
+        else:
+            return
+        if self._repeated_s > allowed_s:
+            self.frozen, self._live_s = True, 0.0
+
+    def _live(self, noise: float, motion: float, elapsed_s: float) -> None:
+        moving = motion >= TUNING.motion_share
+        self._live_s += elapsed_s
+        if self.frozen and self._repeated_s > TUNING.longest_duplicate_s:
+            if self._live_s < TUNING.thaw_s:
+                return
+        elif self._repeated_s <= TUNING.longest_duplicate_s:
+            self._duplicate_s = max(self._duplicate_s, self._repeated_s)
+        if noise >= TUNING.full_noise_share and not moving:
+            self._key_frame_s = max(self._key_frame_s, self._repeated_s + elapsed_s)
+        if not (moving and TUNING.noisy_share <= noise < TUNING.full_noise_share):
+            self._noise.append(noise)
+        self.frozen, self._repeated_s = False, 0.0
+
+    def state(self) -> Array:
+        """float64: the two learned waits in seconds, then the recent frames' shares of noise."""
+        return np.array([self._duplicate_s, self._key_frame_s, *self._noise])
+
+    def restore(self, state: Array) -> None:
+        """Take over a saved `state`, or raise ValueError."""
+        if state.ndim != 1 or len(state) < 2 or not (state >= 0).all():
+            raise ValueError("the record of noise is out of range")
+        self._duplicate_s = min(float(state[0]), TUNING.longest_duplicate_s)
+        self._key_frame_s = float(state[1])
+        self._noise.extend(state[2:][-TUNING.noise_frames :].clip(0, 1).tolist())
+
+
+@kernel
+def compare_probes(rows: Array, probes: Array) -> tuple[float, float]:
+    """Replace the (n, n, bytes) `probes` by runs of an (H, W × C) image, on an even grid.
+
+    Returns the share of runs that changed a little both upwards and downwards, as noise does and a change
+    of light does not, and the share that changed by much.
+    """
+    count, length = len(probes), min(probes.shape[2], rows.shape[1])
+    noisy = moved = 0
+    for down in range(count):
+        row = rows[(2 * down + 1) * len(rows) // (2 * count)]
+        for across in range(count):
+            start = (2 * across + 1) * (len(row) - length) // (2 * count)
+            rise = fall = 0
+            for index in range(length):
+                change = np.int64(row[start + index]) - np.int64(probes[down, across, index])
+                rise += max(change, 0)
+                fall += max(-change, 0)
+                probes[down, across, index] = row[start + index]
+            large = rise + fall > TUNING.motion_levels * length
+            noisy += rise > 0 and fall > 0 and not large
+            moved += large
+    return noisy / count**2, moved / count**2

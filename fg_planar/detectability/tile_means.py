@@ -1,0 +1,94 @@
+"""Images reduced to one value for each tile, and pooled over neighbouring tiles."""
+
+import math
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.jit import kernel
+from fg_planar.detectability.tuning import TUNING
+
+Grid = tuple[int, int]
+"""Rows and columns of tiles. They divide the image evenly, so their sizes differ by a pixel."""
+
+
+def grid_of(height: int, width: int) -> Grid:
+    """The tiles for an image of this size."""
+    side = max(TUNING.tile_px, math.sqrt(height * width / TUNING.most_tiles))
+    return max(1, round(height / side)), max(1, round(width / side))
+
+
+def tile_means(image: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) -> Array:
+    """(rows, columns, C) float32 means of every other row of a C-ordered (H, W, C) image.
+
+    `shift` is the x and y, in pixels, by which a shaking camera has moved the picture.
+    """
+    means = np.empty((*grid, image.shape[2]), np.float32)
+    _average(image.reshape(len(image), -1), round(shift[0]), round(shift[1]), means)
+    return means
+
+
+def tile_shares(mask: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) -> Array:
+    """(rows, columns) float32 share, 0 to 1, of each tile that an (H, W) 0/255 mask covers."""
+    return tile_means(mask[..., None], grid, shift)[..., 0] * np.float32(1 / 255)
+
+
+def tile_pixels(tiles: Array, size: tuple[int, ...]) -> Image:
+    """An (H, W) 0/255 mask of the true tiles."""
+    mask = tiles.view(np.uint8) * np.uint8(255)
+    return cv2.resize(mask, (size[1], size[0]), interpolation=cv2.INTER_NEAREST)
+
+
+def grown(tiles: Array) -> Array:
+    """The true tiles and their eight neighbours."""
+    return cv2.dilate(tiles.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+
+
+def pooled(weighted: Array) -> Array:
+    """Weighted means over each tile's neighbourhood, which widens where the weights are scarce.
+
+    `weighted` is (rows, columns, 1 + N) float32 with N ≤ 3: a weight, then values times that
+    weight. The result is (rows, columns, N), and 1 if there are no weights at all.
+    """
+    near_box, far_box = (TUNING.near_tiles,) * 2, (TUNING.far_tiles,) * 2
+    near = cv2.blur(cv2.blur(weighted, near_box), near_box)
+    sums = cv2.scaleAdd(cv2.blur(cv2.blur(near, far_box), far_box), TUNING.far_weight, near)
+    sums = cv2.add(sums, tuple(TUNING.overall_weight * x + 1e-7 for x in cv2.mean(weighted)))
+    return sums[..., 1:] / sums[..., :1]
+
+
+@kernel
+def _average(image: Array, dx: int, dy: int, means: Array) -> None:
+    rows, columns, channels = means.shape
+    height, width = image.shape[0], image.shape[1] // channels
+    sums = np.empty(image.shape[1], np.uint16)
+    edges = np.empty(columns + 1, np.int64)
+    for column in range(columns + 1):
+        edges[column] = min(max(column * width // columns + dx, 0), width)
+    for row in range(rows):
+        top, bottom = row * height // rows, (row + 1) * height // rows
+        sums[:] = 0
+        for y in range(top, bottom, 2):
+            line = image[min(max(y + dy, 0), height - 1)]
+            for x in range(len(sums)):
+                sums[x] += line[x]
+        lines = (bottom - top + 1) // 2
+        for column in range(columns):
+            left = min(edges[column], width - 1)
+            right = max(edges[column + 1], left + 1)
+            share = np.float32(1) / np.float32(lines * (right - left))
+            if channels == 1:
+                grey = 0
+                for x in range(np.uint64(left), np.uint64(right)):
+                    grey += sums[x]
+                means[row, column, 0] = grey * share
+            else:
+                blue = green = red = 0
+                for x in range(left, right):
+                    blue += sums[np.uint64(3 * x)]
+                    green += sums[np.uint64(3 * x + 1)]
+                    red += sums[np.uint64(3 * x + 2)]
+                means[row, column, 0] = blue * share
+                means[row, column, 1] = green * share
+                means[row, column, 2] = red * share
