@@ -18,7 +18,7 @@ from fg_planar.detectability.contrast import (
     probability_of_showing,
     relative_detail,
 )
-from fg_planar.detectability.empty_room import EmptyRoom, count_surprises, luma
+from fg_planar.detectability.empty_room import EmptyRoom, count_surprises, differ, luma
 from fg_planar.detectability.freeze import FreezeDetector
 from fg_planar.detectability.tile_means import grown, tile_means, tile_pixels, tile_shares
 from fg_planar.detectability.tuning import TUNING
@@ -169,14 +169,26 @@ class ViewMonitor:
         changed = room.differs(colours, np.full_like(colours, overall)) & counted & ~self._occluded
         self._covered |= find_covers(luma(colours), room.levels, changed, counted)
 
-        # Foreground that looks like the room shows that the model has learned something else.
-        returned = ~differs & (
-            counted if reading.abstains else self._shares > TUNING.crossing_share
+        unexplained = counted if reading.abstains else self._shares > TUNING.crossing_share
+        self._plan_restoration(
+            colours, unexplained & ~differs, None if reading.abstains else doubted
         )
-        share = np.count_nonzero(returned) / np.count_nonzero(counted)
-        if share > TUNING.misfit_share and not self._covered.any():
-            self._restoration = room.lit_like(colours, weight * ~differs), np.ones_like(returned)
-        elif (returned & doubted).any():
+
+    def _plan_restoration(self, colours: Array, returned: Array, doubted: Array | None) -> None:
+        """Prepare to put the room back where the model has learned something else.
+
+        `returned` tiles look like the room, though the model does not explain them. If there are
+        many, all of the room is put back, and otherwise the `doubted` regions that they lie in.
+        """
+        room, weight = self._room, self._weight
+        least = TUNING.misfit_share * np.count_nonzero(weight)
+        if np.count_nonzero(returned) > least and not self._covered.any():
+            learned = tile_means(self.model.reference(), room.grid)
+            gains = np.full_like(colours, colours.mean() / (learned.mean() + TUNING.black_levels))
+            if np.count_nonzero(returned & differ(colours, gains, learned, learned)) > least / 2:
+                self._restoration = room.lit_like(colours, weight), np.ones_like(returned)
+                return
+        if doubted is not None and (returned & doubted).any():
             regions = room.returned_regions(doubted, returned)
             if regions.any():
                 learned = tile_means(self.model.reference(), room.grid)

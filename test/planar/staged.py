@@ -38,6 +38,7 @@ class Camera:
         self.time_s, self.fps = 0.0, fps
         self._random = np.random.default_rng(1)
         self._noise = self._random.normal(0, noise, (2 * HEIGHT, WIDTH, 3))
+        self._top = 0
         if trained:
             self.stage.train(self.image() for _ in range(50))
 
@@ -45,7 +46,9 @@ class Camera:
         picture = self.room.copy()
         if person is not None:
             picture[person > 0] = coat
+        # Never the last frame's noise, which would be a frozen stream.
         top = self._random.integers(HEIGHT)
+        top = self._top = top + (top == self._top)
         noisy = picture * light + self._noise[top : top + HEIGHT]
         return noisy.clip(0, 255).round().astype(np.uint8)
 
