@@ -47,7 +47,9 @@ class Segmentation:
     def blobs(self) -> Blobs:
         """The mask's regions, in input pixels."""
         seen, mask = self.seen, final_mask(self._levels, None)
-        return find_blobs(mask, seen.image, self.time_s, seen.size[::-1], seen.evidence.abstains)
+        # A dim or flat view abstains in fusion, but what it does find is still worth tracking.
+        blind = seen.evidence.abstains and not cv2.countNonZero(mask)
+        return find_blobs(mask, seen.image, self.time_s, seen.size[::-1], blind)
 
     @cached_property
     def _levels(self) -> Image:

@@ -235,7 +235,7 @@ class CameraStage(Stage):
             condition = "covered"  # It sees something, which is not its background.
         return Evidence(
             reading.probability,
-            reading.abstains,
+            reading.abstains or not assessment.learns,
             self._ignored_at((height, width)),
             *rates,
             colour,

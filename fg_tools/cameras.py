@@ -22,7 +22,7 @@ def open_stage(camera: RigCamera, starts_empty: bool = False) -> CameraStage | M
             lens = camera.intrinsics
             stage.load(camera.model, size=(lens.width, lens.height) if lens else None)
         elif camera.background:
-            stage.train(image for _, image in read_frames(camera.background))
+            stage.train(image for _, image in read_frames(camera.background, camera=camera))
         if starts_empty and not stage.vouched:
             stage.vouch()
         return stage

@@ -53,7 +53,7 @@ class EmptyRoom:
         return self.unproven | self._vanished
 
     def differs(self, colours: Array, gains: Array) -> Array:
-        """The tiles that show neither the room nor a proven patch under (rows, columns, C) gains."""
+        """The tiles that show neither the room nor a proven patch under these gains."""
         return differ(colours, gains, self.colours, self.patches)
 
     def update_unproven(self, differs: Array, foreground: Array) -> None:

@@ -89,8 +89,8 @@ class FreezeDetector:
 def compare_probes(rows: Array, probes: Array) -> tuple[float, float]:
     """Replace the (n, n, bytes) `probes` by runs of an (H, W × C) image, on an even grid.
 
-    Returns the share of runs that changed a little both upwards and downwards, as noise does and a change
-    of light does not, and the share that changed by much.
+    Returns the share of runs that changed a little both upwards and downwards, as noise does and a
+    change of light does not, and the share that changed by much.
     """
     count, length = len(probes), min(probes.shape[2], rows.shape[1])
     noisy = moved = 0

@@ -65,7 +65,7 @@ class DetectabilityTuning(NamedTuple):
     contrast_exponent: int = 4
     """Objects' contrasts are log-logistic with this shape: 9 in 10 lie within a factor of 2.1."""
     median_tiles: int = 5
-    """The probabilities are median-filtered over this width. Troubles are wider; shadows are not."""
+    """The probabilities are median-filtered over this width. Shadows are narrower."""
     blind_below: float = 0.5
     sees_above: float = 0.65
     """A tile turns blind below the first probability and sees again above the second."""
@@ -114,9 +114,9 @@ class DetectabilityTuning(NamedTuple):
     refining a frozen picture, so repeats need not be exact."""
     noise_frames: int = 24
     fewest_noise_frames: int = 6
-    """Noise is steady if all the last frames had it: at most the first count, at least the second."""
+    """Noise is steady if all the last frames had it: between these two counts of them."""
     longest_duplicate_s: float = 0.25
-    """Drivers that pad their frame rate repeat frames. Runs up to this long are learned as usual."""
+    """Drivers that pad their frame rate repeat frames. Runs up to this long are normal."""
     thaw_s: float = 0.5
     """A frozen stream must be live for this long, since a key frame looks like noise."""
     key_frame_s: float = 15.0

@@ -76,7 +76,7 @@ class PaperModel(BackgroundModel):
         self._adopt(reading, (reading.probability >= 128) & (where > 0))
 
     def least_contrast(self, reading: Reading, levels: Array) -> Array:
-        """Half the range of levels that the miss rate stands for (4.24), and what passes for shade."""
+        """From the range of levels that the miss rate stands for (4.24), and from shadows."""
         threshold = 128 * self.error_rates().miss ** (1 / self.shape[2])
         return np.hypot(threshold, SHADE_SHARE * (self.settings.shadows != "off") * levels)
 
