@@ -5,6 +5,7 @@ option(FG3D_MESSAGES_ONLY "Build only the messages, for Python packages that pip
 
 find_package(ament_cmake REQUIRED)
 find_package(rosidl_default_generators REQUIRED)
+find_package(builtin_interfaces REQUIRED)
 find_package(geometry_msgs REQUIRED)
 find_package(std_msgs REQUIRED)
 
@@ -14,7 +15,8 @@ if(FG3D_MESSAGES_ONLY)
 endif()
 
 file(GLOB interfaces RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" CONFIGURE_DEPENDS msg/*.msg srv/*.srv)
-rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces} DEPENDENCIES geometry_msgs std_msgs)
+rosidl_generate_interfaces(${PROJECT_NAME} ${interfaces}
+  DEPENDENCIES builtin_interfaces geometry_msgs std_msgs)
 
 # ROS wheels name include folders of the machine that built them, which CMake refuses.
 get_directory_property(imported IMPORTED_TARGETS)
@@ -36,6 +38,12 @@ if(NOT FG3D_MESSAGES_ONLY)
   install(DIRECTORY config launch DESTINATION share/${PROJECT_NAME} PATTERN __pycache__ EXCLUDE)
   install(PROGRAMS scripts/fg3d DESTINATION bin)
   install(PROGRAMS scripts/fg3d DESTINATION lib/${PROJECT_NAME})
+  # fg_ros/nodes/camera.py becomes the executable camera_node, and so on.
+  file(GLOB nodes CONFIGURE_DEPENDS fg_ros/nodes/[a-z]*.py)
+  foreach(node IN LISTS nodes)
+    get_filename_component(role "${node}" NAME_WE)
+    install(PROGRAMS scripts/node DESTINATION lib/${PROJECT_NAME} RENAME ${role}_node)
+  endforeach()
 endif()
 
 ament_export_dependencies(rosidl_default_runtime)

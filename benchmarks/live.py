@@ -34,7 +34,8 @@ def measure(
     seconds: float, everything: bool = False, jpeg: bool = False, **room_options: Any
 ) -> tuple[Any, ...]:
     """One row of the table. `everything` also subscribes to the outputs beside the cloud."""
-    from benchmarks import site as live
+    from ros import site as live
+
     from fg_ros.images import COMPRESSED, IMAGE
     from fg_ros.interfaces import make
 

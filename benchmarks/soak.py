@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import cv2
+from ros import site as live
 
-from benchmarks import site as live
 from benchmarks.common import print_table, start
 from fg_core import messages
 from fg_core.arrays import Image

@@ -1,6 +1,7 @@
 """`fg3d live`."""
 
 import json
+import os
 import sys
 from pathlib import Path
 from typing import Any
@@ -22,7 +23,7 @@ class _WithRosArguments(click.Command):
 
 @click.command(cls=_WithRosArguments)
 @click.argument("rig", type=click.Path(path_type=Path), required=False)
-@click.option("--demo", is_flag=True, help="Play the simulated room, in place of RIG.")
+@click.option("--demo", is_flag=True, help="Play the simulated room, on this machine only.")
 @click.option("--namespace", default=DEFAULT_NAMESPACE, show_default=True, help="Of all topics.")
 @click.option("--host", help="Start only the cameras with this `host`, for fusion elsewhere.")
 @click.option(
@@ -51,15 +52,27 @@ def command(
 
     if demo == (rig is not None):
         raise click.UsageError("give a rig file, or --demo")
+    variables: dict[str, str] = {}
     if rig is None:
+        from fg_ros.dds import local_environment
         from fg_ros.demo_room import demo_rig
 
+        # Made-up people must not reach the robots on the network.
+        os.environ.update(variables := local_environment())
         rig = demo_rig(lambda line: click.echo(line, err=True))
     graph = describe(rig, overrides, **options)
     names = [process.name for process in graph.processes]
     if as_json:
-        cameras = [camera.name for camera in graph.rig.cameras]
-        described = {"nodes": names, "cameras": cameras, "world_frame": graph.rig.world_frame}
+        described = {
+            "rig": str(graph.rig_path),
+            "nodes": {
+                each.name: {"executable": each.executable, "parameters": each.parameters}
+                for each in graph.processes
+            },
+            "environment": variables,
+            "cameras": [camera.name for camera in graph.rig.cameras],
+            "world_frame": graph.rig.world_frame,
+        }
         click.echo(json.dumps(described))
         return
 

@@ -1,10 +1,7 @@
 """The `fg3d` command: finds subcommands, and turns bad input into one line."""
 
-import atexit
-import gc
 import importlib
 import logging
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +10,7 @@ import click
 
 from fg_core.errors import InputError
 from fg_core.redaction import redacted
+from fg_core.startup import tune_process
 
 # Name: (module with a click command called `command`, its line in `fg3d --help`).
 COMMANDS = {
@@ -20,6 +18,7 @@ COMMANDS = {
     "run": ("fg_cli.run", "Turn a rig's recordings, or a bag, into volumes and tracks."),
     "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
     "live": ("fg_cli.live", "Run a rig as ROS 2 nodes."),
+    "room-is-empty": ("fg_cli.room_is_empty", "Tell the running nodes that the room is empty."),
     "still": ("fg_cli.still", "Find what was left in one camera's view, and when."),
     "init": ("fg_cli.init", "Draft a rig file from a bag or calibration files."),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
@@ -80,14 +79,6 @@ def cli() -> None:
 
 def main() -> None:
     """The entry point."""
-    # FFmpeg and OpenCV would print their own lines around each of ours.
-    os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
-    # The matrices are small: idle BLAS threads would only spin on the cores that decode video.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Importing numba makes many objects that live for good. Searching them for cycles, at the
-    # start and again at the exit, would take a tenth of a short run.
-    gc.set_threshold(50_000, 20, 20)
-    atexit.register(gc.freeze)
+    tune_process()
     logging.basicConfig(format="Warning: %(message)s", level=logging.WARNING)
     cli(prog_name="fg3d")

@@ -2,6 +2,9 @@
 
 DEFAULT_NAMESPACE = "/fg3d"
 
+ROOM_IS_EMPTY = "room_is_empty"
+"""The service that vouches for every camera's background."""
+
 
 def info_topic(image_topic: str) -> str:
     """The CameraInfo topic that goes with an image topic."""

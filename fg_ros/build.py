@@ -71,7 +71,7 @@ def build_messages() -> None:
             )
             if step.returncode:
                 sys.stderr.buffer.write(step.stdout[-4000:])
-                raise InputError("the messages did not compile; CMake's last words are above")
+                raise InputError("the messages did not compile; CMake's output is above")
     # ament's record of the messages has our name, and pip would take it for fg3d itself.
     for record in Path(sysconfig.get_path("purelib")).glob("fg3d-*.egg-info"):
         shutil.rmtree(record)

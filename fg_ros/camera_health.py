@@ -1,17 +1,26 @@
-"""A camera node's line in /diagnostics: what arrives, what is lost, and the cure."""
+"""A camera node's line in /diagnostics: what arrives, what is lost, and what to do."""
 
 import time
 from collections import deque
 
 from fg_core.errors import InputError
+from fg_core.evidence import Condition
 from fg_ros.dds import PROFILE, profile_variable
+from fg_ros.diagnostics import ERROR, OK, WARN, Status
 from fg_ros.matched import MatchedSubscription
-from fg_ros.node import ERROR, OK, WARN, Status
 
 _SILENT_S = 2.0
 _REMEMBER_S = 5.0
 _OVERLOADED = 0.5
 _TOLERATED_LOSS = 0.1
+
+CONDITIONS = {
+    "dark": "its view, or part of it, is too dark to show an object, and shows no free space",
+    "flat": "its view has too little contrast to show an object, as in haze or glare",
+    "frozen": "it repeats one image under new stamps, and shows no free space; restart its driver",
+    "covered": "something covers its view, or part of it; clear the lens",
+}
+"""What to tell the user about each condition that is a fault."""
 
 
 class CameraHealth:
@@ -29,6 +38,11 @@ class CameraHealth:
         self._time_s = 0.0
         self._intervals_s: deque[float] = deque(maxlen=32)
 
+    @property
+    def silent(self) -> bool:
+        """No frame has come for a while."""
+        return time.monotonic() - self._frame_s > _SILENT_S
+
     def count_frame(self, time_s: float, busy_s: float) -> None:
         """DDS does not say what it pushed out of a full queue, so gaps in the stamps count."""
         if 0 < (interval_s := time_s - self._time_s) < _SILENT_S:
@@ -44,7 +58,7 @@ class CameraHealth:
         self._broken += 1
         self._broken_s, self._error = time.monotonic(), str(error)
 
-    def status(self, elapsed_s: float, frozen: bool, connected: bool) -> Status:
+    def status(self, elapsed_s: float, condition: Condition) -> Status:
         """How things went in the `elapsed_s` since the last call."""
         frames, lost = (
             self._frames - self._frames_before,
@@ -61,25 +75,26 @@ class CameraHealth:
             "lost": lost,
             "broken": self._broken,
             "without_feedback": self.alone,
-            "frozen": frozen,
-            "fusion_connected": connected,
+            "condition": condition,
         }
-        verdict = self._verdict(self._busy_s / elapsed_s)
+        verdict = self._verdict(self._busy_s / elapsed_s, condition)
         self._frames_before, self._lost_before, self._busy_s = self._frames, lost, 0.0
         return Status(self._name, *verdict, values)
 
-    def _verdict(self, load: float) -> tuple[bytes, str, str]:
+    def _verdict(self, load: float, condition: Condition) -> tuple[bytes, str, str]:
         images, now_s = self._images, time.monotonic()
         cure = f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
         if now_s - self._broken_s < _REMEMBER_S:
             return WARN, "broken frames", self._error
-        if now_s - self._frame_s > _SILENT_S:
+        if self.silent:
             if images.foreign_type:
                 return ERROR, "no images", f"{images.topic} is a {images.foreign_type}"
             if not images.publishers:
                 return ERROR, "no publisher", f"nothing publishes {images.topic}"
             advice = "" if images.reliable else f". If it does send, {cure}"
             return ERROR, "no images", f"the publisher of {images.topic} is silent{advice}"
+        if condition in CONDITIONS:
+            return WARN, condition, CONDITIONS[condition]
         if now_s - self._lost_s < _REMEMBER_S:
             if images.lost and not images.reliable and load < _OVERLOADED:
                 return WARN, "losing frames", cure

@@ -16,8 +16,11 @@ _PROFILE_VARIABLES = ("FASTDDS_DEFAULT_PROFILES_FILE", "FASTRTPS_DEFAULT_PROFILE
 
 
 def environment() -> dict[str, str]:
-    """The variable that names our Fast DDS profile, unless the user has set one."""
-    chosen = any(map(os.environ.get, _PROFILE_VARIABLES))
+    """The variable that names our Fast DDS profile, unless the site has chosen its transports.
+
+    The profile replaces the built-in transports, so it would override FASTDDS_BUILTIN_TRANSPORTS.
+    """
+    chosen = any(map(os.environ.get, (*_PROFILE_VARIABLES, "FASTDDS_BUILTIN_TRANSPORTS")))
     return {} if chosen else {profile_variable(): str(PROFILE)}
 
 
@@ -26,6 +29,18 @@ def profile_variable() -> str:
     prefixes = [*os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep), sys.prefix]
     old = any(prefix and any(Path(prefix).glob("lib/libfastrtps.so*")) for prefix in prefixes)
     return _PROFILE_VARIABLES[old or os.environ.get("ROS_DISTRO") == "jazzy"]
+
+
+def local_environment() -> dict[str, str]:
+    """Variables that keep a graph on this machine, whatever peers the site has configured."""
+    return {
+        "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
+        "ROS_STATIC_PEERS": "",
+        "ROS_DISCOVERY_SERVER": "",
+        "CYCLONEDDS_URI": "",
+        **{name: str(PROFILE) for name in _PROFILE_VARIABLES if os.environ.get(name)},
+        profile_variable(): str(PROFILE),
+    }
 
 
 def private_environment() -> dict[str, str]:
@@ -37,11 +52,7 @@ def private_environment() -> dict[str, str]:
                 probe.bind(("127.0.0.1", 7410 + 250 * domain))
             except OSError:
                 continue
-        return {
-            "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
-            "ROS_STATIC_PEERS": "",
-            "ROS_DOMAIN_ID": str(domain),
-        }
+        return local_environment() | {"ROS_DOMAIN_ID": str(domain)}
     raise InputError("every ROS domain on this machine is in use; stop another graph")
 
 

@@ -15,7 +15,7 @@ from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import ZoneEvent, ZoneState
-from fg_ros.dds import environment, exported, private_environment
+from fg_ros.dds import exported, private_environment
 from fg_ros.graph import describe
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
@@ -40,7 +40,8 @@ def play(
 ) -> Generator[Played, None, None]:
     """Each set's results. The graph stays on this machine, in a domain of its own."""
     overrides = {**LOCK_STEP, **(overrides or {})}
-    graph = describe(rig_path, overrides)
+    with exported(private := private_environment()):
+        graph = describe(rig_path, overrides)
     command = [sys.executable, "-P", "-m", "fg_cli", "live", str(rig_path)]
     command += [f"--set={key}={json.dumps(value)}" for key, value in overrides.items()]
     command += [f"--only={each.name}" for each in graph.processes if each.role != "player"]
@@ -48,9 +49,9 @@ def play(
     command += ["--ros-args", "--log-level", "error"]
     from fg_ros.lock_step import play_in_lock_step
 
-    with exported(environment() | private_environment()), _start(command) as nodes:
+    with exported(private), _start(command) as nodes:
         try:
-            for fields in play_in_lock_step(graph.rig, nodes.poll):
+            for fields in play_in_lock_step(graph, nodes.poll):
                 yield Played(**fields)
         finally:
             nodes.terminate()

@@ -17,20 +17,15 @@ HAVE_TF = find_spec("tf2_ros") is not None
 if HAVE_TF:
     import tf2_ros
 
+TRACK_FRAMES = 100
+"""tf2 never forgets a frame, in any listener, so the names of track frames come round again."""
+
 
 class PoseListener:
     """Looks up camera frames without ever blocking."""
 
     def __init__(self, node: Node, world_frame: str) -> None:
-        tracks = own_frame(node.get_namespace(), "track_")
-
-        class Buffer(tf2_ros.Buffer):
-            # A buffer never forgets a frame, and over weeks there is no end of tracks.
-            def set_transform(self, transform: Message, authority: str) -> None:
-                if not transform.child_frame_id.startswith(tracks):
-                    super().set_transform(transform, authority)
-
-        self._world_frame, self._buffer = world_frame, Buffer(node=node)
+        self._world_frame, self._buffer = world_frame, tf2_ros.Buffer(node=node)
         self._listener = tf2_ros.TransformListener(self._buffer, node)
 
     def transform(self, frame: str) -> Message:
@@ -60,7 +55,7 @@ def broadcast_cameras(node: Node, header: Message, poses: dict[str, Pose]) -> An
 
 
 class TrackFrames:
-    """A frame for each track, where tf2_ros is installed."""
+    """The frame `track_<id modulo TRACK_FRAMES>` for each track, where tf2_ros is installed."""
 
     def __init__(self, node: Node) -> None:
         self._prefix = own_frame(node.get_namespace(), "track_")
@@ -70,7 +65,13 @@ class TrackFrames:
         if tracks and self._broadcaster and self._broadcaster.pub_tf.get_subscription_count():
             self._broadcaster.sendTransform(
                 [
-                    transform_message(make, header, f"{self._prefix}{t.id}", t.position)
-                    for t in tracks
+                    transform_message(make, header, f"{self._prefix}{number}", track.position)
+                    for number, track in frame_numbers(tracks).items()
                 ]
             )
+
+
+def frame_numbers(tracks: list[Track3D]) -> dict[int, Track3D]:
+    """The track that has each frame. Of two that want the same, the older keeps it."""
+    newest_first = sorted(tracks, key=lambda track: -track.id)
+    return {track.id % TRACK_FRAMES: track for track in newest_first}

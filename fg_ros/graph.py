@@ -1,41 +1,71 @@
-"""The processes of a rig on one machine. No ROS is imported."""
+"""The processes of a rig on one machine, for `fg3d live` and the launch files. It needs no ROS."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from fg_core.errors import InputError
 from fg_core.rig import Rig, RigCamera, load_rig
 from fg_core.topics import DEFAULT_NAMESPACE
 from fg_core.validation import suggestion, within
 from fg_ros.build import require_ros
+from fg_ros.locks import refuse_if_locked
+from fg_ros.names import absolute_namespace, image_topic
 
 
 @dataclass(frozen=True)
 class Process:
-    """One or more nodes, which are started again if they die."""
+    """One executable of the graph."""
 
-    role: Literal["camera", "fusion", "tracker", "player"]
+    role: str
+    """Its module in `fg_ros.nodes`."""
     cameras: tuple[RigCamera, ...] = ()
+    once: bool = False
+    """The player ends with its recordings, and the graph with it."""
 
     @property
     def name(self) -> str:
         """That of its main node."""
         return f"camera_{self.cameras[0].name}" if self.role == "camera" else self.role
 
+    @property
+    def executable(self) -> str:
+        return f"{self.role}_node"
+
+    @property
+    def parameters(self) -> dict[str, str]:
+        """The ROS parameters from which `find_process` finds this process again."""
+        if self.role == "camera":
+            return {"camera_name": self.cameras[0].name}
+        return {"host": host} if self.cameras and (host := self.cameras[0].host) else {}
+
+    @property
+    def exclusive_topics(self) -> list[str]:
+        """Outputs that no other process may publish, or subscribers would see two rooms in turn."""
+        if self.role == "camera":
+            return [f"{self.cameras[0].name}/full_evidence"]
+        if self.role == "player":
+            return [image_topic(camera) for camera in self.cameras]
+        return {"fusion": ["full_volume"], "tracker": ["tracks", "zones"]}.get(self.role, [])
+
+    def check(self, rig: Rig) -> None:
+        """Raise `InputError` if a file or a ROS package that it needs is not on this machine."""
+        for camera in self.cameras:
+            camera.check_files()
+        if self.role == "fusion":
+            check_features(rig)
+
 
 @dataclass(frozen=True)
 class Graph:
     """What runs on one machine."""
 
+    rig_path: Path
     rig: Rig
     processes: list[Process]
     ros_arguments: list[str]
-    once: bool
-    """The player ends with its recordings, and the graph with it."""
 
 
 def describe(
@@ -51,28 +81,44 @@ def describe(
     ros_arguments: Sequence[str] = (),
 ) -> Graph:
     """The cameras that name `host`. With none: the other cameras, fusion and the tracker."""
+    rig_path = Path(rig_path).expanduser()
     rig = load_rig(rig_path, overrides, footage=False)
     cameras = _cameras_on(rig, host)
     processes = [Process("camera", (camera,)) for camera in cameras]
     processes += [] if host else [Process("fusion"), Process("tracker")]
-    if played := tuple(camera for camera in cameras if not camera.topic):
-        processes.append(Process("player", played))
+    if played := _played(cameras):
+        processes.append(Process("player", played, once))
     processes = _chosen(processes, only)
-    for camera in dict.fromkeys(camera for each in processes for camera in each.cameras):
-        with within(rig_path):
-            camera.check_files()
 
-    if not re.fullmatch(r"/?|(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*/?", namespace, re.ASCII):
-        raise InputError(f"{namespace!r} is no ROS namespace: use letters, digits, _ and /")
+    namespace = absolute_namespace(namespace)
     require_ros()
-    if Process("fusion") in processes:
-        check_features(rig)
+    for process in processes:
+        with within(rig_path):
+            process.check(rig)
+        # With remappings, only the nodes can tell what their topics are called.
+        for topic in () if ros_arguments else process.exclusive_topics:
+            refuse_if_locked(f"{namespace.rstrip('/')}/{topic}")
 
     arguments = ["--params-file", str(params_file.absolute())] if params_file else []
     arguments += ["-p", "use_sim_time:=true"] if use_sim_time else []
     # Of two remappings the first holds, and of two parameters the last.
-    arguments += [*ros_arguments, "--ros-args", "-r", f"__ns:=/{namespace.strip('/')}"]
-    return Graph(rig, processes, ["--ros-args", *arguments], once)
+    arguments += [*ros_arguments, "--ros-args", "-r", f"__ns:={namespace}"]
+    return Graph(rig_path.absolute(), rig, processes, ["--ros-args", *arguments])
+
+
+def find_process(rig: Rig, role: str, parameters: Mapping[str, Any]) -> Process:
+    """The process that an executable is to run, from its ROS parameters."""
+    if role == "camera":
+        names, name = [camera.name for camera in rig.cameras], parameters.get("camera_name")
+        if name not in names:
+            raise InputError(f"set the parameter camera_name to one of {', '.join(names)}")
+        return Process(role, (rig.cameras[names.index(name)],))
+    if role == "player":
+        host = parameters.get("host")
+        if not (played := _played(_cameras_on(rig, None if host in (None, "") else str(host)))):
+            raise InputError("there is nothing to play: every camera of this host has a `topic`")
+        return Process(role, played)
+    return Process(role)
 
 
 def check_features(rig: Rig) -> None:
@@ -83,6 +129,10 @@ def check_features(rig: Rig) -> None:
     for feature, package in needs:
         if find_spec(package) is None:
             raise InputError(f"{feature} needs the ROS package {package}, which a full ROS 2 has")
+
+
+def _played(cameras: Sequence[RigCamera]) -> tuple[RigCamera, ...]:
+    return tuple(camera for camera in cameras if not camera.topic)
 
 
 def _cameras_on(rig: Rig, host: str | None) -> list[RigCamera]:

@@ -59,3 +59,8 @@ class Output:
         """Build a message and publish it, if anybody subscribes."""
         if self.wanted:
             self.publish(build())
+
+
+def now_ns(node: Node) -> int:
+    """The node's ROS time, which is simulated time under `use_sim_time`."""
+    return int(node.get_clock().now().nanoseconds)

@@ -12,23 +12,23 @@ from rclpy.signals import SignalHandlerOptions
 from fg_core import messages
 from fg_core.errors import InputError
 from fg_core.messages import Message
-from fg_core.rig import Rig
 from fg_core.sync import SECOND
-from fg_core.topics import DEFAULT_NAMESPACE
+from fg_ros.graph import Graph, Process
 from fg_ros.images import IMAGE, ImageReader
 from fg_ros.interfaces import OUTPUT_DEPTH, interface
-from fg_ros.player import PlayerNode
-from fg_ros.process import new_executor
+from fg_ros.node import new_executor
+from fg_ros.nodes.player import PlayerNode
 
 _START_S, _ANSWER_S, _SETTLE_S = 1800.0, 60.0, 1.0
-_ROOM_TOPICS = {"volume": "Volume", "tracks": "Tracks3D", "zones": "ZoneStates"}
+_ROOM_TOPICS = {"full_volume": "FullVolume", "tracks": "Tracks3D", "zones": "ZoneStates"}
 
 
-def play_in_lock_step(rig: Rig, exit_code: Callable[[], int | None]) -> Iterator[dict[str, Any]]:
+def play_in_lock_step(
+    graph: Graph, exit_code: Callable[[], int | None]
+) -> Iterator[dict[str, Any]]:
     """For each set, the fields of a `Played`. `exit_code` is None while the nodes run."""
-    arguments = ["--ros-args", "-r", f"__ns:={DEFAULT_NAMESPACE}"]
-    rclpy.init(args=arguments, signal_handler_options=SignalHandlerOptions.NO)
-    session = _Session(rig, exit_code)
+    rclpy.init(args=graph.ros_arguments, signal_handler_options=SignalHandlerOptions.NO)
+    session = _Session(graph, exit_code)
     try:
         yield from session.play()
     finally:
@@ -37,9 +37,10 @@ def play_in_lock_step(rig: Rig, exit_code: Callable[[], int | None]) -> Iterator
 
 
 class _Session:
-    def __init__(self, rig: Rig, exit_code: Callable[[], int | None]) -> None:
-        self._rig, self._exit_code = rig, exit_code
-        self._player = player = PlayerNode(rig, rig.cameras)
+    def __init__(self, graph: Graph, exit_code: Callable[[], int | None]) -> None:
+        self._rig = rig = graph.rig
+        self._exit_code = exit_code
+        self._player = player = PlayerNode(graph, Process("player", rig.cameras))
         self._stamp_ns: int | None = None
         self._answers: dict[str, Message] = {}
         self._events: list[Message] = []
@@ -58,7 +59,7 @@ class _Session:
 
     def close(self) -> None:
         self._executor.shutdown()
-        self._player.destroy_node()
+        self._player.close()
 
     def play(self) -> Iterator[dict[str, Any]]:
         self._wait(self._is_connected, _START_S)
@@ -66,16 +67,15 @@ class _Session:
         self._wait(lambda: time.monotonic() > settled_s, _ANSWER_S)
         read_volume, read_image = messages.VolumeReader(), ImageReader()
         start_ns = time.time_ns()
-        for time_s, frames in self._player.instants():
-            self._stamp_ns, self._answers = start_ns + round(time_s * SECOND), {}
-            for camera, image in frames:
-                self._player.publish(camera, self._stamp_ns, image)
+        for time_ns, frames in self._player.instants():
+            time_s, self._stamp_ns, self._answers = time_ns / SECOND, start_ns + time_ns, {}
+            self._player.play_frames(frames, self._stamp_ns)
             self._wait(partial(self._has, len(_ROOM_TOPICS) + len(frames)), _ANSWER_S)
             answers, events, self._events = self._answers, self._events, []
             masks = [answers.get(f"{camera.name}/mask") for camera in self._rig.cameras]
             yield {
                 "time_s": time_s,
-                "volume": replace(read_volume(answers["volume"]), time_s=time_s),
+                "volume": replace(read_volume(answers["full_volume"]), time_s=time_s),
                 "tracks": messages.read_tracks_3d(answers["tracks"]),
                 "zones": messages.read_zones(answers["zones"]),
                 "events": [
@@ -105,7 +105,7 @@ class _Session:
         while not condition():
             self._executor.spin_once(timeout_sec=0.1)
             if self._exit_code() is not None:
-                raise InputError("the nodes have ended; their last words are above")
+                raise InputError("the nodes have ended; the reason is above")
             if time.monotonic() > deadline_s:
                 raise InputError(
                     f"the nodes did not answer for {limit_s:.0f} s; does a firewall block UDP on "

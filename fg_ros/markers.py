@@ -19,7 +19,8 @@ from fg_ros.interfaces import make
 _LIFETIME = Duration(sec=2)
 _STATUS_COLOURS = {"unknown": (0.6, 0.6, 0.6), "clear": (0.1, 0.8, 0.2), "occupied": (1, 0.2, 0.1)}
 _WHITE = (1, 1, 1)
-_TEXT_SIZE = (0, 0, 0.15)
+_TEXT_SIZE = (0.06, 0, 0.15)
+"""x is the width of a space, for which RViz otherwise takes about a metre; z is the height."""
 _LINE_SIZE = (0.03, 0, 0)
 
 
@@ -36,7 +37,8 @@ class Markers:
     def __call__(
         self, header: Message, tracks: list[Track3D], zones: Sequence[ZoneState], blind: bool
     ) -> MarkerArray:
-        found = [Marker(header=header, ns="clear", action=Marker.DELETEALL)]
+        # With a namespace, DELETEALL would delete only that one.
+        found = [Marker(header=header, action=Marker.DELETEALL)]
         found += [marker for track in tracks for marker in _track(header, track)]
         for index, (state, outline) in enumerate(zip(zones, self._zones, strict=True)):
             text = f"{state.name}: {state.status}"

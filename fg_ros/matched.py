@@ -37,6 +37,7 @@ class MatchedSubscription:
         callback: Callable[[Message], None],
         latched: bool = False,
         fallback: str | None = None,
+        depth: int = INPUT_DEPTH,
     ) -> None:
         self._topics = [node.resolve_topic_name(name) for name in (topic, fallback) if name]
         self.lost = 0
@@ -44,7 +45,7 @@ class MatchedSubscription:
         self.foreign_type: str | None = None
         """The topic's type, if it is none of `types`."""
         self._node, self._types, self._callback, self._latched = node, types, callback, latched
-        self._checked_s = 0.0
+        self._depth, self._checked_s = depth, 0.0
         self._choice = self._choose() or _Choice(self._topics[0], types[0], True, False)
         self._subscription = self._subscribe()
 
@@ -92,11 +93,11 @@ class MatchedSubscription:
     def _subscribe(self) -> Any:
         topic, type_name, reliable, stored = self._choice
         qos = QoSProfile(
-            depth=INPUT_DEPTH,
+            depth=self._depth,
             reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
             durability=DurabilityPolicy.TRANSIENT_LOCAL if stored else DurabilityPolicy.VOLATILE,
         )
-        # The default callbacks would warn of a mismatch that `refresh` is about to mend.
+        # The default callbacks would warn of a mismatch that `refresh` is about to resolve.
         events = SubscriptionEventCallbacks(
             message_lost=self._count_lost, use_default_callbacks=False
         )

@@ -1,6 +1,16 @@
 """Names that several nodes must agree on."""
 
+import re
+
+from fg_core.errors import InputError
 from fg_core.rig import RigCamera
+
+
+def absolute_namespace(namespace: str) -> str:
+    """A namespace as a user typed it, with one slash before it and none after."""
+    if not re.fullmatch(r"/?|(/?[A-Za-z_]\w*)(/[A-Za-z_]\w*)*/?", namespace, re.ASCII):
+        raise InputError(f"{namespace!r} is no ROS namespace: use letters, digits, _ and /")
+    return "/" + namespace.strip("/")
 
 
 def image_topic(camera: RigCamera) -> str:

@@ -1,69 +1,168 @@
-"""What all nodes share: a steady tick, diagnostics, and noticing that their input has stopped."""
+"""What all nodes share: their start, a second thread for services, spinning and a clean end."""
 
 import ctypes
+import gc
+import threading
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
-from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from rclpy.clock import Clock, ClockType
+from rclpy.executors import SingleThreadedExecutor
 from rclpy.node import Node
+from rclpy.parameter import Parameter
 
 from fg_core.rig import Rig
 from fg_core.sync import SECOND
-from fg_ros.interfaces import Output, make
+from fg_core.topics import DEFAULT_NAMESPACE
+from fg_ros.diagnostics import Reporter, Status
+from fg_ros.graph import Graph, Process
+from fg_ros.ownership import Ownership
 from fg_ros.parameters import Parameters
 
-OK, WARN, ERROR = DiagnosticStatus.OK, DiagnosticStatus.WARN, DiagnosticStatus.ERROR
 TICK_S = 0.1
-_QUIET_START_S = 10.0
 _TRIM_S = 10.0
-_REPEAT_UNKNOWN_S = 0.5
-_LONGEST_INTERVAL_S = 5.0
+
+WarmUps = dict[str, Callable[[], object]]
 
 
-@dataclass
-class Status:
-    """One line of /diagnostics. A change of `state` is logged too."""
+class CompanionNode(Node):
+    """A further node in `owner`'s process, which keeps its name when the owner is renamed."""
 
-    name: str
-    level: bytes = OK
-    state: str = "ok"
-    advice: str = ""
-    values: dict[str, Any] = field(default_factory=dict)
+    def __init__(
+        self, owner: Node, name: str, parameters: Sequence[Parameter] = (), **options: Any
+    ) -> None:
+        super().__init__(
+            name,
+            cli_args=[
+                "--ros-args",
+                "-r",
+                f"__node:={name}",
+                "-r",
+                f"__ns:={owner.get_namespace()}",
+            ],
+            parameter_overrides=list(parameters),
+            **options,
+        )
 
-    @property
-    def message(self) -> str:
-        return f"{self.state}: {self.advice}" if self.advice else self.state
+
+class GraphNode(Node):
+    """The main node of an executable.
+
+    A subclass loads what takes time, calls `claim_outputs`, and then makes its topics. Services
+    belong on `side`, which has a thread of its own, so that frames never wait for them.
+    """
+
+    def __init__(self, graph: Graph, process: Process) -> None:
+        super().__init__(process.name, namespace=DEFAULT_NAMESPACE)
+        self.stopping = threading.Event()
+        self.finished = False
+        self.companions: list[Node] = []
+        """Further nodes that spin on the main thread."""
+        self.side = CompanionNode(
+            self,
+            f"{self.get_name()}_services",
+            [Parameter("use_sim_time", value=False)],
+            start_parameter_services=False,
+            enable_rosout=False,
+        )
+        self._failure: BaseException | None = None
+        self._side_executor = SingleThreadedExecutor()
+        self._side_executor.add_node(self.side)
+        self._side_thread = threading.Thread(target=self._spin_side, daemon=True)
+        topics = [self.resolve_topic_name(topic) for topic in process.exclusive_topics]
+        self._ownership = Ownership(self.side, topics, self._fail)
+
+    @staticmethod
+    def warm_ups(rig: Rig, process: Process) -> WarmUps:
+        """By name, the calls that load the node's kernels. They run before it is made."""
+        return {}
+
+    def claim_outputs(self) -> None:
+        """Raise `DuplicateGraphError` if another process publishes this one's main topics."""
+        if self._ownership.announced:
+            return
+        self._side_thread.start()
+        self.stopping.wait(max(TICK_S, self._ownership.listen_until_s - time.monotonic()))
+        self._raise_failure()
+        self._ownership.announce()
+
+    def run(self) -> None:
+        """Work until `stopping` is set."""
+        self.claim_outputs()
+        # A full collection would hold up several frames.
+        gc.freeze()
+        self.work()
+        self._raise_failure()
+
+    def work(self) -> None:
+        """Spin the node and its companions."""
+        executor = new_executor()
+        for node in (self, *self.companions):
+            executor.add_node(node)
+        try:
+            while not self.stopping.is_set():
+                executor.spin_once(timeout_sec=5 * TICK_S)
+        finally:
+            executor.shutdown()
+
+    def finish(self) -> None:
+        """Stop because the work is done."""
+        self.finished = True
+        self.stopping.set()
+
+    @contextmanager
+    def failing_on_error(self) -> Iterator[None]:
+        """For another thread: an error inside stops the node, and `run` raises it."""
+        try:
+            yield
+        except Exception as error:
+            self._fail(error)
+
+    def close(self) -> None:
+        """Called however `run` has ended."""
+        self.stopping.set()
+        if self._side_thread.is_alive():
+            self._side_executor.wake()
+            self._side_thread.join()
+        self.before_closing()
+        self._side_executor.shutdown()
+        for node in (self.side, *self.companions, self):
+            node.destroy_node()
+        self._ownership.release()
+
+    def before_closing(self) -> None:
+        """Last work, when no callback runs any more."""
+
+    def _spin_side(self) -> None:
+        with self.failing_on_error():
+            while not self.stopping.is_set():
+                self._side_executor.spin_once(timeout_sec=1.0)
+
+    def _fail(self, error: Exception) -> None:
+        self._failure = self._failure or error
+        self.stopping.set()
+
+    def _raise_failure(self) -> None:
+        if self._failure:
+            raise self._failure
 
 
-class StageNode(Node):
-    """A node around one stage. Subclasses compile their kernels, subscribe, then call `start`."""
+class StageNode(GraphNode):
+    """A node around one stage, with a steady tick and diagnostics. Subclasses end with `start`."""
 
-    def __init__(self, name: str, rig: Rig) -> None:
-        super().__init__(name)
-        self.sync = Parameters(self, "sync", rig.settings.sync)
-        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+    def __init__(self, graph: Graph, process: Process) -> None:
+        super().__init__(graph, process)
+        self.sync = Parameters(self, "sync", graph.rig.settings.sync)
         self._origin_ns: int | None = None
-        self._states: dict[str, str] = {}
-        self._latest: dict[str, str] = {}
 
     def start(self) -> None:
-        self._diagnostics = Output(self, "diagnostic_msgs/msg/DiagnosticArray", "/diagnostics")
-        self._started_s = self._reported_s = time.monotonic()
-        self.every(TICK_S, self.tick)
-        self.every(1.0, self._report)
+        every(self, TICK_S, self.tick)
+        every(self, 1.0, Reporter(self, self.statuses).report)
         # glibc would keep whatever a fault once needed, such as a model for frames of another size.
         if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-            self.every(_TRIM_S, lambda: trim(0))
-
-    def every(self, period_s: float, callback: Callable[[], None]) -> None:
-        """A timer that runs on while simulated time is paused."""
-        self.create_timer(period_s, callback, clock=self._steady)
-
-    def now_ns(self) -> int:
-        return int(self.get_clock().now().nanoseconds)
+            every(self, _TRIM_S, lambda: trim(0))
 
     def stage_time_s(self, stamp_ns: int) -> float:
         """Seconds from the first stamp, as a recording counts them.
@@ -81,82 +180,16 @@ class StageNode(Node):
         """How things went in the `elapsed_s` since the last call."""
         return []
 
-    def _report(self) -> None:
-        now_s = time.monotonic()
-        statuses = self.statuses(max(now_s - self._reported_s, 1e-3))
-        self._reported_s = now_s
-        if now_s - self._started_s > _QUIET_START_S:
-            for status in statuses:
-                self._log(status)
-        if statuses:
-            self._diagnostics.offer(lambda: self._diagnostics_message(statuses))
 
-    def _log(self, status: Status) -> None:
-        # Only a state that lasts, so that an overloaded machine does not flood the log.
-        lasts = self._latest.get(status.name) == status.state
-        self._latest[status.name] = status.state
-        if lasts and status.state != self._states.get(status.name, "ok"):
-            self._states[status.name] = status.state
-            if status.level == OK:
-                self.get_logger().info(f"{status.name}: {status.message}")
-            else:
-                self.get_logger().warning(f"{status.name}: {status.message}")
-
-    def _diagnostics_message(self, statuses: list[Status]) -> DiagnosticArray:
-        entries = [
-            DiagnosticStatus(
-                level=status.level,
-                name=f"{self.get_fully_qualified_name()[1:]}: {status.name}",
-                message=status.message,
-                hardware_id=status.name,
-                values=[
-                    KeyValue(
-                        key=key, value=f"{value:.4g}" if isinstance(value, float) else str(value)
-                    )
-                    for key, value in status.values.items()
-                ],
-            )
-            for status in statuses
-        ]
-        return DiagnosticArray(header=make.header(self.now_ns(), ""), status=entries)
+def every(node: Node, period_s: float, callback: Callable[[], Any]) -> None:
+    """A timer that runs on while simulated time is paused."""
+    node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
-class Watchdog:
-    """Says when a node's input has stopped, so that it can take back what it last published.
-
-    Under simulated time, that clock must have run on too: a paused bag keeps its scene.
-    """
-
-    def __init__(self, node: StageNode) -> None:
-        self._node = node
-        self.fed = False
-        self.stale = True
-        self._stamp_ns = self._fed_simulated_ns = 0
-        self._fed_s = self._interval_s = self._due_s = 0.0
-
-    def feed(self, stamp_ns: int) -> None:
-        """An input with this stamp has arrived."""
-        now_s = time.monotonic()
-        if self.fed:
-            step_s = abs(stamp_ns - self._stamp_ns) / SECOND
-            self._interval_s = min(now_s - self._fed_s, step_s, _LONGEST_INTERVAL_S)
-        self._stamp_ns, self._fed_s, self._fed_simulated_ns = stamp_ns, now_s, self._simulated_ns()
-        self.fed, self.stale = True, False
-
-    def overdue(self) -> int | None:
-        """Twice a second while the input is stale, the stamp that it would have by now."""
-        now_s = time.monotonic()
-        silent_s = elapsed_s = now_s - self._fed_s
-        if self._fed_simulated_ns:
-            elapsed_s = abs(self._simulated_ns() - self._fed_simulated_ns) / SECOND
-        limit_s = max(self._node.sync.value.stale_s, 3 * self._interval_s)
-        if now_s < self._due_s or (self.fed and min(silent_s, elapsed_s) < limit_s):
-            return None
-        self.stale, self._due_s = True, now_s + _REPEAT_UNKNOWN_S
-        if self._fed_simulated_ns or not self.fed:
-            return self._node.now_ns()
-        return self._stamp_ns + round(silent_s * SECOND)
-
-    def _simulated_ns(self) -> int:
-        """0 on real time, and until something publishes /clock, which may be never."""
-        return self._node.now_ns() if self._node.get_parameter("use_sim_time").value else 0
+def new_executor(context: Any = None) -> Any:
+    """The events executor if rclpy has it: the other's cost grows with all that a node holds."""
+    try:
+        from rclpy.experimental import EventsExecutor
+    except ImportError:
+        return SingleThreadedExecutor(context=context)
+    return EventsExecutor(context=context)

@@ -1,6 +1,7 @@
 """The topics that show a fused volume."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from rclpy.node import Node
@@ -10,7 +11,8 @@ from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.messages import Message
 from fg_core.volume import Volume
-from fg_ros.interfaces import Output, make
+from fg_ros.interfaces import OUTPUT_DEPTH, Output, make
+from fg_ros.matched import MatchedSubscription
 from fg_volumetric import floor_grid
 
 _CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -24,12 +26,21 @@ def unknown_volume(grid: Grid) -> Volume:
     return Volume(0.0, grid, np.zeros((0, 3), np.int16), np.zeros(0, np.int32), None, known)
 
 
+def volume_subscription(node: Node, callback: Callable[[Message], None]) -> MatchedSubscription:
+    """`full_volume`, or `volume` while only that is published, as by an old bag."""
+    kinds = ["fg3d/msg/FullVolume", "fg3d/msg/Volume"]
+    return MatchedSubscription(
+        node, "full_volume", kinds, callback, fallback="volume", depth=OUTPUT_DEPTH
+    )
+
+
 class VolumeOutputs:
-    """`occupied`, `volume`, `floor` and `unknown`, each made only while it has a subscriber."""
+    """The topics of a volume, each made only while it has a subscriber."""
 
     def __init__(self, node: Node) -> None:
         self._write_volume = messages.VolumeWriter(make)
         self._occupied = Output(node, _CLOUD, "occupied")
+        self._full_volume = Output(node, "fg3d/msg/FullVolume", "full_volume")
         self._volume = Output(node, "fg3d/msg/Volume", "volume")
         self._floor = Output(node, "nav_msgs/msg/OccupancyGrid", "floor", depth=1, latched=True)
         self._unknown = Output(node, _CLOUD, "unknown", depth=1, latched=True)
@@ -42,6 +53,7 @@ class VolumeOutputs:
         )
 
     def publish_rest(self, header: Message, volume: Volume) -> None:
+        self._full_volume.offer(lambda: self._write_volume.full(header, volume))
         self._volume.offer(lambda: self._write_volume(header, volume))
         grid = volume.grid
         # The last grid is kept for later subscribers, who must not be handed an old scene.
@@ -49,7 +61,7 @@ class VolumeOutputs:
             cells = floor_grid(volume) if wanted else np.full(grid.shape[1::-1], -1, np.int8)
             self._floor.publish(messages.floor_message(make, header, grid, cells))
             self._floor_is_blank = not wanted
-        if volume.known is not self._shown_known and self._unknown.wanted:
+        if self._unknown.wanted and volume.known is not self._shown_known:
             self._shown_known = volume.known
             step = math.ceil((grid.size / _MAX_UNKNOWN_POINTS) ** (1 / 3))
             hidden = np.argwhere(~volume.known[::step, ::step, ::step]) * step

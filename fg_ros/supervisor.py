@@ -12,28 +12,29 @@ import signal
 import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from functools import partial
 from multiprocessing.process import BaseProcess
-from pathlib import Path
 
 import cv2
+from rosidl_generator_py import import_type_support
 
 from fg_core.errors import InputError
 from fg_ros import process as nodes
 from fg_ros.dds import environment
-from fg_ros.graph import Graph
+from fg_ros.graph import Graph, Process
 from fg_ros.warm import is_cached, warm
 
 _FIRST_DELAY_S, _LONGEST_DELAY_S = 0.5, 10.0
-_STOP_S = 5.0
+_STOP_S = 15.0
+"""A camera saves its model as it ends."""
+_PACKAGES = "builtin_interfaces diagnostic_msgs fg3d rcl_interfaces sensor_msgs std_msgs std_srvs"
 _SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 log = logging.getLogger(__name__)
 
 
 class NodeRefusedError(InputError):
-    """A node could not start, and has already said why."""
+    """The graph cannot go on, and a node has already said why."""
 
 
 def supervise(graph: Graph) -> None:
@@ -47,7 +48,9 @@ def supervise(graph: Graph) -> None:
     # Until there is a node to put away, Ctrl-C just ends this, without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     _load_kernels(graph)
-    nodes.load_messages()
+    # The libraries behind the usual messages, for every process that is forked.
+    for package in _PACKAGES.split():
+        import_type_support(package)
 
     signals: list[int] = []
     for number in _SIGNALS:
@@ -55,16 +58,25 @@ def supervise(graph: Graph) -> None:
     children: list[_Child] = []
     try:
         for process in graph.processes:
-            children.append(_Child(process.name, partial(nodes.run, graph, process)))
+            children.append(_Child(process, partial(_run_node, graph, process)))
         while not signals and all(child.carry_on() for child in children):
             time.sleep(0.1)
     finally:
         _stop([child.process for child in children])
 
 
+def _run_node(graph: Graph, process: Process) -> None:
+    with nodes.ros_context(process.name, graph.ros_arguments):
+        nodes.run(nodes.start(graph, process))
+
+
 def _load_kernels(graph: Graph) -> None:
     """What is not cached is compiled side by side, in processes that then give its memory back."""
-    wanted = [pair for each in graph.processes for pair in nodes.warm_ups(graph.rig, each).items()]
+    wanted = [
+        pair
+        for each in graph.processes
+        for pair in nodes.node_class(each.role).warm_ups(graph.rig, each).items()
+    ]
     cold = {name: warm_up for name, warm_up in wanted if not is_cached(warm_up)}
     for compiler in [_fork("compiler", partial(warm, *pair)) for pair in cold.items()]:
         compiler.join()
@@ -73,8 +85,8 @@ def _load_kernels(graph: Graph) -> None:
 
 
 class _Child:
-    def __init__(self, name: str, run: Callable[[], None]) -> None:
-        self._name, self._run = name, run
+    def __init__(self, process: Process, run: Callable[[], None]) -> None:
+        self._name, self._once, self._run = process.name, process.once, run
         self._restarted, self._delay_s = False, _FIRST_DELAY_S
         self._start()
 
@@ -86,13 +98,15 @@ class _Child:
     def carry_on(self) -> bool:
         """Restart it if it has died. False if it has finished."""
         code = self.process.exitcode
-        if code == nodes.BAD_INPUT and not self._restarted:
+        if code == nodes.DUPLICATE or (code == nodes.BAD_INPUT and not self._restarted):
             raise NodeRefusedError(f"{self._name} could not start")
+        if code == nodes.FAILED and self._once:
+            raise NodeRefusedError("the recordings could not be played to their end")
         if code is not None and code != nodes.FINISHED:
-            self._revive(code)
+            self._restart_later(code)
         return code != nodes.FINISHED
 
-    def _revive(self, code: int) -> None:
+    def _restart_later(self, code: int) -> None:
         """Start again after a delay, which grows while the process keeps dying young."""
         now_s = time.monotonic()
         if self._due_s is None:
@@ -112,9 +126,6 @@ def _fork(name: str, run: Callable[[], None]) -> BaseProcess:
     def in_child() -> None:
         for number in _SIGNALS:
             signal.signal(number, signal.SIG_DFL)
-        # For ps and top, to which all the processes have one command line.
-        with suppress(OSError):
-            Path("/proc/self/comm").write_text(name.removeprefix("camera_"), encoding="ascii")
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
         run()
 

@@ -9,4 +9,4 @@ from fg_ros.launching import graph_actions
 
 def generate_launch_description() -> LaunchDescription:
     rig = DeclareLaunchArgument("rig", description="The rig file.")
-    return LaunchDescription([rig, *graph_actions(LaunchConfiguration("rig"))])
+    return LaunchDescription([rig, graph_actions(__file__, LaunchConfiguration("rig"))])

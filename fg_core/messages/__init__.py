@@ -4,6 +4,7 @@ Writers take a `Factory`, which makes the message classes of one library. Reader
 """
 
 from fg_core.messages.camera import (
+    MAX_PIXELS,
     EvidenceReader,
     EvidenceWriter,
     blobs_message,
@@ -34,6 +35,7 @@ from fg_core.messages.volume import (
 )
 
 __all__ = [
+    "MAX_PIXELS",
     "EvidenceReader",
     "EvidenceWriter",
     "Factory",

@@ -1,20 +1,37 @@
 """Messages of one camera: images, evidence, feedback and blobs."""
 
+from collections.abc import Sequence
+from functools import partial
+from typing import get_args
+
 import cv2
 import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.blobs import Blobs
 from fg_core.errors import InputError
-from fg_core.evidence import Evidence
-from fg_core.messages.factory import Factory, Message, time_s
-from fg_core.messages.packing import SteadyPacker, SteadyUnpacker, pack, pack_jpeg, unpack
+from fg_core.evidence import Condition, Evidence
+from fg_core.messages.factory import Factory, Message, rows, time_s
+from fg_core.messages.packing import (
+    CachedPacker,
+    CachedUnpacker,
+    pack,
+    pack_jpeg,
+    pack_lower_bound,
+    unpack,
+)
 
 # What crosses a network for each frame. With the colour image and the protocols' own headers,
 # these keep a camera at 25 fps under 5 Mbit/s whatever it sees.
 _PROBABILITY_BYTES = 10_000
 _FEEDBACK_BYTES = 5_000
+_DETECTABILITY_BYTES = 1_500
 _COLOUR_PIXELS = 96 * 72
+
+MAX_PIXELS = 4096 * 2160
+"""The most pixels that an image in a camera's messages may have, at the processing scale."""
+_MAX_SIDE = 2**16
+"""Blobs hold their runs as uint16."""
 
 
 def image_message(make: Factory, header: Message, image: Image) -> Message:
@@ -32,16 +49,19 @@ def image_message(make: Factory, header: Message, image: Image) -> Message:
 
 
 class EvidenceWriter:
-    """One camera's Evidence messages: exact, or of bounded size if they cross a `network`."""
+    """One camera's FullEvidence messages: exact, or of bounded size if they cross a `network`."""
 
     def __init__(self, make: Factory, network: bool = False) -> None:
         self._make, self._network = make, network
-        self._pack_ignored = SteadyPacker(make)
+        self._pack_ignored = CachedPacker(partial(pack, make))
+        # Rounded down, since a higher value would vote for free space that nobody saw.
+        limit = _DETECTABILITY_BYTES if network else None
+        self._pack_detectability = CachedPacker(partial(pack_lower_bound, make, max_bytes=limit))
 
-    def __call__(self, header: Message, evidence: Evidence, size: tuple[int, int]) -> Message:
+    def __call__(self, header: Message, evidence: Evidence, size: Sequence[int]) -> Message:
         """`size` is the width and height of the camera's image."""
         limit = _PROBABILITY_BYTES if self._network else None
-        return self._make(
+        inner = self._make(
             "fg3d/msg/Evidence",
             header=header,
             image_width=size[0],
@@ -53,6 +73,14 @@ class EvidenceWriter:
             false_alarm_rate=float(evidence.false_alarm_rate),
             colour=self._pack_colour(evidence.colour),
         )
+        return self._make(
+            "fg3d/msg/FullEvidence",
+            header=header,
+            evidence=inner,
+            detectability=self._pack_detectability(evidence.detectability),
+            vouched=bool(evidence.vouched),
+            condition=evidence.condition,
+        )
 
     def _pack_colour(self, colour: Image | None) -> Message:
         if colour is None or not self._network:
@@ -63,19 +91,41 @@ class EvidenceWriter:
 
 
 class EvidenceReader:
-    """One camera's Evidence, from its messages."""
+    """One camera's Evidence, from its FullEvidence or Evidence messages.
 
-    def __init__(self) -> None:
-        self._unpack_ignored = SteadyUnpacker()
+    An Evidence message does not say whether its background is vouched for: `plain_is_vouched` does.
+    """
+
+    def __init__(self, plain_is_vouched: bool = False) -> None:
+        self.plain_is_vouched = plain_is_vouched
+        self._unpack_ignored, self._unpack_detectability = CachedUnpacker(), CachedUnpacker()
 
     def __call__(self, message: Message) -> Evidence:
-        probability, ignored = unpack(message.probability), self._unpack_ignored(message.ignored)
-        if probability is None or probability.ndim != 2:
-            raise InputError("evidence holds no probability image")
-        if ignored is not None and ignored.shape != probability.shape:
-            raise InputError("evidence has an `ignored` image of another size than `probability`")
-        rates = message.miss_rate, message.false_alarm_rate
-        return Evidence(probability, message.abstains, ignored, *rates, unpack(message.colour))
+        """A message that is damaged, or has more than `MAX_PIXELS`, raises `InputError`."""
+        plain: Message = getattr(message, "evidence", message)
+        width, height = plain.probability.width, plain.probability.height
+        if width * height > MAX_PIXELS:
+            raise InputError(
+                f"its evidence has {width}×{height} pixels, and fusion takes at most "
+                f"{MAX_PIXELS:,}: lower camera.scale"
+            )
+        probability = unpack(plain.probability, width * height)
+        if probability is None:
+            raise InputError("its evidence holds no probability image")
+        rates = plain.miss_rate, plain.false_alarm_rate
+        if not all(0 <= rate <= 1 for rate in rates):
+            raise InputError(f"its evidence has the error rates {rates}, which must be 0 to 1")
+        ignored = self._unpack_ignored(plain.ignored, probability.size)
+        colour = unpack(plain.colour, 3 * MAX_PIXELS)
+        fields = (probability, plain.abstains, ignored, *rates, colour)
+        if plain is message:
+            return Evidence(*fields, vouched=self.plain_is_vouched)
+        detectability = self._unpack_detectability(message.detectability, MAX_PIXELS)
+        if detectability is not None and detectability.ndim != 2:
+            raise InputError("its evidence has a detectability of more than one channel")
+        if message.condition not in get_args(Condition):
+            raise InputError(f"its evidence has the unknown condition {message.condition[:40]!r}")
+        return Evidence(*fields, detectability, message.vouched, message.condition)
 
 
 def feedback_message(make: Factory, header: Message, feedback: Image) -> Message:
@@ -100,17 +150,30 @@ def blobs_message(make: Factory, header: Message, blobs: Blobs) -> Message:
 
 
 def read_blobs(message: Message) -> Blobs:
+    """Raises `InputError` if the message's arrays do not fit each other or the image."""
+    boxes, areas = rows(message.boxes, np.int32, 4), np.array(message.areas, np.int32)
+    runs, labels = rows(message.runs, np.uint16, 3), np.array(message.labels, np.int32)
+    colours = rows(message.colours, np.uint8, 3)
+    width, height = message.width, message.height
+    if not (
+        0 < width <= _MAX_SIDE
+        and 0 < height <= _MAX_SIDE
+        and len(areas) == len(boxes)
+        and len(labels) == len(runs)
+        and len(colours) in (0, len(runs))
+        and np.all((labels >= 0) & (labels < len(boxes)))
+        and np.all((runs[:, 0] < height) & (runs[:, 1:].sum(axis=1) <= width))
+    ):
+        raise InputError("the arrays of a Blobs message do not fit each other or its image")
     return Blobs(
         time_s=time_s(message),
-        width=message.width,
-        height=message.height,
-        boxes=np.array(message.boxes, np.int32).reshape(-1, 4),
-        areas=np.array(message.areas, np.int32),
+        width=width,
+        height=height,
+        boxes=boxes,
+        areas=areas,
         row_step=message.row_step,
-        runs=np.array(message.runs, np.uint16).reshape(-1, 3),
-        labels=np.array(message.labels, np.int32),
-        colours=np.array(message.colours, np.uint8).reshape(-1, 3)
-        if len(message.colours)
-        else None,
+        runs=runs,
+        labels=labels,
+        colours=colours if len(colours) else None,
         blind=message.blind,
     )

@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.errors import InputError
 from fg_core.share import SHARE
 from fg_core.sync import SECOND
 
@@ -62,6 +63,13 @@ def stamp_ns(message: Message) -> int:
 def time_s(message: Message) -> float:
     """The stamp in a message's header, in seconds."""
     return stamp_ns(message) / SECOND
+
+
+def rows(field: Any, dtype: Any, columns: int) -> Array:
+    """A copy of a flat field as (N, columns). Raises `InputError` if its length does not fit."""
+    if len(field) % columns:
+        raise InputError(f"a message has {len(field)} values where rows of {columns} belong")
+    return np.array(field, dtype).reshape(-1, columns)
 
 
 def xyz(vector: Message) -> tuple[float, float, float]:

@@ -1,6 +1,7 @@
 """PackedImage: 8-bit arrays that are mostly flat, in a small part of their size."""
 
 import math
+from collections.abc import Callable
 
 import cv2
 import numpy as np
@@ -8,10 +9,12 @@ import zstandard
 
 from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
+from fg_core.grid import MAX_VOXELS
 from fg_core.messages.factory import Factory, Message
 
-_MAX_BYTES = 256 * 2**20
 _JPEG_QUALITY = 70
+_USUAL_WINDOW_BYTES = 8 * 2**20
+"""What RFC 8878 asks every Zstandard decoder to accept."""
 
 
 def pack(make: Factory, image: Image | None, max_bytes: int | None = None) -> Message:
@@ -37,49 +40,81 @@ def pack_jpeg(make: Factory, image: Image) -> Message:
     return _message(make, image.shape, "jpeg", data.tobytes())
 
 
-def unpack(packed: Message) -> Image | None:
-    """A writable (H, W) or (H, W, C) array; None if the message holds none."""
+def pack_lower_bound(make: Factory, image: Image | None, max_bytes: int | None = None) -> Message:
+    """A uint8 (H, W) image, exactly or else smaller and nowhere higher, within `max_bytes`."""
+    packed = pack(make, image)
+    while image is not None and max_bytes is not None and len(packed.data) > max_bytes:
+        height, width = image.shape
+        # The least of all pixels that a pixel of half the size can overlap.
+        least = cv2.erode(image, np.ones((5, 5), np.uint8))
+        size = (max(1, width // 2), max(1, height // 2))
+        image = cv2.resize(least, size, interpolation=cv2.INTER_NEAREST)
+        packed = pack(make, image)
+    return packed
+
+
+def unpack(packed: Message, max_bytes: int = MAX_VOXELS) -> Image | None:
+    """A writable (H, W) or (H, W, C) array; None if the message holds none.
+
+    A few bytes can declare a huge array, so one of more than `max_bytes` is refused unread.
+    """
     shape: tuple[int, ...] = (packed.height, packed.width, packed.channels)
     size = math.prod(shape)
     if size == 0:
         return None
+    if size > max_bytes:
+        raise InputError(
+            f"a packed image of {packed.width}×{packed.height}×{packed.channels} is damaged or too "
+            f"large: the limit here is {max_bytes:,} bytes"
+        )
+    data = np.frombuffer(packed.data, np.uint8)
     image: Array | None = None
-    if packed.format == "jpeg" and len(packed.data):
-        image = cv2.imdecode(np.frombuffer(packed.data, np.uint8), cv2.IMREAD_COLOR)
-    elif packed.format == "zstd" and size <= _MAX_BYTES:
-        image = _decompress(packed.data, size)
+    if packed.format == "jpeg" and _jpeg_size(data.tobytes()) == (packed.width, packed.height):
+        image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+    elif packed.format == "zstd":
+        image = _decompress(data, size)
     if image is None or image.size != size:
         raise InputError(f"a packed image ({packed.format!r}, {shape}) is damaged")
     return image.reshape(shape if packed.channels > 1 else shape[:2])
 
 
-class SteadyPacker:
+class CachedPacker:
     """Packs an array that seldom changes, and again only when it is another object."""
 
-    def __init__(self, make: Factory) -> None:
-        self._make = make
+    def __init__(self, pack_image: Callable[[Image | None], Message]) -> None:
+        self._pack = pack_image
         self._array: Array | None = None
-        self._packed = pack(make, None)
+        self._packed = pack_image(None)
 
     def __call__(self, array: Array | None) -> Message:
         if array is not self._array:
             self._array = array
-            self._packed = pack(self._make, None if array is None else array.view(np.uint8))
+            self._packed = self._pack(None if array is None else array.view(np.uint8))
         return self._packed
 
 
-class SteadyUnpacker:
-    """Gives the same array object for as long as the packed image is the same."""
+class CachedUnpacker:
+    """`unpack` that gives the same array object for as long as the packed image is the same."""
 
     def __init__(self) -> None:
-        self._key: tuple[int, int, bytes] | None = None
+        self._key: tuple[int, int, int, bytes] | None = None
         self._array: Array | None = None
 
-    def __call__(self, packed: Message) -> Array | None:
-        key = (packed.height, packed.width, packed.data.tobytes())
+    def __call__(self, packed: Message, max_bytes: int) -> Array | None:
+        key = (packed.height, packed.width, packed.channels, packed.data.tobytes())
         if key != self._key:
-            self._array, self._key = unpack(packed), key
+            self._array, self._key = unpack(packed, max_bytes), key
         return self._array
+
+
+def _jpeg_size(data: bytes) -> tuple[int, int] | None:
+    """Width and height from the frame header of a baseline or progressive JPEG file."""
+    at = 2
+    while at + 9 <= len(data) and data[at] == 0xFF:
+        if data[at + 1] in (0xC0, 0xC1, 0xC2):
+            return int.from_bytes(data[at + 7 : at + 9]), int.from_bytes(data[at + 5 : at + 7])
+        at += 2 + int.from_bytes(data[at + 2 : at + 4])
+    return None
 
 
 def _message(make: Factory, shape: tuple[int, ...], codec: str, data: bytes) -> Message:
@@ -100,8 +135,10 @@ def _compress(image: Image) -> bytes:
 
 def _decompress(data: Array, size: int) -> Array | None:
     flat = np.empty(size, np.uint8)
+    # The frame declares the size of its window, which is allocated too.
+    decompressor = zstandard.ZstdDecompressor(max_window_size=max(size, _USUAL_WINDOW_BYTES))
     try:
-        filled = zstandard.ZstdDecompressor().stream_reader(data.tobytes()).readinto(flat.data)
+        filled = decompressor.stream_reader(data.tobytes()).readinto(flat.data)
     except zstandard.ZstdError:
         return None
     return flat[:filled]

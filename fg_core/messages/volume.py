@@ -1,12 +1,15 @@
 """Messages of the fused volume: our own, the point cloud and the floor grid."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.errors import InputError
-from fg_core.grid import Grid
-from fg_core.messages.factory import Factory, Message, time_s, xyz
-from fg_core.messages.packing import SteadyPacker, SteadyUnpacker
+from fg_core.grid import MAX_VOXELS, Grid
+from fg_core.messages.factory import Factory, Message, rows, time_s, xyz
+from fg_core.messages.packing import CachedPacker, CachedUnpacker, pack
 from fg_core.volume import Volume
 
 _FLOAT32 = 7
@@ -14,52 +17,93 @@ _NO_COLOUR = 200
 
 
 class VolumeWriter:
-    """Volume messages. What is known is packed again only when it changes."""
+    """Volume and FullVolume messages. A grid is packed again only when it has changed."""
 
     def __init__(self, make: Factory) -> None:
-        self._make, self._pack_known = make, SteadyPacker(make)
+        self._make = make
+        self._pack_known = CachedPacker(partial(pack, make))
+        self._pack_coverage = CachedPacker(partial(pack, make))
 
     def __call__(self, header: Message, volume: Volume) -> Message:
-        make, grid = self._make, volume.grid
-        return make(
-            "fg3d/msg/Volume",
-            header=header,
-            origin=make.point(grid.origin),
-            voxel_size=float(grid.voxel_size),
-            shape=np.array(grid.shape, np.uint32),
-            indices=make.sequence(volume.indices, np.int16),
-            labels=make.sequence(volume.labels, np.int32),
-            colours=make.sequence(volume.colours, np.uint8),
-            known=self._pack_known(volume.known),
+        """A Volume message. While any voxel is unresolved, it costs a pass over the grid."""
+        known = self._pack_known(volume.known)
+        return self._make("fg3d/msg/Volume", known=known, **self._shared_fields(header, volume))
+
+    def full(self, header: Message, volume: Volume) -> Message:
+        """A FullVolume message, whose cost follows the occupied and unresolved voxels."""
+        return self._make(
+            "fg3d/msg/FullVolume",
+            coverage=self._pack_coverage(volume.coverage),
+            unresolved=self._make.sequence(volume.unresolved, np.int16),
+            **self._shared_fields(header, volume),
         )
+
+    def _shared_fields(self, header: Message, volume: Volume) -> dict[str, Any]:
+        make, grid = self._make, volume.grid
+        return {
+            "header": header,
+            "origin": make.point(grid.origin),
+            "voxel_size": float(grid.voxel_size),
+            "shape": np.array(grid.shape, np.uint32),
+            "indices": make.sequence(volume.indices, np.int16),
+            "labels": make.sequence(volume.labels, np.int32),
+            "colours": make.sequence(volume.colours, np.uint8),
+        }
 
 
 class VolumeReader:
-    """Volumes, from their messages. `known` is the same object while it is unchanged."""
+    """Volumes, from Volume or FullVolume messages. An unchanged coverage stays the same object.
 
-    def __init__(self) -> None:
-        self._unpack_known = SteadyUnpacker()
-        self._bytes: Array | None = None
-        self._known = np.zeros(0, bool)
+    Given a `grid`, it refuses a message of any other before unpacking it.
+    """
+
+    def __init__(self, grid: Grid | None = None) -> None:
+        self._grid, self._unpack = grid, CachedUnpacker()
+        self._unpacked: Array | None = None
+        self._coverage = np.zeros(0, bool)
 
     def __call__(self, message: Message) -> Volume:
+        """A damaged message raises `InputError`: kernels index by these arrays unchecked."""
         nx, ny, nz = map(int, message.shape)
         grid = Grid(xyz(message.origin), (nx, ny, nz), message.voxel_size)
-        known = self._unpack_known(message.known)
-        if known is None or known.size != grid.size:
-            raise InputError("a volume's `known` is not of its grid's size")
-        if known is not self._bytes:
-            self._bytes, self._known = known, known.reshape(grid.shape) != 0
-            self._known.flags.writeable = False
-        colours = np.array(message.colours, np.uint8).reshape(-1, 3)
+        if self._grid is not None and grid != self._grid:
+            raise InputError("its grid is not that of this node's rig; restart all nodes")
+        full = hasattr(message, "coverage")
+        coverage = self._read_coverage(message.coverage if full else message.known, grid)
+        indices = _voxels(message.indices, grid)
+        labels, colours = np.array(message.labels, np.int32), rows(message.colours, np.uint8, 3)
+        if len(labels) != len(indices) or len(colours) not in (0, len(indices)):
+            raise InputError("a volume needs one label, and one colour or none, for each voxel")
+        if len(labels) and not 0 <= labels.min() <= labels.max() < len(labels):
+            raise InputError("a volume's labels must count its components from 0")
         return Volume(
             time_s(message),
             grid,
-            np.array(message.indices, np.int16).reshape(-1, 3),
-            np.array(message.labels, np.int32),
+            indices,
+            labels,
             colours if len(colours) else None,
-            self._known,
+            coverage,
+            _voxels(message.unresolved if full else (), grid),
         )
+
+    def _read_coverage(self, packed: Message, grid: Grid) -> Array:
+        unpacked = self._unpack(packed, min(grid.size, MAX_VOXELS))
+        if unpacked is None or unpacked.size != grid.size:
+            raise InputError("a volume's known space is not of its grid's size")
+        if unpacked is not self._unpacked or self._coverage.shape != grid.shape:
+            self._unpacked, self._coverage = unpacked, unpacked.reshape(grid.shape) != 0
+            self._coverage.flags.writeable = False
+        return self._coverage
+
+
+def _voxels(field: Any, grid: Grid) -> Array:
+    """(N, 3) int16 indices from a flat field, checked against the grid."""
+    indices = rows(field, np.int16, 3)
+    # As unsigned numbers, negative indices are too large.
+    unsigned = indices.view(np.uint16)
+    if len(indices) and any(unsigned[:, axis].max() >= grid.shape[axis] for axis in range(3)):
+        raise InputError("a volume has voxels outside its grid")
+    return indices
 
 
 def read_prior(message: Message, grid: Grid) -> Array | None:

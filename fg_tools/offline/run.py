@@ -11,7 +11,7 @@ from fg_core.rig import Rig, rig_document
 from fg_tools.offline.counts import TrackCounts
 from fg_tools.offline.loop import Recorder, Saves
 from fg_tools.offline.step import Step
-from fg_tools.pipeline import Images, Pipeline
+from fg_tools.pipeline import Pipeline
 from fg_tools.sources.footage import Footage, Shots
 from fg_tools.writers import tables
 from fg_tools.writers.folder import Folder, write_png, write_whole
@@ -25,14 +25,14 @@ def pipeline_steps(
     """The result of each set, up to `duration_s` after the first."""
     waiting: deque[Shots] = deque()
 
-    def inputs() -> Iterator[tuple[Images, float]]:
+    def inputs() -> Iterator[Shots]:
         for shots in sets:
             waiting.append(shots)
-            yield [shot and shot.image for shot in shots.items], shots.time_s
+            yield shots
 
     # Live, each result is wanted before the next set is there.
     overlap = threads and not footage.live
-    results = pipeline.run(inputs()) if overlap else (pipeline.step(*each) for each in inputs())
+    results = pipeline.run_sets(inputs()) if overlap else (pipeline.step_set(s) for s in inputs())
     with closing(footage.until(duration_s)) as sets, closing(results):
         for frame, result in enumerate(results):
             yield Step(frame, waiting.popleft(), result, result.reports)

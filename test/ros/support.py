@@ -4,7 +4,7 @@ import json
 import time
 from functools import cache
 
-from benchmarks.site import (
+from ros.site import (
     CLOUD,
     DIAGNOSTICS,
     LIVE,
@@ -13,6 +13,7 @@ from benchmarks.site import (
     rig_with_topics,
     write_rig,
 )
+
 from fg_core import messages
 from fg_ros.demo import LOCK_STEP
 from fg_tools.simulator import Room

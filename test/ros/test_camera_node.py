@@ -4,11 +4,11 @@ import os
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import cv2
 import numpy as np
 import pytest
+from ros.site import DIAGNOSTICS, SUPPORT_PATH, Site, write_rig
 from ros.support import (
     START_NS,
     STEP_NS,
@@ -18,7 +18,6 @@ from ros.support import (
     with_stamp,
 )
 
-from benchmarks.site import DIAGNOSTICS, Site, write_rig
 from fg_core import messages
 from fg_core.evidence import LEARN, PROTECT
 from fg_ros.images import COMPRESSED, IMAGE, ImageReader
@@ -237,7 +236,7 @@ def test_a_camera_that_publishes_only_compressed_images_is_heard(driver):
 
 STOCK_DRIVER = """
 import signal, sys, time, numpy, rclpy
-from benchmarks.site import qos
+from ros.site import qos
 from fg_core.messages import image_message
 from fg_ros.interfaces import make
 
@@ -262,7 +261,7 @@ def test_a_driver_with_stock_dds_is_heard_or_told_the_cure(driver, reliable):
     site.drop_publisher("/cam/image_raw")
     stock = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
     command = [sys.executable, "-c", STOCK_DRIVER, str(reliable)]
-    with subprocess.Popen(command, env=stock, cwd=Path(__file__).parents[2]) as process:
+    with subprocess.Popen(command, env=stock | SUPPORT_PATH) as process:
         try:
             if reliable:
                 site.wait(lambda: len(driver.probabilities) > heard + 20)

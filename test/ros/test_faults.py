@@ -2,9 +2,9 @@
 
 import cv2
 import pytest
+from ros.site import LIVE, Site
 from ros.support import STEP_NS, Feeder, diagnosis, sets, small_room, with_stamp
 
-from benchmarks.site import LIVE, Site
 from fg_core import messages
 from fg_ros.interfaces import make
 

@@ -6,10 +6,10 @@ from importlib.util import find_spec
 
 import numpy as np
 import pytest
+from ros.site import LIVE, Site, rig_with_topics, write_rig
 from ros.support import Feeder, diagnosis, set_parameter, small_room
 from scipy.spatial.transform import Rotation
 
-from benchmarks.site import LIVE, Site, rig_with_topics, write_rig
 from fg_core import messages
 from fg_ros.images import ImageReader, bridge
 from fg_ros.interfaces import make

@@ -4,9 +4,9 @@ import shutil
 import subprocess
 
 import pytest
+from ros.site import CLOUD, Site
 from ros.support import Feeder, sets, small_room
 
-from benchmarks.site import CLOUD, Site
 from fg_core import messages
 
 

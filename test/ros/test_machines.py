@@ -7,14 +7,12 @@ import subprocess
 import sys
 import time
 import uuid
-from pathlib import Path
 
 import pytest
+from ros.site import LIVE, SUPPORT_PATH
 
-from benchmarks.site import LIVE
 from fg_tools.simulator import Room
 
-ROOT = Path(__file__).parents[2]
 CAMERAS, FPS = 3, 25
 # A machine of its own has its own shared memory and id, or DDS would never use the cable.
 APART = (
@@ -23,7 +21,7 @@ APART = (
 )
 LISTENER = """
 import time
-from benchmarks.site import CLOUD, Site
+from ros.site import CLOUD, Site
 site = Site({"ROS_DOMAIN_ID": "5"})
 site.listen("/fg3d/occupied", CLOUD, lambda cloud: print(cloud.width, flush=True))
 time.sleep(1800)
@@ -59,7 +57,9 @@ class Machine:
             "ROS_DOMAIN_ID": "5",
             "ROS_STATIC_PEERS": "",
         }
-        self.processes.append(subprocess.Popen(inside, env=os.environ | ros, cwd=ROOT, **options))
+        self.processes.append(
+            subprocess.Popen(inside, env=os.environ | ros | SUPPORT_PATH, **options)
+        )
 
 
 @pytest.fixture

@@ -3,9 +3,8 @@
 import re
 from pathlib import Path
 
+from ros.site import Site
 from ros.support import Feeder, small_room
-
-from benchmarks.site import Site
 
 PAGE = Path(__file__).parents[2] / "docs" / "nodes.md"
 
@@ -20,6 +19,6 @@ def test_the_manual_lists_every_topic_and_service(tmp_path):
     offered = {
         (name.removeprefix("/fg3d/"), re.sub("/(msg|srv)", "", kinds[0]))
         for name, kinds in offers
-        if re.fullmatch(r"/fg3d/(cam1/)?\w+", name)
+        if re.fullmatch(r"/fg3d/(cam1/)?[a-z]\w*", name)
     }
     assert offered | {("detections", "vision_msgs/Detection3DArray")} == listed

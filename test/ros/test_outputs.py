@@ -4,9 +4,9 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from ros.site import CLOUD, OUTPUTS, Site, cloud_points
 from ros.support import START_NS, Feeder, diagnosis, set_parameter, with_stamp
 
-from benchmarks.site import CLOUD, OUTPUTS, Site, cloud_points
 from fg_core import messages
 from fg_ros.images import ImageReader
 from fg_ros.interfaces import make

@@ -7,8 +7,8 @@ import sys
 import numpy as np
 import psutil
 import pytest
+from ros.site import LIVE, Site
 
-from benchmarks.site import LIVE, Site
 from fg_core import messages
 from fg_core.rig import load_rig
 from fg_ros.demo import play

@@ -1,6 +1,7 @@
 """A site for tests and benchmarks: `fg3d live`, with cameras and listeners in this process."""
 
 import itertools
+import os
 import re
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any, Self
 
 import cv2
@@ -28,7 +30,7 @@ from fg_core.rig import rig_document
 from fg_ros import dds
 from fg_ros.images import IMAGE
 from fg_ros.interfaces import interface, make
-from fg_ros.process import new_executor
+from fg_ros.node import new_executor
 from fg_tools.simulator import Room
 
 CLOUD = "sensor_msgs/msg/PointCloud2"
@@ -47,6 +49,8 @@ OUTPUTS = {
 }
 """The room's outputs and the first camera's, other than the cloud, that come for every set."""
 LIVE = (sys.executable, "-m", "fg_cli", "live")
+SUPPORT_PATH = {"PYTHONPATH": os.pathsep.join([str(Path(__file__).parents[1]), *sys.path])}
+"""The variable with which another Python process can import this module."""
 _NODE = re.compile("fusion|tracker|player|cam[0-9]*")
 
 
@@ -73,11 +77,17 @@ def cloud_points(cloud: Message) -> Array:
 
 
 def holds_everybody(points: Array, positions: Iterable[Array], voxel_size: float) -> bool:
-    """Whether 15 litres or more are occupied within 0.4 m of each person's axis."""
-    return all(
-        np.count_nonzero(np.hypot(*(points[:, :2] - at[:2]).T) < 0.4) * voxel_size**3 >= 0.015
-        for at in positions
-    )
+    """Whether the occupied voxels are the people and little else.
+
+    Each person needs 15 to 600 litres within 0.4 m of their axis. What is further than 0.7 m from
+    everybody may be at most 15 litres and a third of the whole.
+    """
+    litres = 1000 * voxel_size**3
+    distances = np.array([np.hypot(*(points[:, :2] - at[:2]).T) for at in positions])
+    distances = distances.reshape(len(distances), len(points))
+    near = np.count_nonzero(distances < 0.4, axis=1) * litres
+    elsewhere = np.count_nonzero((distances > 0.7).all(axis=0)) * litres
+    return bool(np.all((near >= 15) & (near <= 600)) and elsewhere <= 15 + len(points) * litres / 3)
 
 
 def there_and_back(count: int) -> Iterator[int]:
@@ -98,7 +108,9 @@ class Site:
 
     def __init__(self, environment: dict[str, str] | None = None) -> None:
         self._exports = ExitStack()
+        self.ros_home = Path(self._exports.enter_context(TemporaryDirectory()))
         variables = dds.environment() | (environment or dds.private_environment())
+        variables["ROS_HOME"] = str(self.ros_home)
         self._exports.enter_context(dds.exported(variables))
         self._context = rclpy.Context()
         self._context.init(args=[])
