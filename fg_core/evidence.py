@@ -14,9 +14,10 @@ Feedback is a uint8 image of the probability image's size:
 - `LEARN`: a shadow or patch of light on a known surface. The pixel is not in the final mask, is
   learned within about a second, and still sees the room.
 
-Between the extremes, a pixel is in the final mask if probability + feedback > 255. The imprint of
-something that was in the background at start-up agrees in all views, so a camera clears that
-whatever the feedback but `OCCLUDED`. That is no proof, so the place counts as `UNEXPLAINED` does.
+Between the extremes, a pixel is in the final mask if the camera's own score, 0 to 255, and the
+feedback add up to more than 255. Of the levels that have foreground learned, only `LEARN` is proof.
+The imprint of something that was in the background at start-up agrees in all views, so a camera
+clears that whatever the feedback but `OCCLUDED`. That is no proof either.
 """
 
 from dataclasses import dataclass

@@ -28,6 +28,8 @@ class PendingFrame:
     monitor: ViewMonitor | None = None
     reading: Reading | None = None
     assessment: Assessment | None = None
+    scores: Image | None = None
+    """(H, W) the model's scores before calibration, whose outlines scale up more sharply."""
 
 
 class Segmentation:
@@ -54,5 +56,6 @@ class Segmentation:
     @cached_property
     def _levels(self) -> Image:
         evidence = self.seen.evidence
-        levels = final_levels(evidence.probability, self._feedback)
+        scores = evidence.probability if self.seen.scores is None else self.seen.scores
+        levels = final_levels(scores, self._feedback)
         return levels if evidence.ignored is None else cv2.subtract(levels, evidence.ignored)

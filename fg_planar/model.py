@@ -42,6 +42,8 @@ class BackgroundModel(ABC):
     """The model has shadow removal of its own, in force when `settings.shadows` is `auto`."""
     working_pixels = float("inf")
     """At the automatic scale, images are halved until they have at most this many pixels."""
+    calibration: Image | None = None
+    """(256,) the probability × 255 that is published for each score, if it is not the score."""
 
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         self.settings = settings

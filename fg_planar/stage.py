@@ -101,8 +101,11 @@ class CameraStage(Stage):
         reading = model.classify(frame)
         cleaned = replace(reading, probability=self._within_roi(self._cleaned(reading, model)))
         assessment = monitor.assess(reading, cleaned.probability, time_s)
+        scores = cleaned.probability
+        if model.calibration is not None:
+            cleaned = replace(cleaned, probability=cv2.LUT(scores, model.calibration))
         evidence = self._evidence(cleaned, assessment, model.error_rates())
-        return PendingFrame(evidence, time_s, frame, size, monitor, reading, assessment)
+        return PendingFrame(evidence, time_s, frame, size, monitor, reading, assessment, scores)
 
     def wants_feedback(self, seen: PendingFrame) -> bool:
         """False if `finish` would learn nothing now, so that only the mask could use feedback."""

@@ -9,6 +9,7 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import NO_OPINION, PROTECT
 from fg_core.settings import CameraSettings
 from fg_planar.adaptive import pixels, shake, smoothing
+from fg_planar.adaptive.calibration import PROBABILITY_OF_SCORE
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs, tidy
 from fg_planar.adaptive.scene import Lesson, Scene
@@ -44,6 +45,7 @@ class AdaptiveModel(BackgroundModel):
     startup_s = 0.0
     removes_shadows = True
     working_pixels = 250_000
+    calibration = PROBABILITY_OF_SCORE
     _last_light: Light
 
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
