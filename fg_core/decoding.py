@@ -8,6 +8,19 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
+from fg_core.image_headers import JPEG_START, declared_size
+
+Size = tuple[int, int]
+"""Width and height."""
+
+MAX_PIXELS = 64_000_000
+"""Twice an 8K frame. A few kilobytes of PNG can declare an image that fills the memory."""
+# Despite their names, these flags only set the scale when they are combined with ANYCOLOR.
+_REDUCTIONS = {
+    8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
+    4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
+    2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
+}
 
 # ROS names a mosaic by its first two rows, OpenCV by the second and third.
 _BAYER = {
@@ -47,14 +60,15 @@ class ImageDecoder:
     def __init__(self) -> None:
         self._bits = 8
 
-    def decode(self, message: Any) -> Image:
+    def decode(self, message: Any, min_size: Size | None = None) -> Image:
         """An Image or CompressedImage as a C-ordered (H, W, 3) BGR or (H, W) grey array.
 
         The array may share the message's memory. A broken frame raises `InputError`.
+        With `min_size`, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size if that is large enough.
         """
         data = np.frombuffer(message.data, np.uint8)
         if hasattr(message, "format"):
-            return self._decompress(data, message.format.lower())
+            return self._decompress(data, message.format.lower(), min_size)
         encoding = message.encoding.lower()
         if encoding not in ENCODINGS:
             raise InputError(
@@ -78,6 +92,10 @@ class ImageDecoder:
 
     def decode_file(self, data: Array, flags: int = cv2.IMREAD_ANYCOLOR) -> Image:
         """The bytes of a PNG, JPEG or other image file. `flags` are those of `cv2.imread`."""
+        if (size := declared_size(data)) and size[0] * size[1] > MAX_PIXELS:
+            raise InputError(
+                f"the image declares {size[0]}×{size[1]} pixels, and the most is {MAX_PIXELS:,}"
+            )
         try:
             pixels = cv2.imdecode(data, flags | cv2.IMREAD_ANYDEPTH)
         except cv2.error:
@@ -97,15 +115,32 @@ class ImageDecoder:
             self._bits = max(self._bits, used + used % 2)
         return (pixels >> (self._bits - 8)).astype(np.uint8)
 
-    def _decompress(self, data: Array, description: str) -> Image:
-        # As in "rgb8; jpeg compressed bgr8": the original, then the payload.
+    def _decompress(self, data: Array, description: str, min_size: Size | None) -> Image:
+        # As in "rgb8; jpeg compressed bgr8": the original, the codec, and the encoding that the
+        # codec was given. With no word for that, it was given the original as if it were BGR.
         original, _, payload = description.rpartition(";")
         if re.search("depth|h26[45]|hevc", payload):
             raise InputError(f"the format {description!r} is not supported: publish JPEG or PNG")
-        pixels = self.decode_file(data, cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION)
+        if (size := declared_size(data)) is None:
+            raise InputError("the image is damaged, or is no JPEG, PNG or TIFF")
+        _, compressed, stated = payload.partition("compressed")
+        layout = (stated.strip() or original.strip()).rstrip("168") if compressed else ""
+        mosaic = _BAYER.get(layout or original.strip().rstrip("168"))
+        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
+        if min_size and mosaic is None and data[:2].tobytes() == JPEG_START:
+            flags |= _reduction(size, min_size)
+        pixels = self.decode_file(data, flags)
         if pixels.ndim == 2:
-            return _converted(pixels, _BAYER.get(original.strip().rstrip("168")))
-        return _converted(pixels, cv2.COLOR_RGB2BGR if "compressed rgb" in payload else None)
+            return _converted(pixels, mosaic)
+        return _converted(pixels, cv2.COLOR_RGB2BGR if layout in ("rgb", "rgba") else None)
+
+
+def _reduction(size: Size, min_size: Size) -> int:
+    """The `cv2.imread` flag of the strongest reduction that divides both sides evenly, or 0."""
+    for factor, flag in _REDUCTIONS.items():
+        if all(n % factor == 0 and n // factor >= m for n, m in zip(size, min_size, strict=True)):
+            return flag
+    return 0
 
 
 def _converted(pixels: Image, conversion: int | None) -> Image:

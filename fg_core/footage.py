@@ -77,7 +77,7 @@ def list_files(path: Path) -> list[Path]:
         raise InputError(f"{path}: no such file or folder")
     if not found:
         raise InputError(f"{path} holds no images ({', '.join(sorted(SUFFIXES))})")
-    return sorted(found, key=_natural)
+    return sorted(found, key=natural_order)
 
 
 def is_frame(path: Path) -> bool:
@@ -85,8 +85,8 @@ def is_frame(path: Path) -> bool:
     return is_image(path) and not path.name.startswith(".") and not path.is_dir()
 
 
-def _natural(path: Path) -> tuple[list[int | str], Path]:
-    """frame2 before frame10, and 1.25 before 1.5."""
+def natural_order(path: Path) -> tuple[list[int | str], Path]:
+    """A sort key that puts frame2 before frame10, and 1.25 before 1.5."""
     name = re.sub(
         r"(?<![0-9.])([0-9]+\.)([0-9]{1,9})$",
         lambda decimal: decimal[1] + decimal[2].ljust(9, "0"),

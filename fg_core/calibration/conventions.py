@@ -25,6 +25,11 @@ UPRIGHT: dict[Up, list[list[int]]] = {
 # A body frame has x forward, y left and z up.
 _OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
+# The terms of `likely_up`, against 1 for an image whose top is straight up.
+_TILT_WEIGHT = 2.0  # People level a camera with care.
+_PITCH_WEIGHT = 1.2  # Above 1, so that a camera that looks down steeply is not taken to be level.
+_TURN_COST = 0.5  # Upside down wins over upright from a pitch of 12° down.
+
 
 def converted(pose: Pose, units: Units = "m", up: Up = "z", axes: Axes | None = None) -> Pose:
     """`pose` in metres, for the optical frame, in a world with z up."""
@@ -33,11 +38,16 @@ def converted(pose: Pose, units: Units = "m", up: Up = "z", axes: Axes | None = 
 
 
 def likely_up(poses: list[Pose]) -> Up:
-    """The world axis that is up if cameras are mounted level, upright and looking down a little."""
+    """The world axis that is up if cameras look down a little, and have one image axis level.
+
+    A camera is taken to be upright, unless it fits much better on its side or upside down.
+    """
     right, down, forward = np.stack([pose.R for pose in poses], axis=1)
 
     def fit(up: Up) -> float:
-        axis = UPRIGHT[up][2]
-        return float(np.mean(-down @ axis - 1.2 * forward @ axis - 2 * np.abs(right @ axis)))
+        x, y, z = (each @ UPRIGHT[up][2] for each in (right, down, forward))
+        upright = -y - _TILT_WEIGHT * np.abs(x)
+        turned = np.maximum(y - _TILT_WEIGHT * np.abs(x), np.abs(x) - _TILT_WEIGHT * np.abs(y))
+        return float(np.mean(np.maximum(upright, turned - _TURN_COST) - _PITCH_WEIGHT * z))
 
     return max(UPRIGHT, key=fit)

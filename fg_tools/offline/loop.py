@@ -71,14 +71,14 @@ def record(
             raise InputError("the input holds no readable frame")
         summary: dict[str, Any] = {"status": "failed"}
         started_s = time.perf_counter()
-        with _stop_requests() as stop:
+        with stop_requests() as stop:
             folder.open()
             try:
                 with ExitStack() as stack:
                     for recorder in recorders:
                         recorder.open(folder, stack)
                     write = stack.enter_context(behind(add) if threads else nullcontext(add))
-                    bar = stack.enter_context(_progress_bar(count))
+                    bar = stack.enter_context(progress_bar(total=count, initial=1, unit=" frames"))
                     write(first)
                     for step in steps:
                         if step is not None:
@@ -98,15 +98,15 @@ def record(
 
 
 @contextmanager
-def _progress_bar(count: int | None) -> Iterator[Any]:
-    interval_s = 0.2 if sys.stderr.isatty() else 30
-    bar = tqdm(total=count, initial=1, unit=" frames", mininterval=interval_s, maxinterval=60)
+def progress_bar(**options: Any) -> Iterator[Any]:
+    """A tqdm bar that keeps clear of warnings, and is seldom redrawn into a log file."""
+    bar = tqdm(**options, mininterval=0.2 if sys.stderr.isatty() else 30, maxinterval=60)
     with bar, logging_redirect_tqdm():
         yield bar
 
 
 @contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
+def stop_requests() -> Iterator[threading.Event]:
     """The first Ctrl-C or SIGTERM asks to stop after this frame; the second acts as usual."""
     stop = threading.Event()
     in_main = threading.current_thread() is threading.main_thread()

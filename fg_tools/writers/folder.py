@@ -134,10 +134,16 @@ def _set_aside(path: Path) -> None:
     log.warning("%s has changed since fg3d wrote it, and is kept as %s", path, kept.name)
 
 
-def write_whole(path: Path, data: bytes | memoryview) -> None:
-    """Write a file that is complete or absent, whenever the program is stopped."""
+def write_whole(path: Path, data: bytes | memoryview, private: bool = False) -> None:
+    """Write a file that is complete or absent, whenever the program is stopped.
+
+    Only its owner can read a `private` one.
+    """
     partial = path.with_name(f".{path.name}.part")
     try:
+        if private:
+            partial.unlink(missing_ok=True)
+            partial.touch(0o600)
         partial.write_bytes(data)
     except OSError as error:
         partial.unlink(missing_ok=True)

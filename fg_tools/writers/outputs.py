@@ -30,7 +30,7 @@ INSIDE = {
     "volumes": r"[0-9]{6,}\.npz",
     "meshes": r"[0-9]{6,}\.ply",
     "overlays": r"{camera}\.png",
-    "videos": r"{camera}\.avi",
+    "videos": r"{camera}\.mkv",
     "bag": r"metadata\.yaml|bag(_0)?\.mcap",
     "room": r"rig\.yaml|truth/tracks\.csv|{camera}/(video|empty)\.avi",
 }

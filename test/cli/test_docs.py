@@ -11,7 +11,7 @@ from fg_cli.main import COMMANDS, cli
 from fg_core.documents import parse_yaml
 from fg_core.rig import schema
 from fg_core.validation import validate
-from fg_tools.writers import folder, tables
+from fg_tools.writers import outputs, tables
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -41,8 +41,12 @@ def test_whole_rigs_in_the_manual_have_only_known_keys(name):
 
 
 def test_the_commands_page_names_every_command_option_output_and_column():
-    names = [f"fg3d {name}" for name in COMMANDS] + [*folder.OUTPUTS, *tables.TRACK_COLUMNS]
-    for name in ("run", "segment", "demo", "check", "init"):
+    names = [f"fg3d {name}" for name in COMMANDS] + [
+        *outputs.ON_REQUEST.values(),
+        *tables.TRACK_COLUMNS,
+    ]
+    names += [name for each in outputs.BY_COMMAND.values() for name in each]
+    for name in ("record", "run", "segment", "demo", "check", "init"):
         options = cli.get_command(None, name).params
         names += [
             each.opts[0].replace("--threads", "--no-threads")

@@ -1,3 +1,5 @@
+import re
+import struct
 from types import SimpleNamespace
 
 import cv2
@@ -6,6 +8,7 @@ import pytest
 
 from fg_core.decoding import ENCODINGS, ImageDecoder
 from fg_core.errors import InputError
+from fg_core.image_headers import declared_size
 
 ROWS, COLUMNS = np.mgrid[:12, :16]
 BGR = np.dstack([40 + COLUMNS, 120 + ROWS, 230 - COLUMNS]).astype(np.uint8)
@@ -86,12 +89,45 @@ def test_sixteen_bit_pixels_keep_their_brightness_whatever_the_sensors_depth(bit
         ("bgra8; png compressed bgra8", np.dstack([BGR, BGR[..., 0]])),
         ("rgb16; png compressed bgr16", BGR.astype(np.uint16) * 257),
         ("bayer_grbg8; png compressed ", mosaic("grbg")),
+        ("bayer_grbg8; png compressed bayer_grbg8", mosaic("grbg")),
+        ("bayer_grbg8; tiff compressed ", mosaic("grbg")),
+        ("bayer_rggb8; jpeg compressed mono8", BGR[..., 0]),
+        ("yuv422; jpeg compressed mono8", BGR[..., 0]),
+        ("rgb8; tiff compressed ", BGR[..., ::-1]),
+        ("rgb16; tiff compressed ", BGR[..., ::-1].astype(np.uint16) * 257),
+        ("rgba8; tiff compressed ", np.dstack([BGR[..., ::-1], 0 * BGR[..., 0] + 255])),
+        ("bgr8; tiff compressed ", BGR),
     ],
 )
 def test_a_compressed_images_format_describes_the_original_then_the_payload(description, payload):
-    data = cv2.imencode(".jpg" if "jpeg" in description else ".png", payload)[1]
+    """The payloads are what compressed_image_transport's publisher gives its codecs."""
+    data = cv2.imencode("." + re.search("jpeg|png|tiff", description)[0], payload)[1]
     image = ImageDecoder().decode(SimpleNamespace(format=description, data=data))
-    np.testing.assert_allclose(image, BGR, atol=4)
+    np.testing.assert_allclose(image, payload if "mono" in description else BGR, atol=4)
+
+
+@pytest.mark.parametrize("suffix", [".png", ".jpg", ".tiff"])
+def test_size_is_read_from_the_header_alone(suffix):
+    data = cv2.imencode(suffix, BGR)[1].ravel()
+    assert declared_size(data) == (16, 12)
+    assert {declared_size(data[:end]) for end in range(len(data))} <= {None, (16, 12)}
+
+
+def test_small_message_that_declares_a_huge_image_is_not_decoded():
+    data = cv2.imencode(".jpg", BGR)[1].tobytes()
+    data = data.replace(struct.pack(">BHH", 8, 12, 16), struct.pack(">BHH", 8, 12000, 16000))
+    with pytest.raises(InputError, match="declares 16000×12000"):
+        ImageDecoder().decode(SimpleNamespace(format="jpeg", data=data))
+
+
+@pytest.mark.parametrize("picture", [BGR, BGR[..., 0]])
+@pytest.mark.parametrize(
+    ("min_size", "size"), [((9, 6), (16, 12)), ((8, 5), (8, 6)), ((1, 1), (4, 3))]
+)
+def test_jpeg_is_decoded_no_larger_than_needed(picture, min_size, size):
+    packed = SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", picture)[1])
+    expected = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(ImageDecoder().decode(packed, min_size), expected, atol=4)
 
 
 @pytest.mark.parametrize(

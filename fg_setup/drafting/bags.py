@@ -8,28 +8,27 @@ from typing import Any
 from fg_core.calibration.ros import intrinsics_from_info
 from fg_core.camera import Camera
 from fg_core.errors import InputError
-from fg_core.rig.schema import MAX_CAMERAS, MISSING, safe_name
+from fg_core.rig.entries import safe_name
+from fg_core.rig.schema import MAX_CAMERAS, MISSING
 from fg_core.topics import info_topic
-from fg_setup.drafting import Draft
+from fg_setup.drafting.proposal import Proposal
 from fg_tools.bags.calibration import TfTree, header_frame
 from fg_tools.bags.reader import IMAGE_TYPES, INFO_TYPE, Bag
 
 _WORLD_NAMES = ("world", "map")
 
 
-def draft_from_bag(path: Path) -> Draft:
+def draft_from_bag(path: Path) -> Proposal:
     """A rig that takes from the bag's CameraInfo and TF whatever they hold."""
-    draft = Draft()
+    proposal = Proposal()
     with closing(Bag(path)) as bag:
         topics = _camera_topics(bag)
-        frames = TfTree(bag)
-        frames.read_all()
+        tree = TfTree(bag)
+        tree.read_all()
         optical = {topic: header_frame(bag, topic) for topic in topics}
-        shared = Counter(
-            above for frame in optical.values() for above in frames.ancestry(frame)[1:]
-        )
+        shared = Counter(above for frame in optical.values() for above in tree.ancestry(frame)[1:])
         world = max(
-            shared, key=lambda f: (shared[f], f in _WORLD_NAMES, f == frames.root(f)), default=None
+            shared, key=lambda f: (shared[f], f in _WORLD_NAMES, f == tree.root(f)), default=None
         )
         entries, cameras = [], []
         for name, topic in zip(_names(topics), topics, strict=True):
@@ -42,17 +41,19 @@ def draft_from_bag(path: Path) -> Draft:
                 lens = intrinsics_from_info(info, "/image_rect" in topic) if info else None
             if lens is None:
                 entry["intrinsics"] = MISSING
-                draft.notes.append(f"{name} has no usable CameraInfo: give its `intrinsics`.")
-            placed = world in frames.ancestry(optical[topic])
+                proposal.notes.append(f"{name} has no usable CameraInfo: give its `intrinsics`.")
+            placed = world in tree.ancestry(optical[topic])
             entry["pose"] = "tf" if placed else MISSING
             if not placed:
-                draft.notes.append(f"{name} is not placed by the bag's TF: give its `pose`.")
+                proposal.notes.append(
+                    f"{name} is not placed by the bag's TF: give its `pose`, or calibrate."
+                )
             elif lens and world:
-                cameras.append(Camera(name, lens, frames.pose(optical[topic], world)))
+                cameras.append(Camera(name, lens, tree.pose(optical[topic], world)))
             entries.append(entry)
-    draft.add_volume(cameras)
-    draft.data |= {"world_frame": world or "world", "cameras": entries}
-    return draft
+    proposal.add_volume(cameras)
+    proposal.data |= {"world_frame": world or "world", "cameras": entries}
+    return proposal
 
 
 def _camera_topics(bag: Bag) -> list[str]:
