@@ -2,7 +2,7 @@
 
 import heapq
 import logging
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
@@ -10,7 +10,6 @@ from fg_core.errors import InputError
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, Synchroniser, synchronise
 from fg_tools.sources import Source, open_camera
-from fg_tools.sources.base import Frame
 from fg_tools.sources.footage import Footage, Shot, Shots, fitting, offsets_ns
 from fg_tools.sources.live import live_sets
 from fg_tools.threads import ahead, in_turn
@@ -39,29 +38,32 @@ def open_footage(rig: Rig, bag: str | None = None, threads: bool = True) -> Foot
 
 
 def _arrivals(
-    camera: int, frames: Iterable[Frame], offset_ns: int
+    camera: int, source: Source, offset_ns: int, joins_later: bool
 ) -> Iterator[tuple[int, int, Shot, float]]:
-    for number, (time_s, image) in enumerate(frames):
+    """What `synchronise` takes. A frame of a recording arrives at the time of its stamp."""
+    # No set waits for a camera that has been silent, so its first frame is handed in early.
+    lead_s = 1 / source.fps if joins_later else 0
+    for number, (time_s, image) in enumerate(source):
         if image is not None:
             stamp_ns = round(time_s * SECOND) + offset_ns
-            yield camera, stamp_ns, Shot(number, stamp_ns, image), stamp_ns / SECOND
+            yield camera, stamp_ns, Shot(number, stamp_ns, image), stamp_ns / SECOND - lead_s
+            lead_s = 0
 
 
 def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[Shots, None, None]:
-    ends_s = {}
+    ends_s, offsets = {}, offsets_ns(rig.cameras)
     with ExitStack() as stack:
-        feeds = [
-            stack.enter_context(closing((ahead if threads else in_turn)(_arrivals(*each))))
-            for each in zip(range(len(sources)), sources, offsets_ns(rig.cameras), strict=True)
-        ]
-        merged = heapq.merge(*feeds, key=lambda arrival: arrival[1])
+        feeds = []
+        for index, (source, offset) in enumerate(zip(sources, offsets, strict=True)):
+            arrivals = _arrivals(index, source, offset, joins_later=offset > min(offsets))
+            feeds.append(stack.enter_context(closing((ahead if threads else in_turn)(arrivals))))
+        merged = heapq.merge(*feeds, key=lambda arrival: arrival[3])
         for shots in synchronise(merged, Synchroniser(len(sources), rig.settings.sync)):
             for camera, shot in zip(rig.cameras, shots.items, strict=True):
                 if shot:
                     ends_s[camera.name] = shot.stamp_ns / SECOND
             yield shots
-    offsets_s = [camera.time_offset_s for camera in rig.cameras]
-    spread_s = max(offsets_s) - min(offsets_s)
+    spread_s = (max(offsets) - min(offsets)) / SECOND
     end_s = max(ends_s.values(), default=0)
     for camera, source in zip(rig.cameras, sources, strict=True):
         # Videos of one length that start apart also end apart.

@@ -3,7 +3,15 @@
 SUMMARY = "summary.json"
 CHECKSUMS = ".fg3d-checksums.json"
 
-_RUN = ("resolved.yaml", "overview.png", "tracks.csv", "events.csv", "zones.csv", "frames.csv")
+_RUN = (
+    "resolved.yaml",
+    "overview.png",
+    "tracks.csv",
+    "events.csv",
+    "zones.csv",
+    "lines.csv",
+    "frames.csv",
+)
 BY_COMMAND: dict[str, tuple[str, ...]] = {
     "run": _RUN,
     "demo": _RUN,

@@ -33,6 +33,8 @@ def test_videos_that_start_seconds_apart_are_matched(site, first_s, caplog):
     numbers = frame_numbers(site, [first_s + each for each in (0, 2.5, 0.32, 1.3)])
     assert numbers[0] == [0, None, None, None]
     assert numbers[25:30] == [[n, n - 25, n - 3, n - 13] for n in range(25, 30)]
+    for camera in zip(*numbers, strict=True):
+        assert set(camera) - {None} == set(range(30))
     assert numbers[-1] == [None, 29, None, None] and not caplog.text
 
 
