@@ -15,6 +15,7 @@ from fg_tools.bags.order import MAX_DELAY_S, by_stamp
 from fg_tools.bags.reader import Bag
 from fg_tools.bags.topics import CameraTopic, LoggedFrame, logged_frames
 from fg_tools.sources.footage import Footage, Shots, fitting, offsets_ns
+from fg_tools.sources.joining import first_frames_early
 from fg_tools.threads import ahead, in_turn
 
 UNUSED_SHARE = 0.05
@@ -40,8 +41,13 @@ def bag_footage(rig: Rig, path: str, threads: bool) -> Footage:
 def _sets(rig: Rig, bag: Bag, topics: list[CameraTopic], threads: bool) -> Iterator[Shots]:
     sync: Synchroniser[LoggedFrame] = Synchroniser(len(topics), rig.settings.sync)
     frames = by_stamp(_on_one_clock(bag, topics, offsets_ns(rig.cameras)), len(topics))
+    arrivals = first_frames_early(
+        ((f.camera, f.stamp_ns, f, f.logged_s) for f in frames),
+        len(topics),
+        max(topic.fps for topic in topics),
+    )
     with closing(bag), ThreadPoolExecutor(len(topics)) as pool:
-        for packed in synchronise(((f.camera, f.stamp_ns, f, f.logged_s) for f in frames), sync):
+        for packed in synchronise(arrivals, sync):
             shots = list((pool.map if threads else map)(CameraTopic.decode, topics, packed.items))
             fresh = [
                 new and shot is not None for new, shot in zip(packed.fresh, shots, strict=True)

@@ -11,6 +11,7 @@ from fg_core.rig import Rig
 from fg_core.sync import SECOND, Synchroniser, synchronise
 from fg_tools.sources import Source, open_camera
 from fg_tools.sources.footage import Footage, Shot, Shots, fitting, offsets_ns
+from fg_tools.sources.joining import Arrival, first_frames_early
 from fg_tools.sources.live import live_sets
 from fg_tools.threads import ahead, in_turn
 
@@ -37,17 +38,12 @@ def open_footage(rig: Rig, bag: str | None = None, threads: bool = True) -> Foot
     return Footage(rig, fitting(rig, sets), max(s.fps for s in sources), count, bool(live))
 
 
-def _arrivals(
-    camera: int, source: Source, offset_ns: int, joins_later: bool
-) -> Iterator[tuple[int, int, Shot, float]]:
-    """What `synchronise` takes. A frame of a recording arrives at the time of its stamp."""
-    # No set waits for a camera that has been silent, so its first frame is handed in early.
-    lead_s = 1 / source.fps if joins_later else 0
+def _arrivals(camera: int, source: Source, offset_ns: int) -> Iterator[Arrival[Shot]]:
+    """A frame of a recording arrives at the time of its stamp."""
     for number, (time_s, image) in enumerate(source):
         if image is not None:
             stamp_ns = round(time_s * SECOND) + offset_ns
-            yield camera, stamp_ns, Shot(number, stamp_ns, image), stamp_ns / SECOND - lead_s
-            lead_s = 0
+            yield camera, stamp_ns, Shot(number, stamp_ns, image), stamp_ns / SECOND
 
 
 def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[Shots, None, None]:
@@ -55,9 +51,10 @@ def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[
     with ExitStack() as stack:
         feeds = []
         for index, (source, offset) in enumerate(zip(sources, offsets, strict=True)):
-            arrivals = _arrivals(index, source, offset, joins_later=offset > min(offsets))
+            arrivals = _arrivals(index, source, offset)
             feeds.append(stack.enter_context(closing((ahead if threads else in_turn)(arrivals))))
         merged = heapq.merge(*feeds, key=lambda arrival: arrival[3])
+        merged = first_frames_early(merged, len(sources), max(source.fps for source in sources))
         for shots in synchronise(merged, Synchroniser(len(sources), rig.settings.sync)):
             for camera, shot in zip(rig.cameras, shots.items, strict=True):
                 if shot:
