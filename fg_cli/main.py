@@ -19,6 +19,7 @@ COMMANDS = {
     "segment": ("fg_cli.segment", "Find and track the foreground of one camera."),
     "live": ("fg_cli.live", "Run a rig as ROS 2 nodes."),
     "room-is-empty": ("fg_cli.room_is_empty", "Tell the running nodes that the room is empty."),
+    "view": ("fg_cli.view", "Replay a run's results on a web page."),
     "still": ("fg_cli.still", "Find what was left in one camera's view, and when."),
     "init": ("fg_cli.init", "Draft a rig file from videos, cameras, calibrations or a bag."),
     "record": ("fg_cli.record", "Record a rig's cameras into videos that start together."),
