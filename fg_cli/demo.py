@@ -50,7 +50,7 @@ def command(
 
     from fg_cli.progress import begin, end
     from fg_core.rig import load_rig
-    from fg_tools.offline.demo import CELL, ScoreRecorder, played_steps, room_footage
+    from fg_tools.offline.demo import AISLE, CELL, ScoreRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
     from fg_tools.offline.run import RunRecorder, pipeline_steps
     from fg_tools.simulator import Room
@@ -65,7 +65,7 @@ def command(
         Room(**options),
         Folder(out, "demo", overwrite, bag=save_bag, room=save_room, **saves),
     )
-    rig = replace(room.rig(overrides), zones=(CELL,))
+    rig = replace(room.rig(overrides), zones=(CELL,), lines=(AISLE,))
     begin()
     with ExitStack() as stack:
         if ros:
@@ -74,10 +74,11 @@ def command(
             click.echo("Rendering the room's videos...", err=True)
             rig_path = room.write(stack.enter_context(TemporaryDirectory()), truth=False)
             overrides["zones"] = [CELL.model_dump(mode="json")]
+            overrides["lines"] = [AISLE.model_dump(mode="json", by_alias=True)]
             footage = replace(open_footage(load_rig(rig_path, overrides), threads=threads), rig=rig)
             steps = played_steps(play(rig_path, overrides), footage)
         else:
-            pipeline = room.pipeline(overrides, rig.zones)
+            pipeline = room.pipeline(overrides, rig.zones, rig.lines)
             footage = room_footage(room, rig, threads)
             steps = pipeline_steps(pipeline, footage, threads=threads)
         recorders = [

@@ -107,12 +107,17 @@ class RoomState:
 
     zones: tuple[ZoneState, ...] = ()
     lines: tuple[LineCount, ...] = ()
-    people: int = 0
-    """The number of people who are tracked anywhere in the volume."""
+    person_ids: tuple[int, ...] = ()
+    """The tracks that are people, anywhere in the volume."""
     fallen_ids: tuple[int, ...] = ()
     """The tracks that have fallen and have not been seen to get up."""
     known_fraction: float = 0.0
     """The share of the volume that is known. At 0, a count of no people says nothing."""
+
+    @property
+    def people(self) -> int:
+        """The number of people who are tracked."""
+        return len(self.person_ids)
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from typing import Any
 from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
-from fg_core.zone import ZoneEvent, ZoneState
+from fg_core.zone import RoomState, ZoneEvent, ZoneState
 from fg_ros.dds import exported, private_environment
 from fg_ros.graph import describe
 
@@ -30,9 +30,13 @@ class Played:
     time_s: float
     volume: Volume
     tracks: list[Track3D]
-    zones: list[ZoneState]
+    room: RoomState
     events: list[ZoneEvent]
     masks: list[Image | None]
+
+    @property
+    def zones(self) -> list[ZoneState]:
+        return list(self.room.zones)
 
 
 def play(

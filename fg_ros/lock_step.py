@@ -20,7 +20,7 @@ from fg_ros.node import new_executor
 from fg_ros.nodes.player import PlayerNode
 
 _START_S, _ANSWER_S, _SETTLE_S = 1800.0, 60.0, 1.0
-_ROOM_TOPICS = {"full_volume": "FullVolume", "tracks": "Tracks3D", "zones": "ZoneStates"}
+_ROOM_TOPICS = {"full_volume": "FullVolume", "tracks": "Tracks3D", "room": "RoomState"}
 
 
 def play_in_lock_step(
@@ -77,7 +77,7 @@ class _Session:
                 "time_s": time_s,
                 "volume": replace(read_volume(answers["full_volume"]), time_s=time_s),
                 "tracks": messages.read_tracks_3d(answers["tracks"]),
-                "zones": messages.read_zones(answers["zones"]),
+                "room": messages.read_room(answers["room"]),
                 "events": [
                     replace(
                         messages.read_zone_event(event),

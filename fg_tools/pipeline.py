@@ -20,13 +20,13 @@ from fg_core.sync import SECOND
 from fg_core.tracks import Track3D
 from fg_core.validation import within
 from fg_core.volume import CameraReport, Volume
-from fg_core.zone import ZoneEvent, ZoneState
+from fg_core.zone import LineCount, RoomState, ZoneEvent, ZoneState
 from fg_planar import CameraStage, PendingFrame, Segmentation
 from fg_tools.camera_loop import CameraLoop
 from fg_tools.cameras import open_stage
 from fg_tools.sources.footage import Shots
 from fg_tools.threads import DEPTH
-from fg_tracking import VolumeTracker, Zones
+from fg_tracking import RoomMonitor, VolumeTracker
 from fg_volumetric import Fused, Fusion
 
 Images = Sequence[Image | None]
@@ -42,10 +42,20 @@ class Result:
     volume: Volume
     reports: tuple[CameraReport, ...]
     tracks: list[Track3D]
-    zones: list[ZoneState]
+    room: RoomState
     events: list[ZoneEvent]
     _frames: list[PendingFrame | None] = field(repr=False)
     _fused: Fused = field(repr=False)
+
+    @property
+    def zones(self) -> list[ZoneState]:
+        """The state of each of the rig's zones."""
+        return list(self.room.zones)
+
+    @property
+    def lines(self) -> list[LineCount]:
+        """The crossings of each of the rig's lines so far."""
+        return list(self.room.lines)
 
     @property
     def evidence(self) -> list[Evidence | None]:
@@ -87,7 +97,8 @@ class Pipeline:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self._lenses = [camera.calibrated().intrinsics for camera in rig.cameras]
-        self.zones = Zones(rig.zones, rig.grid, rig.occluders)
+        self.monitor = RoomMonitor(rig.grid, rig.zones, rig.lines, rig.occluders)
+        self.zones = self.monitor.zones
         starts_empty = [rig.starts_empty and not _is_live(camera) for camera in rig.cameras]
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             self.stages = list(pool.map(open_stage, rig.cameras, starts_empty))
@@ -183,8 +194,8 @@ class Pipeline:
     def _track(self, frames: list[PendingFrame | None], fused: Fused) -> Result:
         volume = fused.volume
         tracks = self.tracker.update(volume, volume.time_s)
-        zones, events = self.zones.update(volume, tracks)
-        return Result(volume.time_s, volume, fused.reports, tracks, zones, events, frames, fused)
+        room, events = self.monitor.update(volume, tracks)
+        return Result(volume.time_s, volume, fused.reports, tracks, room, events, frames, fused)
 
     def _warn_if_unvouched(self, frames: list[PendingFrame | None]) -> None:
         pairs = zip(self.rig.cameras, frames, strict=True)

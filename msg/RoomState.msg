@@ -3,8 +3,8 @@
 std_msgs/Header header
 ZoneOccupancy[] zones
 LineCount[] lines
-# The number of people who are tracked anywhere in the volume.
-uint32 people
+# The tracks that are people, anywhere in the volume. The other tracks are things.
+uint32[] person_ids
 # The tracks that have fallen and have not been seen to get up.
 uint32[] fallen_ids
 # The share of the volume that is known. At 0, a count of no people says nothing.

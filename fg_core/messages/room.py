@@ -27,7 +27,7 @@ def room_message(make: Factory, header: Message, room: RoomState) -> Message:
         header=header,
         zones=zones,
         lines=[make("fg3d/msg/LineCount", **asdict(line)) for line in room.lines],
-        people=int(room.people),
+        person_ids=make.sequence(room.person_ids, np.uint32),
         fallen_ids=make.sequence(room.fallen_ids, np.uint32),
         known_fraction=float(room.known_fraction),
     )
@@ -45,5 +45,5 @@ def read_room(message: Message) -> RoomState:
         for state, zone in zip(states, message.zones, strict=True)
     )
     lines = tuple(LineCount(m.name, m.left_to_right, m.right_to_left) for m in message.lines)
-    fallen_ids = tuple(map(int, message.fallen_ids))
-    return RoomState(zones, lines, message.people, fallen_ids, message.known_fraction)
+    people, fallen = (tuple(map(int, ids)) for ids in (message.person_ids, message.fallen_ids))
+    return RoomState(zones, lines, people, fallen, message.known_fraction)

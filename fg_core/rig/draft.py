@@ -59,6 +59,7 @@ class RigDraft:
             occluders=self.file.occluders,
             priors=self.file.priors,
             zones=self.file.zones,
+            lines=self.file.lines,
             starts_empty=self.file.starts_empty,
             robots=tuple(
                 robot.with_paths(lambda name: str(located(name, self.folder)))

@@ -56,6 +56,11 @@ def _load(path: Path, overrides: Mapping[str, Any], footage: bool, complete: boo
         grid = Grid.spanning(volume.min, volume.max, volume.voxel_size) if volume else None
         settings = validate(Settings, overridden({}, file.settings), for_settings)
         folder = path.absolute().parent
+        if settings.mqtt.ca_file:
+            ca_file = {"ca_file": str(located(settings.mqtt.ca_file, folder))}
+            settings = settings.model_copy(
+                update={"mqtt": settings.mqtt.model_copy(update=ca_file)}
+            )
         calibrations, cameras = Calibrations(folder), []
         for entry in file.cameras:
             with within(entry.name):

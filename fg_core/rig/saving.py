@@ -40,6 +40,7 @@ def rig_document(rig: Rig) -> dict[str, Any]:
         "occluders": [box.model_dump(mode="json") for box in rig.occluders],
         "priors": rig.priors.model_dump(mode="json"),
         "zones": [zone.model_dump(mode="json", exclude_none=True) for zone in rig.zones],
+        "lines": [line.model_dump(mode="json", by_alias=True) for line in rig.lines],
         "robots": [_robot_entry(robot) for robot in rig.robots],
     }
 

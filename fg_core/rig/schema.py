@@ -10,9 +10,8 @@ from fg_core.capture import CaptureMode
 from fg_core.grid import Point
 from fg_core.regions import Box, Priors
 from fg_core.rig.entries import Entry, Frame, Name, Text, Topic
-from fg_core.rig.entries import safe_name as safe_name
 from fg_core.rig.robot_entry import RobotEntry
-from fg_core.zone import Zone
+from fg_core.zone import Line, Zone
 
 VERSION = 1
 MAX_CAMERAS = 32
@@ -132,6 +131,7 @@ class RigFile(Entry):
     occluders: tuple[Box, ...] = ()
     priors: Priors = Priors()
     zones: tuple[Zone, ...] = ()
+    lines: tuple[Line, ...] = ()
     robots: tuple[RobotEntry, ...] = ()
 
     @model_validator(mode="before")
@@ -149,7 +149,7 @@ class RigFile(Entry):
             raise ValueError(f"a rig has 1 to {MAX_CAMERAS} cameras, not {len(cameras)}")
         return cameras
 
-    @field_validator("cameras", "robots", "zones")
+    @field_validator("cameras", "robots", "zones", "lines")
     @classmethod
     def _own_names(cls, entries: tuple[Any, ...]) -> tuple[Any, ...]:
         names = [entry.name.lower() for entry in entries]

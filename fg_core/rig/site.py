@@ -18,7 +18,7 @@ from fg_core.regions import Box, Priors
 from fg_core.rig.robot_entry import RobotEntry
 from fg_core.settings import CameraSettings, Settings
 from fg_core.validation import within
-from fg_core.zone import Zone
+from fg_core.zone import Line, Zone
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,6 +100,7 @@ class Rig:
     occluders: tuple[Box, ...] = ()
     priors: Priors = field(default_factory=Priors)
     zones: tuple[Zone, ...] = ()
+    lines: tuple[Line, ...] = ()
     starts_empty: bool = False
     """The user vouches that recordings begin with nobody in the room. Never true of live input."""
     robots: tuple[RobotEntry, ...] = ()

@@ -1,4 +1,4 @@
-"""tracker_node: volumes in; 3D tracks, zones and markers out."""
+"""tracker_node: volumes in; 3D tracks, zones, counts, events and markers out."""
 
 from dataclasses import replace
 from functools import partial
@@ -35,7 +35,7 @@ class TrackerNode(StageNode):
         settings = Parameters(self, "tracking", rig.settings.tracking)
         warm("tracking", lambda: fg_tracking.warm_up(settings.value))
         self._tracker = fg_tracking.VolumeTracker(settings.value)
-        self._zones = fg_tracking.Zones(rig.zones, rig.grid, rig.occluders)
+        self._monitor = fg_tracking.RoomMonitor(rig.grid, rig.zones, rig.lines, rig.occluders)
         settings.on_change = lambda new: setattr(self._tracker, "settings", new)
         self._watchdog = Watchdog(self, self.sync)
         self._read_volume, self._unknown = messages.VolumeReader(rig.grid), unknown_volume(rig.grid)
@@ -48,6 +48,7 @@ class TrackerNode(StageNode):
         self._frames = TrackFrames(self)
         self._tracks = Output(self, "fg3d/msg/Tracks3D", "tracks")
         self._zone_states = Output(self, "fg3d/msg/ZoneStates", "zones")
+        self._room = Output(self, "fg3d/msg/RoomState", "room")
         self._events = Output(self, "fg3d/msg/ZoneEvent", "events", depth=1000)
         self._markers = Output(self, "visualization_msgs/msg/MarkerArray", "markers")
         self._detections = None
@@ -72,13 +73,14 @@ class TrackerNode(StageNode):
         volume = replace(volume, time_s=self.stage_time_s(stamp_ns) if self._has_frames else 0.0)
         tracks = self._tracker.update(volume, volume.time_s) if self._has_frames else []
         header = make.header(stamp_ns, self._rig.world_frame)
-        states, events = self._zones.update(volume, tracks)
+        room, events = self._monitor.update(volume, tracks)
         known, self._count = self._known_fraction, len(tracks)
         for event in events:
             self._events.publish(messages.zone_event_message(make, header, event))
         self._tracks.offer(lambda: messages.tracks_3d_message(make, header, tracks, known))
-        self._zone_states.offer(lambda: messages.zones_message(make, header, states))
-        self._markers.offer(lambda: self._draw(header, tracks, states, blind=known == 0))
+        self._zone_states.offer(lambda: messages.zones_message(make, header, room.zones))
+        self._room.offer(lambda: messages.room_message(make, header, room))
+        self._markers.offer(lambda: self._draw(header, tracks, room.zones, blind=known == 0))
         if self._detections:
             self._detections.offer(lambda: detections_message(header, tracks))
         self._frames.publish(header, tracks)

@@ -119,17 +119,14 @@ class BagFile:
     def _add_results(self, step: Step) -> None:
         make, result, stamp_ns = self._make, step.result, step.shots.stamp_ns
         header, volume = make.header(stamp_ns, self._rig.world_frame), result.volume
-        known_fraction = volume.known_fraction
+        known_fraction, room = volume.known_fraction, result.room
         outputs = [
             ("occupied", messages.cloud_message(make, header, volume.points, volume.colours)),
             ("floor", messages.floor_message(make, header, volume.grid, floor_grid(volume))),
             ("volume", self._volume_message(header, volume)),
             ("tracks", messages.tracks_3d_message(make, header, result.tracks, known_fraction)),
-            *(
-                [("zones", messages.zones_message(make, header, result.zones))]
-                if result.zones
-                else []
-            ),
+            *([("zones", messages.zones_message(make, header, room.zones))] if room.zones else []),
+            ("room", messages.room_message(make, header, room)),
             *(("events", messages.zone_event_message(make, header, e)) for e in result.events),
         ]
         for name, message in outputs:

@@ -6,7 +6,7 @@ from typing import Any
 
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, FrameSet
-from fg_core.zone import Zone
+from fg_core.zone import Line, Zone
 from fg_tools.offline.loop import Recorder
 from fg_tools.offline.step import Step
 from fg_tools.simulator import Room, Scorer
@@ -15,6 +15,7 @@ from fg_tools.threads import ahead, in_turn
 from fg_tools.writers.folder import Folder
 
 CELL = Zone(name="robot cell", polygon=((0.3, 3.4), (1.9, 3.4), (1.9, 4.95), (0.3, 4.95)))
+AISLE = Line(name="aisle", start=(0, 2.0), to=(4, 2.0))
 SCORE_EVERY = 5
 """Masks and voxels are scored in every fifth frame, tracks in all."""
 

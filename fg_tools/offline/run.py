@@ -3,11 +3,13 @@
 from collections import Counter, deque
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing
+from dataclasses import asdict
 from itertools import compress
 from typing import Any
 
 from fg_core.documents import format_yaml
 from fg_core.rig import Rig, rig_document
+from fg_core.zone import LineCount
 from fg_tools.offline.counts import TrackCounts
 from fg_tools.offline.loop import Recorder, Saves
 from fg_tools.offline.step import Step
@@ -44,7 +46,8 @@ class RunRecorder(Recorder[Step]):
     def __init__(self, rig: Rig, saves: Saves) -> None:
         self._rig, self._saves = rig, saves
         self._counts = TrackCounts()
-        self._events = 0
+        self._events: Counter[str] = Counter()
+        self._lines: tuple[LineCount, ...] = ()
         self._start_s = self._end_s = self._known_sum = 0.0
         self._used: Counter[str] = Counter()
         self._states: Counter[tuple[str, str]] = Counter()
@@ -61,8 +64,10 @@ class RunRecorder(Recorder[Step]):
         self._track_table = table("tracks.csv", tables.TRACK_COLUMNS)
         self._event_table = table("events.csv", tables.EVENT_COLUMNS)
         self._zone_table = table("zones.csv", tables.ZONE_COLUMNS) if rig.zones else None
+        self._line_table = table("lines.csv", tables.LINE_COLUMNS) if rig.lines else None
+        numbers = [f"frame_{camera.name}" for camera in rig.cameras]
         self._frame_table = table(
-            "frames.csv", ["voxels", "known_fraction", *(f"frame_{c.name}" for c in rig.cameras)]
+            "frames.csv", ["voxels", "known_fraction", *numbers, "people", "fallen_ids"]
         )
         self._writers = []
         if saves.masks:
@@ -88,19 +93,23 @@ class RunRecorder(Recorder[Step]):
         self._track_table.add([*start, *tables.track_row(track)] for track in result.tracks)
         self._event_table.add([*start, *tables.event_row(event)] for event in result.events)
         if self._zone_table:
-            self._zone_table.add([*start, *tables.zone_row(zone)] for zone in result.zones)
+            self._zone_table.add([*start, *tables.zone_row(zone)] for zone in result.room.zones)
+        if self._line_table:
+            self._line_table.add([*start, *tables.line_row(line)] for line in result.room.lines)
         for write in self._writers:
             write(step)
         numbers = [shot.number if shot else "" for shot in step.shots.items]
-        self._frame_table.add(
-            [[*start, len(result.volume.indices), f"{result.volume.known_fraction:.4f}", *numbers]]
-        )
+        volume = [len(result.volume.indices), f"{result.volume.known_fraction:.4f}"]
+        people = [result.room.people, tables.id_list(result.room.fallen_ids)]
+        self._frame_table.add([[*start, *volume, *numbers, *people]])
 
     def summary(self) -> dict[str, Any]:
         return {
             **self._counts.summary(),
             "duration_s": round(self._end_s - self._start_s, 3),
-            "zone_events": self._events,
+            "zone_events": sum(self._events[kind] for kind in ("enter", "leave", "lost")),
+            "falls": self._events["fall"],
+            "lines": [asdict(line) for line in self._lines],
             "known_fraction": round(self._known_sum / max(self._counts.frames, 1), 4),
             "cameras": {
                 camera.name: {"frames": self._used[camera.name]}
@@ -115,7 +124,8 @@ class RunRecorder(Recorder[Step]):
             self._start_s = self._end_s
         self._counts.add(result.tracks)
         self._known_sum += result.volume.known_fraction
-        self._events += len(result.events)
+        self._events.update(event.kind for event in result.events)
+        self._lines = result.room.lines
         self._used.update(c.name for c in compress(self._rig.cameras, step.shots.fresh))
         self._states.update((report.name, report.state) for report in step.reports)
 

@@ -7,7 +7,7 @@ from typing import Protocol
 from fg_core.arrays import Image
 from fg_core.tracks import Track3D
 from fg_core.volume import CameraReport, Volume
-from fg_core.zone import ZoneEvent, ZoneState
+from fg_core.zone import RoomState, ZoneEvent
 from fg_tools.sources.footage import Shots
 
 
@@ -19,7 +19,7 @@ class Outcome(Protocol):
     @property
     def tracks(self) -> Sequence[Track3D]: ...
     @property
-    def zones(self) -> Sequence[ZoneState]: ...
+    def room(self) -> RoomState: ...
     @property
     def events(self) -> Sequence[ZoneEvent]: ...
     @property

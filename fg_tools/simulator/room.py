@@ -9,7 +9,7 @@ from fg_core.arrays import Image
 from fg_core.rig import Rig, RigCamera
 from fg_core.settings import Settings
 from fg_core.validation import validate
-from fg_core.zone import Zone
+from fg_core.zone import Line, Zone
 from fg_planar import CameraStage
 from fg_tools.pipeline import Pipeline
 from fg_tools.simulator.frame import Frame, empty_room_images
@@ -51,10 +51,13 @@ class Room(World):
         return Rig(self.grid, tuple(cameras), settings, self.scenario.fps, occluders=occluders)
 
     def pipeline(
-        self, overrides: Mapping[str, Any] | None = None, zones: Sequence[Zone] = ()
+        self,
+        overrides: Mapping[str, Any] | None = None,
+        zones: Sequence[Zone] = (),
+        lines: Sequence[Line] = (),
     ) -> Pipeline:
         """A pipeline for the room's rig, whose cameras have seen the empty room."""
-        pipeline = Pipeline(replace(self.rig(overrides), zones=tuple(zones)))
+        pipeline = Pipeline(replace(self.rig(overrides), zones=tuple(zones), lines=tuple(lines)))
         for camera, stage in enumerate(pipeline.stages):
             assert isinstance(stage, CameraStage)
             stage.train(self.backgrounds(camera))

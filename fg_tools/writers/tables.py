@@ -6,15 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from fg_core.tracks import Track2D, Track3D
-from fg_core.zone import ZoneEvent, ZoneState
+from fg_core.zone import LineCount, ZoneEvent, ZoneState
 
 TRACK_COLUMNS = [
     *("id", "x", "y", "z", "vx", "vy", "vz", "size_x", "size_y", "size_z"),
     *("height", "cov_xx", "cov_xy", "cov_xz", "cov_yy", "cov_yz", "cov_zz"),
-    *("age_s", "still_s", "coasting"),
+    *("age_s", "still_s", "coasting", "kind"),
 ]
 EVENT_COLUMNS = ["zone", "id", "event"]
-ZONE_COLUMNS = ["zone", "status", "occupied_m3", "seen_fraction", "ids"]
+ZONE_COLUMNS = [
+    *("zone", "status", "occupied_m3", "seen_fraction", "ids"),
+    *("people", "person_ids", "dwell_s"),
+]
+LINE_COLUMNS = ["line", "left_to_right", "right_to_left"]
 
 Row = Sequence[Any]
 
@@ -53,24 +57,37 @@ def track_row(track: Track3D) -> Row:
         f"{track.age_s:.3f}",
         f"{track.still_s:.3f}",
         int(track.coasting),
+        track.kind,
     ]
 
 
 def event_row(event: ZoneEvent) -> Row:
     """The columns of events.csv after `frame` and `time`."""
-    return [_text(event.zone), event.track_id, event.kind]
+    return [spreadsheet_text(event.zone), event.track_id, event.kind]
 
 
 def zone_row(zone: ZoneState) -> Row:
     """The columns of zones.csv after `frame` and `time`."""
-    ids = " ".join(map(str, zone.track_ids))
     return [
-        _text(zone.name),
+        spreadsheet_text(zone.name),
         zone.status,
         f"{zone.occupied_m3:.4g}",
         f"{zone.seen_fraction:.3f}",
-        ids,
+        id_list(zone.track_ids),
+        zone.people,
+        id_list(zone.person_ids),
+        " ".join(f"{dwell_s:.2f}" for dwell_s in zone.dwell_s),
     ]
+
+
+def line_row(line: LineCount) -> Row:
+    """The columns of lines.csv after `frame` and `time`."""
+    return [spreadsheet_text(line.name), line.left_to_right, line.right_to_left]
+
+
+def id_list(ids: Iterable[int]) -> str:
+    """Track ids as one cell."""
+    return " ".join(map(str, ids))
 
 
 def mot_row(frame: int, track: Track2D) -> Row:
@@ -80,6 +97,6 @@ def mot_row(frame: int, track: Track2D) -> Row:
     return [frame + 1, track.id, *box, 1, -1, -1, -1]
 
 
-def _text(name: str) -> str:
-    """A spreadsheet would run a name that starts like a formula."""
+def spreadsheet_text(name: str) -> str:
+    """A name as a cell. A spreadsheet would run one that starts like a formula."""
     return f"'{name}" if name.startswith(("=", "+", "-", "@", "\t", "\r")) else name

@@ -22,7 +22,7 @@ class RoomMonitor:
         lines: Sequence[Line] = (),
         occluders: Sequence[Box] = (),
     ) -> None:
-        self._zones = Zones(zones, grid, occluders)
+        self.zones = Zones(zones, grid, occluders)
         self._lines = Lines(lines, grid)
         self._falls = Falls()
 
@@ -30,12 +30,12 @@ class RoomMonitor:
         self, volume: Volume, tracks: Sequence[Track3D]
     ) -> tuple[RoomState, list[ZoneEvent]]:
         """The state at the volume's time, and the events since the last update."""
-        zones, events = self._zones.update(volume, tracks)
+        zones, events = self.zones.update(volume, tracks)
         lines, crossings = self._lines.update(tracks, volume.time_s)
         events += crossings
         for track_id in self._falls.update(volume, tracks):
             place = next((zone.name for zone in zones if track_id in zone.track_ids), "")
             events.append(ZoneEvent(volume.time_s, place, track_id, "fall"))
-        people = sum(track.kind == "person" for track in tracks)
+        people = tuple(sorted(track.id for track in tracks if track.kind == "person"))
         fallen_ids, known = self._falls.fallen_ids, volume.known_fraction
         return RoomState(tuple(zones), tuple(lines), people, fallen_ids, known), events

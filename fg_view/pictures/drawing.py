@@ -19,6 +19,7 @@ RULE: Colour = (122, 106, 96)
 FREE: Colour = (92, 78, 70)
 UNKNOWN: Colour = (36, 62, 84)
 OUTLINE: Colour = (120, 255, 140)
+WARNING: Colour = (80, 190, 255)
 ALARM: Colour = (90, 100, 255)
 GAP = 10
 
@@ -28,11 +29,20 @@ _TRACK_COLOURS: list[Colour] = [
 ]
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 _SUBPIXEL_BITS = 3
+_MAX_PIXEL = 1e5
+"""Lines break at points beyond this, which would overflow OpenCV's fixed-point coordinates."""
 
 
 def track_colour(track_id: int) -> Colour:
-    """The same in every picture."""
+    """A track's colour, which is the same in every picture."""
     return _TRACK_COLOURS[(track_id - 1) % len(_TRACK_COLOURS)]
+
+
+def duration(seconds: float) -> str:
+    """As in "4.2 s", "3.5 min" and "2.0 h"."""
+    if seconds < 100:
+        return f"{seconds:.1f} s"
+    return f"{seconds / 60:.1f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
 def blank(width: int, height: int, colour: Colour = PANEL) -> Image:
@@ -65,8 +75,13 @@ def tag(picture: Image, words: str, at: Place, fill: Colour = PAPER, ink: Colour
     text(picture, words, (x + 5, y - 5), ink, 0.45)
 
 
+def heading(picture: Image, title: str, note: str) -> None:
+    """Write a title and a fainter note in the top left corner."""
+    text(picture, note, (text(picture, title, (GAP, 22)) + GAP, 22), FAINT)
+
+
 def legend(picture: Image, entries: Sequence[tuple[str, Colour]]) -> None:
-    """Swatches along the lower edge."""
+    """Draw each entry's colour and words along the lower edge."""
     x, y = GAP, picture.shape[0] - GAP
     for words, colour in entries:
         cv2.rectangle(picture, (x, y - 12), (x + 12, y), colour, cv2.FILLED)
@@ -78,7 +93,7 @@ def lines(picture: Image, paths: Sequence[Array] | Array, colour: Colour, width:
     """Smooth lines through (N, 2) pixel positions. A line breaks at NaN."""
     pieces = []
     for path in paths:
-        drawable = np.abs(path).max(axis=1) < 1e5
+        drawable = np.abs(path).max(axis=1) < _MAX_PIXEL
         breaks = np.flatnonzero(np.diff(drawable)) + 1
         for piece in np.split(path, breaks)[0 if drawable[:1].all() else 1 :: 2]:
             pieces.append(np.round(piece * 2**_SUBPIXEL_BITS).astype(np.int32))
@@ -86,14 +101,14 @@ def lines(picture: Image, paths: Sequence[Array] | Array, colour: Colour, width:
 
 
 def dot(picture: Image, at: Array, radius: int, colour: Colour) -> None:
-    """A disc with a dark rim."""
+    """Draw a disc with a dark rim at a (2,) pixel position."""
     centre = (round(at[0]), round(at[1]))
     cv2.circle(picture, centre, radius + 1, PAPER, cv2.FILLED, cv2.LINE_AA)
     cv2.circle(picture, centre, radius, colour, cv2.FILLED, cv2.LINE_AA)
 
 
 def outline(picture: Image, mask: Image, colour: Colour = OUTLINE) -> None:
-    """The edges of a mask of any size."""
+    """Draw the contours of a mask of any size, which is foreground above 127."""
     small = cv2.resize(mask, picture.shape[1::-1])
     edges, _ = cv2.findContours(
         (small > 127).view(np.uint8), cv2.RETR_LIST, cv2.CHAIN_APPROX_SIMPLE

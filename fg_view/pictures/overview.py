@@ -9,12 +9,14 @@ from fg_core.arrays import Array, Image
 from fg_core.rig import Rig, RigCamera
 from fg_tools.offline.step import Step
 from fg_view.pictures import drawing, shapes
-from fg_view.pictures.drawing import ALARM, FAINT, FREE, GAP, INK, PAPER, UNKNOWN, track_colour
+from fg_view.pictures.drawing import ALARM, FREE, GAP, INK, PAPER, UNKNOWN, track_colour
+from fg_view.pictures.history import RunHistory
 from fg_view.pictures.plan import Plan, Projection
 from fg_view.pictures.voxels import draw_voxels
 from fg_volumetric import floor_grid
 
 OCCUPIED = (205, 195, 185)
+_AZIMUTH_DEG, _ELEVATION_DEG = 30, 24
 
 
 class Overview:
@@ -33,10 +35,18 @@ class Overview:
         )
         panel = ((inner - GAP) // 2, round(0.4 * width))
         self._plan = Plan(rig, panel)
-        self._angled = Projection(panel, shapes.box_edges(rig.grid.origin, rig.grid.end), 30, 24)
+        self._angled = Projection(
+            panel, shapes.box_edges(rig.grid.origin, rig.grid.end), _AZIMUTH_DEG, _ELEVATION_DEG
+        )
 
-    def draw(self, step: Step, paths: Mapping[int, Array], caption: str) -> Image:
-        """`paths` holds (N, 3) past positions by track id."""
+    def draw(
+        self,
+        step: Step,
+        paths: Mapping[int, Array],
+        caption: str,
+        history: RunHistory | None = None,
+    ) -> Image:
+        """`paths` holds (N, 3) past positions by track id. `history` is drawn underneath."""
         rig, result = self._rig, step.result
         states = {report.name: report.state for report in step.reports}
         views = [
@@ -47,7 +57,7 @@ class Overview:
         ]
         floor = floor_grid(result.volume)
         colours = np.array([UNKNOWN, FREE, OCCUPIED], np.uint8)
-        statuses = {zone.name: zone.status for zone in result.zones}
+        statuses = {zone.name: zone.status for zone in result.room.zones}
 
         room = self._angled.floor(rig, colours[np.where(floor < 0, 0, 1)])
         self._angled.zones(room, rig, statuses, named=False)
@@ -57,6 +67,8 @@ class Overview:
         self._plan.annotate(plan, {name: ALARM for name in states if states[name] != "voting"})
         self._draw_tracks(plan, step, paths)
         parts = [drawing.tiled(views, self._columns), drawing.tiled([room, plan], 2)]
+        if history is not None:
+            parts.append(history.draw(self._plan))
         return drawing.page("fg3d", caption, parts)
 
     def _view(
@@ -104,18 +116,13 @@ class Overview:
             top = project(np.array([*track.position[:2], track.height]))
             drawing.tag(
                 panel,
-                f"{track.id}: {track.height:.2f} m",
-                top - (32, 8 + 0.25 * track.extent[1] * project.pixels_per_m),
+                f"{track.kind} {track.id}: {track.height:.2f} m",
+                top - (56, 8 + 0.25 * track.extent[1] * project.pixels_per_m),
                 track_colour(track.id),
                 PAPER,
             )
-        end = drawing.text(panel, "Volume", (GAP, 22))
-        drawing.text(
-            panel,
-            f"{len(volume.indices):,} voxels of {grid.voxel_size * 100:g} cm",
-            (end + GAP, 22),
-            FAINT,
-        )
+        size = f"{len(volume.indices):,} voxels of {grid.voxel_size * 100:g} cm"
+        drawing.heading(panel, "Volume", size)
 
     def _draw_tracks(self, panel: Image, step: Step, paths: Mapping[int, Array]) -> None:
         for track_id, path in paths.items():
@@ -124,10 +131,5 @@ class Overview:
             at = self._plan(np.array(track.position))
             drawing.dot(panel, at, 5, track_colour(track.id))
             drawing.tag(panel, str(track.id), at + np.array([8, -8]), track_colour(track.id), PAPER)
-        drawing.text(
-            panel,
-            "from above, in metres",
-            (drawing.text(panel, "Tracks", (GAP, 22)) + GAP, 22),
-            FAINT,
-        )
+        drawing.heading(panel, "Tracks", "from above, in metres")
         drawing.legend(panel, [("occupied", OCCUPIED), ("free", FREE), ("unknown", UNKNOWN)])

@@ -15,7 +15,12 @@ ZONE_COLOURS: dict[str, Colour] = {
     "occupied": drawing.ALARM,
     "unknown": FAINT,
 }
-_MARGIN = 44
+LINE_COLOUR: Colour = (240, 220, 120)
+_MARGIN_PX = 44
+_CAMERA_MARGIN = 0.15
+"""A camera is drawn at most this share of the volume's longest side outside it."""
+_MAX_NAMED_CAMERAS = 12
+_SIDE_LETTER_PX = 12
 
 
 class Projection:
@@ -32,7 +37,7 @@ class Projection:
         axes = np.array([right, np.cross(self.forward, right)])
         flat = points.reshape(-1, 3) @ axes.T
         self.size = size
-        self.pixels_per_m = float((np.subtract(size, 2 * _MARGIN) / np.ptp(flat, axis=0)).min())
+        self.pixels_per_m = float((np.subtract(size, 2 * _MARGIN_PX) / np.ptp(flat, axis=0)).min())
         self._matrix = axes * self.pixels_per_m
         self._offset = np.divide(size, 2) - (flat.min(0) + flat.max(0)) / 2 * self.pixels_per_m
 
@@ -41,7 +46,7 @@ class Projection:
         return points @ self._matrix.T + self._offset
 
     def floor(self, rig: Rig, cells: Image) -> Image:
-        """A panel with (ny, nx, 3) floor colours, ruled, and the occluders."""
+        """A panel with (ny, nx, 3) floor colours, the grid lines and the occluders."""
         grid = rig.grid
         origin, along_x, along_y = self(
             grid.origin + np.array([[0.5, 0.5, 0], [1.5, 0.5, 0], [0.5, 1.5, 0]]) * grid.voxel_size
@@ -60,13 +65,21 @@ class Projection:
         return panel
 
     def zones(self, panel: Image, rig: Rig, statuses: Mapping[str, str], named: bool) -> None:
-        """Outline the zones in the colour of their status."""
+        """Outline the zones in the colour of their status, and draw the lines."""
         for zone in rig.zones:
             colour = ZONE_COLOURS[statuses.get(zone.name, "unknown")]
             path = self(shapes.zone_outline(zone, rig.grid.origin[2]))
             drawing.lines(panel, [path], colour, 2)
             if named:
                 drawing.tag(panel, zone.name, path.min(axis=0), colour, drawing.PAPER)
+        for line in rig.lines:
+            ends = shapes.line_ends(line, rig.grid.origin[2])
+            drawing.lines(panel, [self(ends)], LINE_COLOUR, 2)
+            if named:
+                drawing.tag(panel, line.name, self(ends[0]), LINE_COLOUR, drawing.PAPER)
+                offset = shapes.left_of(line) * _SIDE_LETTER_PX / self.pixels_per_m
+                for letter, at in (("L", ends.mean(0) + offset), ("R", ends.mean(0) - offset)):
+                    drawing.text(panel, letter, self(at) + np.array([-4, 5]), LINE_COLOUR, 0.45)
 
 
 class Plan(Projection):
@@ -75,7 +88,7 @@ class Plan(Projection):
     def __init__(self, rig: Rig, size: tuple[int, int]) -> None:
         grid, self._rig = rig.grid, rig
         low, high = np.array(grid.origin), grid.end
-        middle, reach = (low + high) / 2, (high - low)[:2] / 2 + 0.15 * (high - low).max()
+        middle, reach = (low + high) / 2, (high - low)[:2] / 2 + _CAMERA_MARGIN * (high - low).max()
         self._cameras = {c.name: c.pose for c in rig.cameras if c.pose}
         self._places = {}
         for name, pose in self._cameras.items():
@@ -104,6 +117,6 @@ class Plan(Projection):
             )
             drawing.lines(panel, [wedge], colour)
             drawing.dot(panel, at, 4, colour)
-            if len(self._cameras) <= 12 or colour != INK:
+            if len(self._cameras) <= _MAX_NAMED_CAMERAS or colour != INK:
                 above = heading[1] > -0.2
                 drawing.text(panel, name, at + np.array([8, -8 if above else 18]), colour, 0.42)

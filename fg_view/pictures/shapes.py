@@ -1,4 +1,4 @@
-"""Things in the room as lines in world metres: each is (N, 3) points."""
+"""Boxes, zones, lines and the floor's grid as points to join, in world metres."""
 
 from itertools import product
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.grid import Grid, Point
-from fg_core.zone import Zone
+from fg_core.zone import Line, Zone
 
 
 def box_edges(low: Point | Array, high: Point | Array) -> Array:
@@ -16,8 +16,12 @@ def box_edges(low: Point | Array, high: Point | Array) -> Array:
 
 
 def grid_step(grid: Grid) -> float:
-    """A round distance that rules the floor into some 4 to 10 squares a side."""
-    target = (grid.end - grid.origin)[:2].max() / 10
+    """A round distance that divides the floor into some 4 to 10 squares a side."""
+    return round_step((grid.end - grid.origin)[:2].max() / 10)
+
+
+def round_step(target: float) -> float:
+    """The smallest of 1, 2, 5, 10, 20 and so on, or of their tenths, that reaches `target`."""
     decade = 10.0 ** np.floor(np.log10(target))
     return float(next(step * decade for step in (1, 2, 5, 10) if step * decade >= target))
 
@@ -30,24 +34,32 @@ def floor_marks(grid: Grid, axis: int) -> Array:
 
 
 def floor_lines(grid: Grid) -> Array:
-    """(N, 2, 3) ends of the lines that rule the floor."""
+    """(N, 2, 3) ends of the floor's grid lines."""
     (x0, y0, z), (x1, y1, _) = grid.origin, grid.end
     along_y = [[(x, y0, z), (x, y1, z)] for x in floor_marks(grid, 0)]
     return np.array(along_y + [[(x0, y, z), (x1, y, z)] for y in floor_marks(grid, 1)])
 
 
 def footprint(low: Point | Array, high: Point | Array, z: float) -> Array:
-    """The closed outline of a box from above."""
+    """(5, 3) the closed outline of a box at height `z`."""
     (x0, y0), (x1, y1) = low[:2], high[:2]
     return np.array([(x0, y0, z), (x1, y0, z), (x1, y1, z), (x0, y1, z), (x0, y0, z)])
 
 
 def zone_outline(zone: Zone, z: float) -> Array:
-    """The closed outline of a zone from above."""
-    if zone.min and zone.max:
-        return footprint(zone.min, zone.max, z)
-    corners = zone.polygon or ()
-    return np.array([(x, y, z) for x, y in (*corners, corners[0])])
+    """(N + 1, 3) the closed outline of a zone at height `z`."""
+    return np.array([(x, y, z) for x, y in (*zone.corners, zone.corners[0])])
+
+
+def line_ends(line: Line, z: float) -> Array:
+    """(2, 3) the start and the end of a line."""
+    return np.array([(*line.start, z), (*line.to, z)])
+
+
+def left_of(line: Line) -> Array:
+    """(3,) the level unit vector that points to a line's left."""
+    dx, dy = np.subtract(line.to, line.start)
+    return np.array([-dy, dx, 0]) / np.hypot(dx, dy)
 
 
 def subdivided(segments: Array, points: int = 64) -> Array:

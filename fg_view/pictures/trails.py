@@ -20,18 +20,19 @@ class Trails:
         self._last: dict[int, Sequence[float]] = {}
 
     def add(self, time_s: float, positions: Mapping[int, Sequence[float]]) -> None:
-        """The position of each track, by id."""
+        """Add the position of each track, by id."""
         self._last = {key: last for key, last in self._last.items() if key in positions}
         for key, position in positions.items():
             if key not in self._last or math.dist(position, self._last[key]) >= self._spacing:
                 self._last[key] = position
                 self._points.append((time_s, key, position))
 
-    def paths(self, since_s: float = -math.inf) -> dict[int, Array]:
-        """The points of each track, newest first."""
+    def paths(self, since_s: float = -math.inf, until_s: float = math.inf) -> dict[int, Array]:
+        """The (N, 2 or 3) points of each track between two times, newest first."""
         paths: dict[int, list[Sequence[float]]] = {}
         for time_s, key, position in reversed(self._points):
             if time_s < since_s:
                 break
-            paths.setdefault(key, []).append(position)
+            if time_s <= until_s:
+                paths.setdefault(key, []).append(position)
         return {key: np.array(path) for key, path in paths.items()}

@@ -9,7 +9,17 @@ from fg_view.pictures.plan import Projection
 
 _NO_COLOUR = (225, 205, 185)
 _LIGHT = np.array([-0.45, -0.55, 0.7], np.float32)
-_MAX_DRAWN = 2**24  # What float32 can number.
+_AMBIENT, _DIFFUSE = 0.5, 0.6
+_BLACK_LEVEL = 60
+"""Added to every colour, so that dark clothes show against a dark ground."""
+_MAX_DRAWN = 2**24  # Ranks are kept as float32, which is exact up to here.
+
+
+def display_colours(volume: Volume, chosen: Array | slice) -> Array:
+    """(M, 3) float32 BGR, at most 255, in which to draw the chosen voxels."""
+    if volume.colours is None:
+        return np.tile(np.array(_NO_COLOUR, np.float32), (len(volume.indices[chosen]), 1))
+    return np.minimum(volume.colours[chosen] + np.float32(_BLACK_LEVEL), 255)
 
 
 def draw_voxels(panel: Image, project: Projection, volume: Volume) -> None:
@@ -38,9 +48,5 @@ def draw_voxels(panel: Image, project: Projection, volume: Volume) -> None:
     )
     slopes = [cv2.Sobel(depth, -1, *axis, scale=1 / 8)[covered] for axis in ((1, 0), (0, 1))]
     normals = np.column_stack([*slopes, np.ones(len(nearest), np.float32)])
-    light = 0.5 + 0.6 * np.maximum(normals @ _LIGHT / np.linalg.norm(normals, axis=1), 0)
-    # Lifted, so that dark clothes show against the dark panel.
-    colours = (
-        _NO_COLOUR if volume.colours is None else 60 + volume.colours[nearest] * np.float32(1.05)
-    )
-    window[covered] = np.minimum(light[:, None] * colours, 255)
+    light = _AMBIENT + _DIFFUSE * np.maximum(normals @ _LIGHT / np.linalg.norm(normals, axis=1), 0)
+    window[covered] = np.minimum(light[:, None] * display_colours(volume, nearest), 255)
