@@ -45,6 +45,11 @@ class Silhouette:
         """Non-zero on the cells where background is no vote; None if there are none."""
         return self.projector.blind
 
+    @property
+    def proves_free(self) -> bool:
+        """Whether the background of this view can show space to be free."""
+        return self.evidence.vouched and self.evidence.condition != "starting"
+
     def integral_from(self, least: int) -> Array:
         """The integral image of the cells that have a pixel of `least` or more."""
         if not self.graded:

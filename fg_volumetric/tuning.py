@@ -8,7 +8,7 @@ class FusionTuning(NamedTuple):
 
     longest_step_s: float = 0.5
     """A gap between sets counts as at most this, so that one stall learns nothing wholesale."""
-    swamped_share: float = 0.85
+    swamped_share: float = 0.8
     """A view with this mean probability has lost its background, whether or not it says so."""
 
     # Geometry
@@ -28,9 +28,8 @@ class FusionTuning(NamedTuple):
     """The measured shape prior is kept in this range, so that an empty room can fill again."""
     sum_rule_prior: float = 0.5
     """The least prior of a view for the sum rules, which call nothing shape under a real one."""
-    least_posterior: float = 0.3
-    """A voxel is shape above this posterior, as a share of what certain views would give. It is
-    under a half because the views' doubts are not independent: a plain shirt is faint in all."""
+    pixels_per_voxel: int = 3
+    """A voxel's pixels count as this many independent ones, whose likelihood ratios multiply."""
     least_detectability: int = 128
     """Where an object would more likely be missed than found, background is no vote."""
     background_level: int = 64
@@ -115,8 +114,9 @@ class FusionTuning(NamedTuple):
     """On the floor next to shape, only strong evidence is kept."""
     faint_level: int = 16
     """A cell with a lower mean holds no foreground worth an answer."""
-    solid_level: int = 250
-    """A cell with this mean is foreground throughout, so protecting it adds no false pixel."""
+    solid_level: int = 210
+    """A cell with this mean is foreground throughout (calibrated levels end near 230), so
+    protecting it adds no false pixel."""
     reach_cells: int = 6
     """Foreground this near to shape may be a thin part of it, or one outside the volume."""
     floor_margin_cells: int = 4

@@ -21,7 +21,7 @@ class FusionSettings(Section):
     )
     rule: Literal["posterior", "sfs", "product", "outlier", "outlier_sum", "sum", "threshold"] = (
         setting(
-            "outlier",
+            "posterior",
             "How views decide a voxel: by its `posterior` of shape (6.7); the plain hull (`sfs`); "
             "the most probable class by `product` (6.3), `outlier` (6.7), `outlier_sum` (6.9) or "
             "`sum` (6.11); or a `threshold` on the posterior's C-th root (§6.6).",

@@ -58,7 +58,7 @@ class VoxelClassifier:
         most_misses = max(misses for _, misses in limits)
         min_hits = min_hits or min(views - misses for views, misses in limits)
         one_vetoes = most_misses == 0
-        all_suffice = len(limits) == len(images) - self.rule.min_views + 1
+        sure_from = rules.sure_vote(self.rule, len(images), self.shape_prior)
 
         found = []
         for blocks in batches(cull(self.layout, culling, min_hits, most_misses)):
@@ -67,7 +67,7 @@ class VoxelClassifier:
             codes = np.empty(len(blocks) * LANES, np.int32)
             batch = self.batch(blocks, values)
             found.append(
-                codes[: rules.classify(self.rule, veto_below, all_suffice, batch, codes)].copy()
+                codes[: rules.classify(self.rule, veto_below, sure_from, batch, codes)].copy()
             )
         return np.concatenate(found)
 

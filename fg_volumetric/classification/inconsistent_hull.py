@@ -32,7 +32,7 @@ def inconsistent_hull(classifier: VoxelClassifier, hull: Hull, covered: Array) -
     culling = [
         CullingTest(
             each.projector,
-            votes if each.evidence.vouched else cv2.integral(np.ones_like(each.mean)),
+            votes if each.proves_free else cv2.integral(np.ones_like(each.mean)),
             cv2.integral(unexplained[view]) if view in unexplained else NOTHING,
         )
         for view, (each, votes) in enumerate(zip(silhouettes, classifier.integrals, strict=True))
@@ -41,7 +41,7 @@ def inconsistent_hull(classifier: VoxelClassifier, hull: Hull, covered: Array) -
     if len(unexplained) >= TUNING.least_inconsistent_views:
         crossings = cull(layout, culling, TUNING.least_inconsistent_views, len(culling))
         blocks = np.union1d(blocks, crossings)
-    vouched = np.array([[each.evidence.vouched] for each in silhouettes])
+    vouched = np.array([[each.proves_free] for each in silhouettes])
     found = []
     for batch in batches(blocks[covered[blocks] != 0]):
         values, on_unexplained = np.zeros((2, len(silhouettes), len(batch), LANES), np.uint8)

@@ -4,6 +4,7 @@ A class says foreground or background for each of the C views that see a voxel. 
 product of per-view priors π = P_S^(1/C). The all-foreground class is shape.
 """
 
+from bisect import bisect_left
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -80,13 +81,37 @@ def most_misses(rule: Rule, cameras: int, shape_prior: float) -> Array:
     return most
 
 
+@lru_cache(maxsize=256)
 def least_vote(rule: Rule, cameras: int, shape_prior: float) -> int:
-    """A value, 1 to 128, below which the rule makes no difference from 0."""
-    if rule.kind not in (SFS, PRODUCT, OUTLIER, POSTERIOR):
+    """A level, 1 to 128, below which the rule makes no difference from 0."""
+    if rule.kind == SFS:
+        return 127
+    if rule.kind not in (PRODUCT, OUTLIER, POSTERIOR):
         return 1
-    e = rule.outlier_rate if rule.kind in (OUTLIER, POSTERIOR) else 0.0
-    least = TUNING.least_posterior * (1 - e) if rule.kind == POSTERIOR else 0.5
-    return min(max(int(255 * (least - e * shape_prior ** (1 / cameras)) / (1 - e)), 1), 128)
+    # The highest prior of a view is the most lenient, and so are certain other views.
+    posteriors, view_prior = np.ones(cameras), shape_prior ** (1 / cameras)
+
+    def suffices(level: int) -> bool:
+        posteriors[0] = level / 255
+        return is_shape(rule, posteriors, cameras, view_prior)
+
+    return max(bisect_left(range(128), True, key=suffices), 1)
+
+
+@lru_cache(maxsize=256)
+def sure_vote(rule: Rule, cameras: int, shape_prior: float) -> int:
+    """A level that makes a voxel shape if every view reaches it; 256 if there is none."""
+
+    def suffices(level: int) -> bool:
+        posteriors = np.full(cameras, level / 255)
+        counts = range(rule.min_views, cameras + 1)
+        return all(
+            is_shape(rule, posteriors, views, shape_prior ** (1 / views)) for views in counts
+        )
+
+    # Under the sum rules, one higher vote can raise another class more than shape.
+    lowest = 255 if rule.kind in (OUTLIER_SUM, SUM) else 0
+    return bisect_left(range(256), True, lowest, key=suffices)
 
 
 @kernel
@@ -126,10 +151,13 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
     """Classify one voxel from the foreground posteriors of the first `views` views."""
     e, view_prior = rule.outlier_rate, max(view_prior, rule.least_view_prior)
     if rule.kind == POSTERIOR:
-        highest = (e * view_prior + 1 - e) ** views
-        return (
-            shape_probability(posteriors, views, view_prior, e) > TUNING.least_posterior * highest
-        )
+        # As (6.7), relative to certain views so that the limit does not depend on their number.
+        outlier, posterior = e * view_prior, 1.0
+        for view in range(views):
+            foreground = posteriors[view] ** TUNING.pixels_per_voxel
+            foreground /= foreground + (1 - posteriors[view]) ** TUNING.pixels_per_voxel
+            posterior *= (outlier + (1 - e) * foreground) / (outlier + 1 - e)
+        return posterior > 0.5
     if rule.kind == THRESHOLD:
         return shape_probability(posteriors, views, view_prior, e) > rule.threshold**views
     if rule.kind == OUTLIER_SUM:
@@ -146,11 +174,11 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
 
 
 @kernel
-def classify(rule: Rule, veto_below: int, all_suffice: bool, batch: VoteBatch, codes: Array) -> int:
+def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch, codes: Array) -> int:
     """Write the codes of the candidates that are shape, and return their number.
 
-    The rule itself is spared for voxels with a view under `veto_below`, and with every view at 255
-    if `all_suffice`.
+    The rule itself is spared for voxels with a view under `veto_below`, and for those with every
+    view at `sure_from` or above.
     """
     blocks, values, voting, candidates, priors, shape_prior = batch
     cameras = len(values)
@@ -158,7 +186,7 @@ def classify(rule: Rule, veto_below: int, all_suffice: bool, batch: VoteBatch, c
     for views in range(1, cameras + 1):
         view_priors[views] = shape_prior ** (1 / views)
     posteriors, lowest = np.empty(cameras), np.empty(LANES, np.uint8)
-    sure = 255 if all_suffice and not len(priors) else 256
+    sure = 256 if len(priors) else sure_from
     count = 0
     for n in range(len(blocks)):
         lowest[:] = 255
@@ -179,7 +207,7 @@ def classify(rule: Rule, veto_below: int, all_suffice: bool, batch: VoteBatch, c
             lane = trailing_zeros(left)  # type: ignore[call-arg]
             left &= left - 1
             codes[count] = blocks[n] << 6 | lane
-            if lowest[lane] == sure:
+            if lowest[lane] >= sure:
                 count += 1
                 continue
             views = 0

@@ -65,7 +65,30 @@ def test_outlier_classes_sum_to_one_and_shape_has_the_closed_form():
     assert rules.shape_probability(posteriors, 4, 0.3, 0.5) == pytest.approx(scores[0])
 
 
-@pytest.mark.parametrize("name", ["product", "outlier", "outlier_sum", "sum", "threshold"])
+def posterior_of_shape(posteriors, prior, e):
+    """(6.7) on the likelihood ratios of three pixels, as a share of what certain views give."""
+    ratios = (posteriors / (1 - posteriors + 1e-12)) ** 3
+    scores = [
+        class_scores("outlier", p, prior, e)[0] for p in (ratios / (1 + ratios), 1 + 0 * ratios)
+    ]
+    return scores[0] / scores[1]
+
+
+def test_default_rule_weighs_the_views_together():
+    rig = ring()
+
+    def finds(levels):
+        masks = silhouettes(rig, PERSON)
+        images = [mask // 255 * level for mask, level in zip(masks, levels, strict=True)]
+        return recall(Fusion(ring(recovery="none")).step(evidence(images), 0).volume, PERSON) > 0.9
+
+    assert finds([135, 255, 255, 255, 255]) and finds([190] * 5)
+    assert not finds([135, 135, 255, 255, 255])
+
+
+@pytest.mark.parametrize(
+    "name", ["posterior", "product", "outlier", "outlier_sum", "sum", "threshold"]
+)
 @pytest.mark.parametrize("shape_prior", [0.05, 0.4])
 def test_culling_loses_no_voxel_that_the_rule_accepts(name, shape_prior):
     settings = PLAIN | {"rule": name, "shape_prior": shape_prior, "outlier_rate": 0.4}
@@ -80,7 +103,9 @@ def test_culling_loses_no_voxel_that_the_rule_accepts(name, shape_prior):
             continue
         prior = shape_prior ** (1 / len(p))
         shape = class_scores("outlier", p, prior, 0.4)[0]
-        if name == "threshold":
+        if name == "posterior":
+            accept = posterior_of_shape(p, prior, 0.4) > 0.5
+        elif name == "threshold":
             accept = shape ** (1 / len(p)) > 0.55
         else:
             accept = class_scores(name, p, prior, 0.4).argmax() == 0
