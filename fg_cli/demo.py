@@ -9,12 +9,16 @@ from typing import Any
 import click
 
 from fg_cli.options import positive, rig_outputs, set_option
+from fg_core.extras import require_extra
 
 _SCORES = {"mask_f": "Mask F", "voxel_f": "Voxel F", "idf1": "Track IDF1", "mota": "Track MOTA"}
 
 
 @click.command("demo")
 @click.option("--ros", is_flag=True, help="Run it through the ROS nodes, over DDS on this machine.")
+@click.option(
+    "--web", is_flag=True, help="Show it live on a web page, in a loop, and write no results."
+)
 @click.option("--seed", default=0, help="Chooses the people, their walks and the noise.")
 @click.option("--people", default=3, show_default=True, help="How many walk about.")
 @click.option(
@@ -27,6 +31,7 @@ _SCORES = {"mask_f": "Mask F", "voxel_f": "Voxel F", "idf1": "Track IDF1", "mota
 @set_option
 def command(
     ros: bool,
+    web: bool,
     out: Path | None,
     overwrite: bool,
     threads: bool,
@@ -43,7 +48,11 @@ def command(
     Five cameras watch people walk, meet and stand still, with a table, shadows, a projector and a
     light switch. Writes what `fg3d run` writes.
     """
-    if ros:
+    if web:
+        if out or save_bag or save_room or any(saves.values()):
+            raise click.UsageError("--web writes no results; replay saved ones with `fg3d view`")
+        require_extra("web")
+    if ros or web:
         from fg_ros.build import require_ros
 
         require_ros()
@@ -68,13 +77,15 @@ def command(
     rig = replace(room.rig(overrides), zones=(CELL,), lines=(AISLE,))
     begin()
     with ExitStack() as stack:
-        if ros:
-            from fg_ros.demo import play
+        if ros or web:
+            from fg_ros.demo import play, play_on_web
 
             click.echo("Rendering the room's videos...", err=True)
             rig_path = room.write(stack.enter_context(TemporaryDirectory()), truth=False)
             overrides["zones"] = [CELL.model_dump(mode="json")]
             overrides["lines"] = [AISLE.model_dump(mode="json", by_alias=True)]
+            if web:
+                return play_on_web(rig_path, overrides)
             footage = replace(open_footage(load_rig(rig_path, overrides), threads=threads), rig=rig)
             steps = played_steps(play(rig_path, overrides), footage)
         else:
@@ -94,3 +105,4 @@ def command(
         if key in summary["scores"]:
             click.echo(f"{name:11} {summary['scores'][key]:.3f}")
     end(summary, folder.path)
+    click.echo("To watch the room live in a browser: add --web, or run make demo ARGS=--web")

@@ -37,6 +37,7 @@ class _WithRosArguments(click.Command):
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
     help="A ROS parameter file. It overrides the rig and --set.",
 )
+@click.option("--web", is_flag=True, help="Show the room on a web page, too.")
 @click.option("--once", is_flag=True, help="Stop when the recordings end, instead of looping.")
 @click.option("--describe", "as_json", is_flag=True, help="Check the rig, print JSON, and end.")
 @set_option

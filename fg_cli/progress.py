@@ -1,5 +1,8 @@
 """What the offline commands say when they start and end."""
 
+import shlex
+import shutil
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -37,6 +40,14 @@ def end(summary: dict[str, Any], folder: Path, live: bool = False) -> None:
         found = f"{counted(summary['frames'], 'frame')}, {counted(summary['tracks'], 'track')}"
         click.echo(f"{found}. Results are in {folder}")
     click.echo(f"Start with {folder / 'overview.png'}")
+    if (folder / "frames.csv").exists():
+        click.echo(f"To replay it in a browser: {_program()} view {shlex.quote(str(folder))}")
     if summary["status"] == "interrupted" and not live:
         click.echo("Interrupted: the results stop at that frame.", err=True)
         raise click.exceptions.Exit(130)
+
+
+def _program() -> str:
+    """How to call fg3d again. After `make demo`, it is not on the PATH."""
+    by_path = Path(sys.argv[0]).name == "fg3d" and not shutil.which("fg3d")
+    return shlex.quote(sys.argv[0]) if by_path else "fg3d"

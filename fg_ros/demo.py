@@ -61,6 +61,15 @@ def play(
             nodes.terminate()
 
 
+def play_on_web(rig_path: Path, overrides: Mapping[str, Any]) -> None:
+    """Loop the recordings at their own pace, with the web page, until Ctrl-C."""
+    with exported(private_environment()):
+        graph = describe(rig_path, overrides, web=True)
+        from fg_ros.supervisor import supervise
+
+        supervise(graph)
+
+
 def _start(command: list[str]) -> "subprocess.Popen[bytes]":
     """A process that Ctrl-C does not reach before we are done, and that ends if we are killed."""
     end_with_parent = partial(ctypes.CDLL(None).prctl, _PR_SET_PDEATHSIG, int(signal.SIGTERM))

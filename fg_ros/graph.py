@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from fg_core.errors import InputError
+from fg_core.extras import require_extra
 from fg_core.rig import Rig, RigCamera, load_rig
 from fg_core.topics import DEFAULT_NAMESPACE
 from fg_core.validation import suggestion, within
@@ -56,6 +57,8 @@ class Process:
             camera.check_files()
         if self.role == "fusion":
             check_features(rig)
+        if self.role in ("web", "mqtt"):
+            require_extra(self.role)
 
 
 @dataclass(frozen=True)
@@ -78,14 +81,17 @@ def describe(
     use_sim_time: bool = False,
     params_file: Path | None = None,
     once: bool = False,
+    web: bool = False,
     ros_arguments: Sequence[str] = (),
 ) -> Graph:
-    """The cameras that name `host`. With none: the other cameras, fusion and the tracker."""
+    """The cameras that name `host`. With none: the others, fusion, the tracker and any MQTT."""
     rig_path = Path(rig_path).expanduser()
     rig = load_rig(rig_path, overrides, footage=False)
     cameras = _cameras_on(rig, host)
     processes = [Process("camera", (camera,)) for camera in cameras]
     processes += [] if host else [Process("fusion"), Process("tracker")]
+    processes += [Process("mqtt")] if rig.settings.mqtt.host and not host else []
+    processes += [Process("web")] if web or "web" in only else []
     if played := _played(cameras):
         processes.append(Process("player", played, once))
     processes = _chosen(processes, only)

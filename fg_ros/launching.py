@@ -26,6 +26,7 @@ _ARGUMENTS = {
     "fg3d_params_file": ("", "A ROS parameter file. It overrides the rig and `set`."),
     "use_sim_time": ("false", "Follow /clock, as from `ros2 bag play --clock`."),
     "rviz": ("false", "Start RViz with fg3d's layout."),
+    "web": ("false", "Serve the room as a web page, by default at http://localhost:8080."),
     "host": ("", "Start only the cameras with this `host`, for fusion on another machine."),
     "set": ("", "Settings, as in 'camera.scale=0.5 fusion.min_views=3'."),
 }
@@ -52,6 +53,7 @@ def _nodes(context: Any, launch_file: Path, what: Any) -> list[Any]:
     files = [Path(name).expanduser()] if (name := given["fg3d_params_file"]) else []
     options = [f"--namespace={namespace}", *(f"--params-file={path}" for path in files)]
     options += [f"--host={given['host']}"] if given["host"] else []
+    options += ["--web"] if _is_true(given["web"]) else []
     options += [f"--set={pair}" for pair in settings]
     graph = _describe(context, [what.perform(context), *options])
 
