@@ -42,7 +42,7 @@ LOCK = uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
 lock:
 	$(LOCK) --extra dev --extra ros -o requirements/kilted.txt
 	$(LOCK) --extra dev --extra ros-jazzy -c requirements/jazzy.in -o requirements/jazzy.txt
-	$(LOCK) -c requirements/jazzy.in -o requirements/colcon.txt \
+	$(LOCK) --extra colcon -c requirements/jazzy.in -o requirements/colcon.txt \
 		$(addprefix --no-emit-package ,numpy opencv-python-headless scipy)
 
 clean:

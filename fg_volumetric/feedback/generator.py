@@ -127,20 +127,20 @@ def _remember_patches(
 
 
 @inline
-def _steps_to(shape: Image, mean: Image, y: int, x: int) -> int:
-    """How far foreground leads straight from this cell to shape, up to the reach."""
+def _steps_to(marks: Image, level: int, mean: Image, y: int, x: int) -> int:
+    """How far foreground leads straight from this cell to a mark of `level`, up to the reach."""
     least = TUNING.reach_cells
     for direction in range(9):
         row, column = y, x
         for steps in range(1, least if direction != 4 else 0):
             row, column = row + direction // 3 - 1, column + direction % 3 - 1
             if not (
-                0 <= row < shape.shape[0]
-                and 0 <= column < shape.shape[1]
+                0 <= row < marks.shape[0]
+                and 0 <= column < marks.shape[1]
                 and mean[row, column] >= FOREGROUND // 2
             ):
                 break
-            if shape[row, column]:
+            if marks[row, column] >= level:
                 least = steps
                 break
     return least
@@ -235,15 +235,17 @@ def _answer_uncovered(
             if mean[y, x] < TUNING.faint_level or shape[y, x]:
                 continue
             unexplained += mean[y, x] >= FOREGROUND and not patches[y, x]
-            steps = _steps_to(shape, mean, y, x)
+            steps = _steps_to(shape, 1, mean, y, x)
             attached = steps < TUNING.reach_cells
             if in_doubt[y, x]:
                 feedback[y, x] = TUNING.beside_level
             elif attached and floor[y, x] and (patches[y, x] or steps > 1):
                 feedback[y, x] = TUNING.toe_or_shadow_level
             elif patches[y, x]:
-                # Next to shape, what looks like its shadow may be a part of it.
-                feedback[y, x] = UNEXPLAINED if attached else LEARN
+                # Next to a solid body, what looks like its shadow may be a part of it. The thin
+                # rim that a slide leaves in the hull is no such body.
+                steps = _steps_to(feedback, TUNING.inside_level, mean, y, x) if attached else steps
+                feedback[y, x] = UNEXPLAINED if steps < TUNING.reach_cells else LEARN
             elif attached or (camera_missing and credit_s[y, x] > TUNING.unexplained_s):
                 feedback[y, x] = TUNING.beside_level
             else:
