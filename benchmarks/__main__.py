@@ -3,7 +3,7 @@
 import subprocess
 import sys
 
-ACCURACY = ("planar", "rymel", "fusion", "tracking", "persistence")
+ACCURACY = ("planar", "rymel", "fusion", "free_space", "tracking", "persistence")
 SPEED = ("pipeline", "features", "files", "live")
 
 failed = []

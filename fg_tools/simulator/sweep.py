@@ -62,14 +62,14 @@ def score_case(
     case: Case,
     rig: Rig,
     backgrounds: Sequence[Sequence[Image]],
-    frames: Iterable[tuple[Sequence[Image], float, Array]],
+    frames: Iterable[tuple[Sequence[Image], float, Array | None]],
     least_points: int = 1,
     noise: float = 2.0,
 ) -> ZoneScore:
     """Run footage under a case's troubles, with zones that tile the floor unless the rig has some.
 
-    `frames` are images, time and (N, 3) points of the true bodies. A zone that holds `least_points`
-    of them is occupied. `noise` is that of the cameras, in grey levels.
+    `frames` are images, time and (N, 3) points of the true bodies, or None for no truth. A zone
+    that holds `least_points` of them is occupied. `noise` is the cameras', in grey levels.
     """
     rig = replace(rig, zones=rig.zones or tuple(tiling(rig.grid)))
     pipeline, score = Pipeline(rig), ZoneScore(rig.zones)
@@ -89,7 +89,8 @@ def score_case(
         result = pipeline.step(cameras.apply(images, time_s), time_s)
         settled = all(stage.vouched for stage in stages) or case.restart in (None, "fusion")
         settled &= not any(t.start_s <= time_s < t.end_s + RECOVERY_S for t in case.troubles)
-        score.add(result.zones, time_s, points, least_points, in_view & settled)
+        if points is not None:
+            score.add(result.zones, time_s, points, least_points, in_view & settled)
     return score
 
 
