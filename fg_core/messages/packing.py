@@ -10,6 +10,7 @@ import zstandard
 from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
 from fg_core.grid import MAX_VOXELS
+from fg_core.image_headers import declared_size
 from fg_core.messages.factory import Factory, Message
 
 _JPEG_QUALITY = 70
@@ -69,7 +70,7 @@ def unpack(packed: Message, max_bytes: int = MAX_VOXELS) -> Image | None:
         )
     data = np.frombuffer(packed.data, np.uint8)
     image: Array | None = None
-    if packed.format == "jpeg" and _jpeg_size(data.tobytes()) == (packed.width, packed.height):
+    if packed.format == "jpeg" and declared_size(data) == (packed.width, packed.height):
         image = cv2.imdecode(data, cv2.IMREAD_COLOR | cv2.IMREAD_IGNORE_ORIENTATION)
     elif packed.format == "zstd":
         image = _decompress(data, size)
@@ -105,16 +106,6 @@ class CachedUnpacker:
         if key != self._key:
             self._array, self._key = unpack(packed, max_bytes), key
         return self._array
-
-
-def _jpeg_size(data: bytes) -> tuple[int, int] | None:
-    """Width and height from the frame header of a baseline or progressive JPEG file."""
-    at = 2
-    while at + 9 <= len(data) and data[at] == 0xFF:
-        if data[at + 1] in (0xC0, 0xC1, 0xC2):
-            return int.from_bytes(data[at + 7 : at + 9]), int.from_bytes(data[at + 5 : at + 7])
-        at += 2 + int.from_bytes(data[at + 2 : at + 4])
-    return None
 
 
 def _message(make: Factory, shape: tuple[int, ...], codec: str, data: bytes) -> Message:

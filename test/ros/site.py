@@ -90,6 +90,15 @@ def holds_everybody(points: Array, positions: Iterable[Array], voxel_size: float
     return bool(np.all((near >= 15) & (near <= 600)) and elsewhere <= 15 + len(points) * litres / 3)
 
 
+def with_stamp(heard: list[Any], stamp_ns: int) -> Any:
+    """The newest message with this stamp, or None."""
+
+    def stamp_of(message: Message) -> int:
+        return messages.stamp_ns(message.markers[0] if hasattr(message, "markers") else message)
+
+    return next((m for m in reversed(heard) if stamp_of(m) == stamp_ns), None)
+
+
 def there_and_back(count: int) -> Iterator[int]:
     """Frame numbers without end, in which nobody jumps."""
     return itertools.cycle([*range(count), *range(count - 2, 0, -1)])
@@ -176,6 +185,11 @@ class Site:
         usage = {name: process.memory_info() for name, process in self.node_processes().items()}
         return {name: (used.rss - used.shared) / 1e6 for name, used in usage.items()}
 
+    def peak_mb(self, name: str) -> float:
+        """The most resident memory that a node's process has had."""
+        status = Path(f"/proc/{self.node_processes()[name].pid}/status").read_text()
+        return int(status.split("VmHWM:")[1].split()[0]) / 1000
+
     def total_mb(self) -> float:
         """The same for all the processes together, with the pages that they share counted once."""
         ids = [process.pid for process in (*self.node_processes().values(), self._started[-1])]
@@ -190,9 +204,9 @@ class Site:
             )
         return self._publishers[topic]
 
-    def drop_publisher(self, topic: str) -> None:
+    def drop_publisher(self, topic: str, others: int = 0) -> None:
         self.node.destroy_publisher(self._publishers.pop(topic))
-        self.wait(lambda: not self.node.count_publishers(topic))
+        self.wait(lambda: self.node.count_publishers(topic) == others)
 
     def send(self, camera: str, image: Image, stamp_ns: int) -> None:
         message = messages.image_message(make, make.header(stamp_ns, camera), image)
@@ -221,6 +235,10 @@ class Site:
                 raise TimeoutError(f"still waiting after {limit_s} s")
             time.sleep(step_s)
         return value
+
+    def answer(self, heard: list[Any], stamp_ns: int, limit_s: float = 60) -> Any:
+        """The message in `heard` with this stamp, once it has come."""
+        return self.wait(lambda: with_stamp(heard, stamp_ns), limit_s)
 
     def wait_for_graph(self, cameras: Sequence[str]) -> None:
         """Until the nodes hear our cameras and each other, which may mean compiling first."""

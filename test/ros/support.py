@@ -14,7 +14,6 @@ from ros.site import (
     write_rig,
 )
 
-from fg_core import messages
 from fg_ros.demo import LOCK_STEP
 from fg_tools.simulator import Room
 
@@ -22,8 +21,10 @@ START_NS, STEP_NS = 1_700_000_000_000_000_000, 40_000_000
 
 
 @cache
-def small_room(cameras=4, people=2):
-    return Room.calm(cameras=cameras, people=people, size=(256, 192), voxel_size=0.06, seed=1)
+def small_room(cameras=4, people=2, **options):
+    return Room.calm(
+        cameras=cameras, people=people, size=(256, 192), voxel_size=0.06, seed=1, **options
+    )
 
 
 def sets(**changes):
@@ -34,13 +35,6 @@ def sets(**changes):
 def one_node(rig_path, name, ros=()):
     """The command of a single node."""
     return [*LIVE, rig_path, *sets(), "--only", name, "--ros-args", *ros]
-
-
-def with_stamp(heard, stamp_ns):
-    def stamp_of(message):
-        return messages.stamp_ns(message.markers[0] if hasattr(message, "markers") else message)
-
-    return next((m for m in reversed(heard) if stamp_of(m) == stamp_ns), None)
 
 
 def diagnosis(site, name, state):
@@ -79,6 +73,8 @@ class Feeder:
             edit(document)
         self.rig_path = write_rig(document, folder)
         self.index = -1
+        self.empty = False
+        """Play the room with nobody in it."""
         self.stamp_ns = START_NS - STEP_NS
         self.clouds = site.listen("/fg3d/occupied", CLOUD)
 
@@ -90,7 +86,7 @@ class Feeder:
 
     @property
     def frame(self):
-        return self.room.frame(self.index % len(self.room))
+        return self.room.frame(-1 - self.index % 20 if self.empty else self.index % len(self.room))
 
     def send(self, fault=None):
         """The next set. `fault(name, image, stamp_ns)` may send a camera's frame itself."""
@@ -100,9 +96,9 @@ class Feeder:
             if not (fault and fault(name, image, self.stamp_ns)):
                 self.site.send(name, image, self.stamp_ns)
 
-    def answer(self, heard, limit_s=30):
+    def answer(self, heard, limit_s=60):
         """The message for the last set."""
-        return self.site.wait(lambda: with_stamp(heard, self.stamp_ns), limit_s)
+        return self.site.answer(heard, self.stamp_ns, limit_s)
 
     def step(self, fault=None):
         """Send a set; whether its cloud holds everybody."""
@@ -113,6 +109,17 @@ class Feeder:
     def run(self, count, fault=None):
         """The share of `count` sets whose clouds hold everybody."""
         return sum(self.step(fault) for _ in range(count)) / count
+
+    def run_until_diagnosed(self, name, state, fault=None):
+        """Keep sending until the newest line of /diagnostics with this name has this state."""
+        heard = self.site.listen("/diagnostics", DIAGNOSTICS)
+        since = len(heard)
+
+        def line():
+            lines = [s for m in heard[since:] for s in m.status if s.name == name]
+            return lines[-1] if lines and lines[-1].message.startswith(state) else None
+
+        return self.run_until(line, fault)
 
     def run_until(self, condition, fault=None, limit_s=120):
         """Keep sending, answered or not."""

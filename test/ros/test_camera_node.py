@@ -8,14 +8,13 @@ import time
 import cv2
 import numpy as np
 import pytest
-from ros.site import DIAGNOSTICS, SUPPORT_PATH, Site, write_rig
+from ros.site import DIAGNOSTICS, SUPPORT_PATH, Site, with_stamp, write_rig
 from ros.support import (
     START_NS,
     STEP_NS,
     diagnosis,
     one_node,
     set_parameter,
-    with_stamp,
 )
 
 from fg_core import messages

@@ -2,8 +2,8 @@
 
 import cv2
 import pytest
-from ros.site import LIVE, Site
-from ros.support import STEP_NS, Feeder, diagnosis, sets, small_room, with_stamp
+from ros.site import LIVE, Site, with_stamp
+from ros.support import STEP_NS, Feeder, diagnosis, sets, small_room
 
 from fg_core import messages
 from fg_ros.interfaces import make

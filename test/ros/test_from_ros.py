@@ -54,15 +54,11 @@ def test_camera_info_calibrates_and_a_zero_k_is_named(tmp_path):
             site.publisher("/cam2/camera_info", INFO, reliable=False).publish(info_of(second, 2))
             site.publisher("/cam3/camera_info", INFO).publish(third_info)
 
-        def said():
-            lines = [s for m in heard for s in m.status if s.name == "fg3d/fusion: cam3"]
-            return lines[-1].message if lines else ""
-
-        heard = site.listen("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
         third_info = make(INFO, width=256, height=192)
-        feeder.run_until(lambda: said().startswith("uncalibrated") and " K" in said(), driver)
+        line = feeder.run_until_diagnosed("fg3d/fusion: cam3", "uncalibrated: cam3", driver)
+        assert " K" in line.message
         third_info = info_of(third)
-        feeder.run_until(lambda: said() == "ok", driver)
+        feeder.run_until_diagnosed("fg3d/fusion: cam3", "ok", driver)
         assert feeder.run(20, driver) == 1
 
 

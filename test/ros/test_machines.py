@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 import uuid
+from pathlib import Path
 
 import pytest
 from ros.site import LIVE, SUPPORT_PATH
 
+from fg_ros.demo_room import demo_folder
 from fg_tools.simulator import Room
 
 CAMERAS, FPS = 3, 25
@@ -30,6 +32,13 @@ time.sleep(1800)
 
 def ip(*words):
     return subprocess.run(["ip", *words], check=True, capture_output=True).stdout
+
+
+def wait(condition, limit_s=600):
+    deadline_s = time.monotonic() + limit_s
+    while not condition():
+        assert time.monotonic() < deadline_s
+        time.sleep(0.1)
 
 
 class Machine:
@@ -60,6 +69,7 @@ class Machine:
         self.processes.append(
             subprocess.Popen(inside, env=os.environ | ros | SUPPORT_PATH, **options)
         )
+        return self.processes[-1]
 
 
 @pytest.fixture
@@ -129,3 +139,47 @@ def test_little_crosses_the_network_and_a_cut_link_heals(machines, tmp_path):
         restored_s = time.monotonic()
         await_clouds(5, True, 60)
         print(f"back after {time.monotonic() - restored_s:.1f} s")
+
+
+@pytest.mark.slow
+def test_one_call_vouches_across_machines_and_a_second_graph_there_is_refused(machines, tmp_path):
+    centre, edge = machines
+    room = Room.calm(cameras=2, people=0, size=(128, 96), voxel_size=0.1, fps=5, duration_s=2)
+    rig = [room.write(tmp_path / "room", truth=False), "--set=cameras.cam1.host=edge"]
+    rig += [f"--set=cameras.{camera.name}.background=null" for camera in room.cameras]
+    with (log := tmp_path / "log").open("wb") as file:
+        centre.start(*LIVE, *rig, stderr=file)
+    edge.start(*LIVE, *rig, "--host", "edge")
+    wait(lambda: "nothing vouches" in log.read_text())
+
+    def vouch():
+        return edge.start(sys.executable, "-m", "fg_cli", "room-is-empty").wait(120) == 0
+
+    wait(vouch)
+    wait(lambda: len(list(Path(os.environ["ROS_HOME"]).rglob("cam?-*.npz"))) == 2)
+
+    second = edge.start(*LIVE, *rig, "--only=fusion", stderr=subprocess.PIPE, text=True)
+    assert (
+        "already publishes /fg3d/full_volume from another machine"
+        in second.communicate(timeout=300)[1]
+    )
+    assert second.returncode == 1
+    assert centre.processes[0].poll() is None
+
+
+@pytest.mark.slow
+def test_the_demo_sends_nothing_to_a_listener_on_another_machine(machines, tmp_path, monkeypatch):
+    """Even if the site names that machine as a peer."""
+    centre, edge = machines
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    # A small room stands where the demo keeps its own, which takes long to render.
+    room = Room.calm(cameras=2, people=1, size=(128, 96), voxel_size=0.1, fps=5, duration_s=2)
+    room.write(demo_folder(), truth=False)
+    logs = tmp_path / "here", tmp_path / "there"
+    for machine, log in zip(machines, logs, strict=True):
+        with log.open("wb") as clouds:
+            machine.start(sys.executable, "-c", LISTENER, stdout=clouds)
+    centre.start("env", "ROS_STATIC_PEERS=192.0.2.2", *LIVE, "--demo")
+    wait(lambda: len(logs[0].read_text().split()) > 25)
+    assert logs[1].read_text() == ""
+    assert edge.processes[0].poll() is None

@@ -4,8 +4,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from ros.site import CLOUD, OUTPUTS, Site, cloud_points
-from ros.support import START_NS, Feeder, diagnosis, set_parameter, with_stamp
+from ros.site import CLOUD, OUTPUTS, Site, cloud_points, with_stamp
+from ros.support import START_NS, Feeder, diagnosis, set_parameter
 
 from fg_core import messages
 from fg_ros.images import ImageReader

@@ -7,7 +7,8 @@ import sys
 import numpy as np
 import psutil
 import pytest
-from ros.site import LIVE, Site
+from ros.site import LIVE, Site, rig_with_topics, write_rig
+from sites import write_video
 
 from fg_core import messages
 from fg_core.rig import load_rig
@@ -81,6 +82,41 @@ def test_a_node_that_cannot_start_stops_the_graph_and_says_why(rig_path, tmp_pat
     assert live.returncode == 1
     assert "model.npz" in line
     assert "Traceback" not in said
+
+
+@pytest.mark.slow
+def test_starts_empty_vouches_for_offset_recordings_but_not_for_a_restarted_node(room, tmp_path):
+    """cam2's video starts 1 s before the others. Later, a video goes missing while it loops."""
+    rig = rig_with_topics(room, tmp_path) | {"starts_empty": True}
+    for index, camera in enumerate(rig["cameras"]):
+        early = 10 * (index == 1)
+        images = (room.frame(number).images[index] for number in range(-5 - early, len(room)))
+        camera["source"] = str(write_video(tmp_path / f"{index}.avi", images, room.scenario.fps))
+        camera["time_offset_s"] = -early / room.scenario.fps
+        del camera["topic"], camera["background"]
+    with Site() as site, (tmp_path / "log").open("wb") as log:
+        tracks = site.listen("/fg3d/tracks", TRACKS)
+        evidence = site.listen("/fg3d/cam2/full_evidence", "fg3d/msg/FullEvidence")
+        live = site.start(*LIVE, write_rig(rig, tmp_path), stderr=log)
+        site.wait(
+            lambda: sum(m.known_fraction > 0.5 and len(m.tracks) == 1 for m in tracks) > 9, 900
+        )
+        assert all(message.vouched for message in evidence)
+
+        old = site.node_processes()["cam2"]
+        old.kill()
+        site.wait(lambda: site.node_processes().get("cam2", old) != old, step_s=0.1)
+        since = len(evidence)
+        site.wait(lambda: len(evidence) > since + 5)
+        assert not any(message.vouched for message in evidence[since:])
+
+        (tmp_path / "0.avi").rename(tmp_path / "away.avi")
+        site.wait(lambda: "player ended with exit code 1" in (tmp_path / "log").read_text())
+        (tmp_path / "away.avi").rename(tmp_path / "0.avi")
+        since = len(tracks)
+        site.wait(lambda: sum(len(m.tracks) for m in tracks[since:]) > 25)
+        assert live.poll() is None
+    assert "Traceback" not in (tmp_path / "log").read_text()
 
 
 def test_the_demo_scores_the_room_through_the_nodes(tmp_path):
