@@ -1,8 +1,11 @@
 """Cameras for tests: streams on loopback, and a USB bus in place of OpenCV's capture."""
 
+import base64
+import struct
 import threading
 import time
 from contextlib import contextmanager, suppress
+from fractions import Fraction
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from itertools import count
 
@@ -11,6 +14,7 @@ import cv2
 import numpy as np
 
 PERIOD_S = 0.04
+LOGIN = "admin:Zq1@x"
 
 
 def numbered(number):
@@ -24,6 +28,8 @@ def number_of(image):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True
+
     def do_GET(self):
         if self.path in self.server.down:
             return self.send_error(401)
@@ -60,6 +66,50 @@ class _Handler(BaseHTTPRequestHandler):
             for image in self._frames():
                 container.mux(video.encode(av.VideoFrame.from_ndarray(image, "bgr24")))
 
+    def parse_request(self):
+        """RTSP is HTTP in all but name."""
+        self.is_rtsp = b" RTSP/1.0" in self.raw_requestline
+        self.raw_requestline = self.raw_requestline.replace(b" RTSP/1.0", b" HTTP/1.1")
+        parsed = super().parse_request()
+        self.close_connection = not self.is_rtsp
+        return parsed
+
+    def _answer(self, *headers, body="", status="200 OK"):
+        lines = [f"RTSP/1.0 {status}", f"CSeq: {self.headers['CSeq']}", "Session: 1", *headers]
+        self.wfile.write("\r\n".join([*lines, f"Content-Length: {len(body)}", "", body]).encode())
+
+    def do_OPTIONS(self):
+        self._answer("Public: DESCRIBE, SETUP, PLAY")
+
+    def do_DESCRIBE(self):
+        if self.headers["Authorization"] != f"Basic {base64.b64encode(LOGIN.encode()).decode()}":
+            return self._answer('WWW-Authenticate: Basic realm="c"', status="401 Unauthorized")
+        media = ["m=video 0 RTP/AVP 96", "a=rtpmap:96 H264/90000", "a=control:*"]
+        self._answer("Content-Type: application/sdp", body="\r\n".join(["v=0", *media, ""]))
+
+    def do_SETUP(self):
+        self._answer("Transport: RTP/AVP/TCP;unicast;interleaved=0-1")
+
+    def do_PLAY(self):
+        """H.264 with one NAL unit in each RTP packet; with B-frames if the path says so."""
+        self._answer()
+        self.path, self.close_connection = "/" + self.path.split("/")[3], True
+        encoder, sequence = av.CodecContext.create("libx264", "w"), count()
+        encoder.width, encoder.height, encoder.pix_fmt = 160, 120, "yuv420p"
+        encoder.time_base = Fraction(1, 25)
+        reordering = "bframes=2:b-adapt=0" if "bframes" in self.path else "bframes=0"
+        encoder.options = {"tune": "zerolatency", "g": "10", "x264-params": reordering}
+        with suppress(OSError):
+            for number, image in enumerate(self._frames()):
+                frame = av.VideoFrame.from_ndarray(image, "bgr24").reformat(format="yuv420p")
+                frame.pts = number
+                for packet in encoder.encode(frame):
+                    units = [u.rstrip(b"\0") for u in bytes(packet).split(b"\0\0\1")[1:]]
+                    for index, unit in enumerate(units, 1):
+                        kind = 96 | 128 * (index == len(units))
+                        rtp = struct.pack(">BBHII", 128, kind, next(sequence), packet.pts * 3600, 1)
+                        self.wfile.write(b"$\0" + struct.pack(">H", 12 + len(unit)) + rtp + unit)
+
     def log_message(self, *_):
         pass
 
@@ -69,6 +119,7 @@ def stream_server():
     """Paths with h264 in them send that, and others Motion JPEG. Those in `down` hang up."""
     with ThreadingHTTPServer(("127.0.0.1", 0), _Handler) as server:
         server.url = f"http://127.0.0.1:{server.server_port}"
+        server.rtsp_url = server.url.replace("http://", f"rtsp://{LOGIN}@")
         server.down, server.files, server.sent_s, server.closing = set(), {}, {}, False
         threading.Thread(target=server.serve_forever, args=[0.02], daemon=True).start()
         try:

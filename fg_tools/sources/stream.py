@@ -34,6 +34,15 @@ class _Arrival(NamedTuple):
     packet: Any
 
 
+def _is_one_frame_late(container: Any) -> bool:
+    """Whether FFmpeg finds the end of a frame only by the start of the next.
+
+    Each packet then began to arrive at the moment when the one before it was given out.
+    """
+    unframed = container.format.name in ("rtsp", "rtp", "sdp", "mpegts", "h264", "hevc")
+    return unframed and container.streams.video[0].codec_context.name in ("h264", "hevc", "mpeg4")
+
+
 class _Receiver:
     """Takes a connection's packets on a thread, so that each is stamped when it arrives."""
 
@@ -68,11 +77,14 @@ class _Receiver:
     def _run(self) -> None:
         try:
             with suppress(av.FFmpegError, OSError):
+                one_late, previous_s = _is_one_frame_late(self._container), self.started_s
                 for packet in self._container.demux(video=0):
                     if self._stopped:
                         break
                     if packet.size:
-                        self._add(_Arrival(time.time(), packet))
+                        now_s = time.time()
+                        self._add(_Arrival(previous_s if one_late else now_s, packet))
+                        previous_s = now_s
         finally:
             with self._changed:
                 self._ended = True

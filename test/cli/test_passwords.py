@@ -119,12 +119,13 @@ except ValueError as error:
 print(next(frame for frame in open_source(sys.argv[2]) if frame[1] is None))
 """
     with stream_server() as server:
-        server.down.add("/user=a&password=Zq2")
         frame = b"--f\r\nContent-Type: image/jpeg\r\nContent-Length: 4\r\n\r\njunk\r\n"
         server.files["/v?pwd=Zq3"] = frame * 3
         url = server.url.replace("//", "//admin:Zq1@")
-        output = run("-c", script, f"{url}/user=a&password=Zq2", f"{url}/v?pwd=Zq3")
-    assert "cannot open http://***@127.0.0.1" in output and "401" in output
+        output = run(
+            "-c", script, f"{url.replace('http', 'rtsp')}/user=a&password=Zq2", f"{url}/v?pwd=Zq3"
+        )
+    assert "cannot open rtsp://***@127.0.0.1" in output and "401" in output
     assert "has dropped" in output and "Zq" not in output
 
 

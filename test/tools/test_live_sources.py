@@ -60,6 +60,17 @@ def test_stream_holds_no_frame_back_and_is_stamped_on_arrival(server, path):
     assert 0 <= min(stamp_errors_s) < PERIOD_S / 2
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(("path", "encoder_frames"), [("/plain", 0), ("/bframes", 2)])
+def test_rtsp_frames_are_stamped_when_they_begin_to_arrive(server, path, encoder_frames):
+    frames = [(t, number_of(i)) for t, i in islice(read_frames(server.rtsp_url + path), 15)]
+    times_s, numbers = zip(*frames, strict=True)
+    assert (np.diff(times_s) >= 0).all() and (np.diff(numbers) > 0).all()
+    errors_s = [time_s - server.sent_s[path, number + encoder_frames] for time_s, number in frames]
+    assert 0 <= min(errors_s) < PERIOD_S / 2
+
+
+@pytest.mark.slow
 def test_slow_reader_of_a_stream_gets_true_stamps_and_stays_in_the_present(server):
     frames = read_frames(server.url + "/h264")
     time.sleep(1.5)
