@@ -3,8 +3,8 @@
 import subprocess
 import sys
 
-ACCURACY = ("planar", "rymel", "fusion", "free_space", "tracking", "persistence")
-SPEED = ("pipeline", "features", "files", "live")
+ACCURACY = ("planar", "rymel", "fusion", "free_space", "tracking", "persistence", "events")
+SPEED = ("pipeline", "features", "files", "live", "outputs")
 
 failed = []
 for name in (*ACCURACY, *SPEED):

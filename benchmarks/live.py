@@ -2,7 +2,8 @@
 
 import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -31,9 +32,17 @@ HEADER = (
 
 
 def measure(
-    seconds: float, everything: bool = False, jpeg: bool = False, **room_options: Any
+    seconds: float,
+    everything: bool = False,
+    jpeg: bool = False,
+    options: Sequence[str] = (),
+    during: Callable[[Any], AbstractContextManager[Any]] = nullcontext,
+    **room_options: Any,
 ) -> tuple[Any, ...]:
-    """One row of the table. `everything` also subscribes to the outputs beside the cloud."""
+    """One row of the table. `everything` also subscribes to the outputs beside the cloud.
+
+    `options` go to `fg3d live`. `during(site)` is entered once the graph is up.
+    """
     from ros import site as live
 
     from fg_ros.images import COMPRESSED, IMAGE
@@ -52,14 +61,14 @@ def measure(
 
     clip = [list(map(message_of, room.frame(index).images)) for index in range(count)]
     order = live.there_and_back(count)
-    with TemporaryDirectory() as folder, live.Site() as site:
+    with TemporaryDirectory() as folder, live.Site() as site, ExitStack() as stack:
         rig = live.write_rig(live.rig_with_topics(room, Path(folder)), Path(folder))
         publishers = [site.publisher(f"/{name}/image_raw", kind, reliable=False) for name in names]
         clouds = site.listen("/fg3d/occupied", live.CLOUD, lambda m: (time.time_ns(), m))
         for topic, output in live.OUTPUTS.items() if everything else ():
             site.listen(f"/fg3d/{topic}", output, lambda _: None)
         began_s = time.monotonic()
-        site.start(*live.LIVE, rig, stderr=subprocess.DEVNULL)
+        site.start(*live.LIVE, rig, *options, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
 
         def send(index: int) -> int:
             stamp_ns = time.time_ns()
@@ -72,6 +81,7 @@ def measure(
         site.wait(lambda: send(0) and any(cloud.width >= wanted for _, cloud in clouds), 900, 0.1)
         start_up_s = time.monotonic() - began_s
         site.wait_for_graph(names)
+        stack.enter_context(during(site))
 
         sent, began_s = {}, time.monotonic()
         for number in range(SETTLE_SETS + round(seconds * FPS)):

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import ConfigDict, Field, model_validator
 
@@ -54,7 +54,7 @@ class Line(Section):
     model_config = ConfigDict(populate_by_name=True)
 
     name: str = Field(min_length=1)
-    start: tuple[float, float] = Field(alias="from")
+    start: Annotated[tuple[float, float], Field(alias="from")]
     to: tuple[float, float]
     people_only: bool = False
     """Do not count things."""

@@ -19,6 +19,8 @@ class _HeightHistory:
 
     samples: deque[tuple[float, float]] = field(default_factory=deque)
     """(time in seconds, height in metres), oldest first."""
+    tallest_m: float = 0.0
+    """The greatest of those heights, kept from before the drop while they are down."""
     down_s: float | None = None
     """For how long they have been seen down since a quick drop; None if there was no drop."""
     fallen: bool = False
@@ -27,10 +29,11 @@ class _HeightHistory:
         self.samples.append((time_s, height_m))
         while self.samples[0][0] < time_s - TUNING.recent_s:
             self.samples.popleft()
+        if self.down_s is None:
+            self.tallest_m = max(height_m for _, height_m in self.samples)
 
     def was_upright_since(self, time_s: float) -> bool:
-        tallest_m = max(height_m for _, height_m in self.samples)
-        upright_m = max(TUNING.upright_m, TUNING.upright_share * tallest_m)
+        upright_m = max(TUNING.upright_m, TUNING.upright_share * self.tallest_m)
         return any(at_s >= time_s and height_m >= upright_m for at_s, height_m in self.samples)
 
 
@@ -69,15 +72,16 @@ class Falls:
             return False
         if height_m >= TUNING.upright_m:
             history.down_s, history.fallen = None, False
-        elif history.fallen or height_m > TUNING.down_m or not _lies_on_floor(track, volume):
-            pass
-        elif history.down_s is not None:
+            return False
+        is_low = height_m <= TUNING.down_share * history.tallest_m
+        if history.fallen or not (is_low and _lies_on_floor(track, volume)):
+            return False
+        if history.down_s is not None:
             history.down_s += step_s
             history.fallen = history.down_s >= TUNING.stay_s
-            return history.fallen
         elif history.was_upright_since(self._now_s - TUNING.drop_s - step_s):
             history.down_s = 0.0
-        return False
+        return history.fallen
 
 
 def _lies_on_floor(track: Track3D, volume: Volume) -> bool:

@@ -32,12 +32,12 @@ class EventsTuning(NamedTuple):
     drop_s: float = 1.2
     """The longest time from upright to down. A body topples in under a second, and lowering
     oneself takes two or more."""
-    down_m: float = 0.65
-    """Down means that the top is below this: a lying body, with the ridge that a visual hull adds.
-    Someone who crouches or sits on the floor is higher."""
-    down_median_m: float = 0.3
-    """Down also means that half of the body's voxels are below this, which they are not on a bed
-    or a sofa."""
+    down_share: float = 0.45
+    """Down means that the top is below this share of that greatest height: a lying body, with the
+    ridge that a visual hull adds. Crouching or sitting on the floor leaves over half, for a child
+    as for an adult."""
+    down_median_m: float = 0.35
+    """Down also means that half of the body's voxels are below this. A bed or a sofa is higher."""
     stay_s: float = 1.0
     """How long a person stays down before the fall is reported."""
 

@@ -53,7 +53,7 @@ class RoomPage:
         unknown = gui.add_checkbox("Unknown space", True)
         unknown.on_update(lambda _: self._scene.show_unknown(unknown.value))
         viewpoint = gui.add_button_group("View", list(_VIEWPOINTS))
-        viewpoint.on_click(lambda e: e.client and self._look(e.client.camera, viewpoint.value))
+        viewpoint.on_click(self._move_viewer)
         self.show(Snapshot())
 
     @property
@@ -79,6 +79,10 @@ class RoomPage:
     def close(self) -> None:
         """Stop serving."""
         self._server.stop()
+
+    def _move_viewer(self, event: viser.GuiEvent) -> None:
+        if event.client is not None:
+            self._look(event.client.camera, event.target.value)
 
     def _look(self, camera: viser.CameraHandle | viser.InitialCameraConfig, name: str) -> None:
         grid = self._rig.grid

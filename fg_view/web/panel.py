@@ -37,7 +37,7 @@ def headline(snapshot: Snapshot) -> str:
     rows = [_tag(snapshot.caption, FAINT)]
     if room and (room.known_fraction or room.people):
         rows.append(_tag(people_text(room.people), bold=True))
-        rows.append(_tag(f"{room.known_fraction:.0%} of the volume is seen", FAINT))
+        rows.append(_tag(f"{int(100 * room.known_fraction)}% of the volume is seen", FAINT))
     else:
         rows.append(_tag("The state of the room is unknown", WARNING, bold=True))
     rows += [_tag(f"Person {i} has fallen", ALARM, True) for i in (room.fallen_ids if room else ())]

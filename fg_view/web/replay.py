@@ -47,7 +47,7 @@ class Replay:
             # The last frame is shown once before the run starts again.
             self._position_s = 0.0 if index == self._last else self._position_s + elapsed_s
             index = int(np.searchsorted(times_s, self._position_s, side="right")) - 1
-            self._slider.value = index
+            self._slider.value = index  # type: ignore[misc]
         if index != self._shown:
             self._shown = index
             self._page.show(self._run.snapshot(index))

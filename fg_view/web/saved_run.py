@@ -66,7 +66,8 @@ class SavedRun:
         steps_s = np.diff(self._frames.times_s, prepend=self._frames.times_s[0])
         self.times_s: Array = np.cumsum(np.maximum(steps_s, 0))
         """Seconds from the start of each frame. They never fall, even if a bag's stamps do."""
-        self._names = {spreadsheet_text(e.name): e.name for e in (*self.rig.zones, *self.rig.lines)}
+        names = [zone.name for zone in self.rig.zones] + [line.name for line in self.rig.lines]
+        self._names = {spreadsheet_text(name): name for name in names}
         self._notes = []
         if not (folder / "volumes").is_dir():
             self._notes.append("This run saved no voxels: add --save-volumes to see them.")

@@ -26,6 +26,7 @@ UNKNOWN_LATTICE_POINTS = 12_000
 """Unknown space is drawn as a lattice that would have this many points in the whole volume."""
 _UNKNOWN_COLOUR: Colour = (70, 125, 170)
 _ROBOT_COLOUR: Colour = (200, 170, 150)
+_NO_POINTS = np.zeros((0, 3), np.float32)
 _GAMMA = 2.2
 _LABEL_LIFT_M = 0.08
 _SIDE_LABEL_M = 0.35
@@ -112,7 +113,7 @@ class RoomScene:
         def cloud(name: str, size_m: float, colour: Colour) -> viser.PointCloudHandle:
             return scene.add_point_cloud(
                 name,
-                np.zeros((0, 3)),
+                _NO_POINTS,
                 colour[::-1],
                 point_size=size_m,
                 point_shape="rounded",
@@ -158,9 +159,7 @@ class RoomScene:
 
     def _draw_volume(self, volume: Volume | None) -> None:
         if volume is None:
-            self._voxels.points = self._uncovered.points = self._unresolved.points = np.zeros(
-                (0, 3)
-            )
+            self._voxels.points = self._uncovered.points = self._unresolved.points = _NO_POINTS
             return
         kept = _thinned(len(volume.indices))
         self._voxels.points = volume.grid.centres(volume.indices[kept])

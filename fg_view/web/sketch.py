@@ -99,7 +99,7 @@ class Sketch:
         except InputError as error:
             self._prompt.content = panel.message(f"Not finished: {error}.", failed=True)
             return
-        self._name.value = ""
+        self._name.value = ""  # type: ignore[misc]
         self._begin(None)
 
     def _add_zone(self) -> None:

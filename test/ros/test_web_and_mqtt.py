@@ -4,6 +4,7 @@ import pytest
 from broker import MOSQUITTO, NO_MOSQUITTO, Broker, free_port
 from browser import CHROMIUM, NO_CHROMIUM, chromium, open_tab, screenshot
 from playwright.sync_api import expect
+from ros.siblings import sibling_process
 from ros.site import LIVE, Site
 from ros.support import Feeder, diagnosis, sets
 
@@ -13,11 +14,6 @@ from fg_tools.simulator import Room
 ROOM_STATE = "fg3d/msg/RoomState"
 ZONES = [{"name": "middle", "min": [0.6, 0.6, 0], "max": [3.4, 4.6, 1.8], "min_seen": 0.9}]
 SMALL = {"cameras": 4, "size": (256, 192), "voxel_size": 0.06, "seed": 1}
-
-
-def node_process(site, name):
-    siblings = site.node_processes()["tracker"].parent().children()
-    return next(process for process in siblings if process.name() == name)
 
 
 @pytest.mark.slow
@@ -45,7 +41,7 @@ def test_a_crossing_reaches_ros_and_mqtt_and_a_dead_node_reads_offline(tmp_path,
         assert "occupied" in [zone["status"] for zone in heard.on("fg3d/zones/middle")]
 
         count = len(heard.on("fg3d/status"))
-        node_process(site, "mqtt").kill()
+        sibling_process(site, "mqtt").kill()
         site.wait(lambda: "offline" in heard.on("fg3d/status")[count:])
         site.wait(lambda: heard.last("fg3d/status") == "online")
         tracker = site.node_processes()["tracker"]

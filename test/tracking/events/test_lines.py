@@ -9,6 +9,7 @@ from tracking.events.support import GRID, person, thing
 from fg_core.errors import InputError
 from fg_core.validation import validate
 from fg_core.zone import Line, LineCount
+from fg_tools.simulator import Room
 from fg_tracking.events.lines import Lines
 
 # Walking along +x, the left is +y.
@@ -91,3 +92,16 @@ def test_a_line_for_people_does_not_count_things():
 def test_a_bad_line_is_refused_by_name(ends, message):
     with pytest.raises(InputError, match=f"'gate'.*{message}"):
         Lines([validate(Line, {"name": "gate", "from": ends[0], "to": ends[1]})], GRID)
+
+
+@pytest.mark.slow
+def test_from_images_five_people_are_counted_exactly():
+    room = Room(seed=3, people=5, size=(320, 240), fps=8, voxel_size=0.05, duration_s=10)
+    pipeline = room.pipeline(lines=[Line(name="middle", start=(0, 2.6), to=(4, 2.6))])
+    (count,) = [pipeline.step(frame.images, frame.time_s) for frame in room][-1].lines
+    changes = []
+    for person_id in range(1, 6):
+        left_m = np.array([frame.positions[person_id][1] for frame in room]) - 2.6
+        changes += np.diff(np.sign([left_m[0], *left_m[abs(left_m) > 0.2]])).tolist()
+    assert (count.left_to_right, count.right_to_left) == (changes.count(-2), changes.count(2))
+    assert count.left_to_right + count.right_to_left >= 5
