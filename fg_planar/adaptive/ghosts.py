@@ -12,9 +12,9 @@ from fg_core.jit import kernel
 from fg_planar.adaptive import schedule
 from fg_planar.adaptive.regions import END, REGION, START
 
-COUNTS = 10
+COUNTS = 11
 AREA, STILL, SETTLED, OVERDUE, PROTECTED = range(5)
-OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED, SHOWING = range(5, COUNTS)
+OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED, SHOWING, SWITCHED = range(5, COUNTS)
 """What is counted of a region: its pixels of five kinds; the points of its outline, and those
 that are an edge in the frame or in the background; where it joins other foreground; and the
 pixels at which the background's texture shows, less those at which it is hidden."""
@@ -88,6 +88,20 @@ def count_edges(
                 counts[region, IN_BACKGROUND] += before > CLEARER * now + FAINTEST_EDGE
 
 
+@kernel
+def count_switched_on(
+    runs: Array, chosen: Array, green: Array, known: Array, held_s: Array, gain: float,
+    switch_s: tuple[float, float], counts: Array,
+) -> None:  # fmt: skip
+    """Count the pixels that turned brighter between `switch_s` seconds ago, and have stayed so."""
+    seen, before, since_s = green.ravel(), known.ravel(), held_s.ravel()
+    for run in range(len(runs)):
+        region = runs[run, REGION]
+        for at in range(runs[run, START], runs[run, END] if chosen[region] else 0):
+            brighter = seen[at] > gain * before[at]
+            counts[region, SWITCHED] += brighter and switch_s[0] <= since_s[at] <= switch_s[1]
+
+
 def unproven_ghosts(counts: Array) -> Array:
     """Which still regions are ghosts, where the background is little more than the first frame.
 
@@ -95,6 +109,10 @@ def unproven_ghosts(counts: Array) -> Array:
     """
     against = np.where(counts[:, OVERDUE] > 0.5 * counts[:, AREA], 0.3, 1.1) * counts[:, IN_FRAME]
     return counts[:, IN_BACKGROUND] > against + 0.06 * counts[:, JOINED] + 2
+
+
+def clear_ghosts(counts: Array) -> Array:
+    return counts[:, IN_BACKGROUND] > 4 * counts[:, IN_FRAME] + 0.3 * counts[:, JOINED] + 20
 
 
 def false_objects(counts: Array) -> Array:
@@ -109,7 +127,8 @@ def false_objects(counts: Array) -> Array:
     relit = (counts[:, SHOWING] > RELIT * counts[:, AREA]) & (
         in_frame < 0.4 * counts[:, OUTLINE] + 1
     )
-    return clear | ((likely & settled) | relit) & (counts[:, PROTECTED] == 0)
+    lamp = counts[:, SWITCHED] > MOST * counts[:, AREA]
+    return clear | (((likely | lamp) & settled) | relit) & (counts[:, PROTECTED] == 0)
 
 
 @kernel

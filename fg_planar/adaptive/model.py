@@ -13,6 +13,7 @@ from fg_planar.adaptive.calibration import PROBABILITY_OF_SCORE
 from fg_planar.adaptive.light import Light, estimate_light
 from fg_planar.adaptive.regions import find_runs, tidy
 from fg_planar.adaptive.scene import Lesson, Scene
+from fg_planar.adaptive.stirring import drop_stirred
 from fg_planar.adaptive.tiles import (
     TILE,
     clear,
@@ -87,7 +88,7 @@ class AdaptiveModel(BackgroundModel):
         precision = cv2.resize(1 / variances, levels.shape[::-1], interpolation=cv2.INTER_AREA)
         noise = (1 / precision + (light.gains[0, 3] * levels) ** 2) * pixels.EVEN_ODDS
         shade = SHADE_SHARE * (self.settings.shadows != "off") * levels
-        return np.sqrt(noise / _keenness(light) + shade**2)
+        return np.sqrt(noise / _keenness(light, self._scene) + shade**2)
 
     def classify(self, image: Image) -> Reading:
         frame, shift = self._steadied(image)
@@ -99,7 +100,7 @@ class AdaptiveModel(BackgroundModel):
         if lost:
             self._busy = self._protected = np.zeros_like(self._busy)
             plane = np.zeros_like(frame[0])
-        lesson = Lesson(frame, light, plane, shift)
+        lesson = Lesson(frame, light, plane, shift, self._stirred)
         if shift != shake.UNMOVED:
             plane = np.zeros_like(plane)
             shake.resample(lesson.probability, -shift[0], -shift[1], plane)
@@ -136,7 +137,9 @@ class AdaptiveModel(BackgroundModel):
         return light, changed
 
     def _changed(self, frame: Array, scene: Scene, light: Light) -> Array:
-        return pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
+        changed = pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
+        self._stirred = drop_stirred(frame, scene.mean, light.gains, changed)
+        return changed
 
     def _foreground(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
@@ -146,10 +149,10 @@ class AdaptiveModel(BackgroundModel):
         shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
         black = scene.black * light.level
         # Contrast falls with the light at once, and the variances follow only in seconds.
-        keenness = _keenness(light)
+        keenness = _keenness(light, scene)
         pixels.subtract(frame, mean, gains, strips, residual)
         # Against an empty room in steady light, what is brighter is an object, like a pale shirt.
-        highlight = 0.06 if scene.trusted and light.steady else 0.25
+        highlight = 0.06 if scene.trusted and light.unevenness < 0.0175 else 0.25
         lighting = shadow_ratio, highlight, black
         pixels.weigh(frame, mean, variance, residual, gains, *lighting, keenness, strips, field)
         decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
@@ -268,8 +271,8 @@ class AdaptiveModel(BackgroundModel):
         scene.survey()
 
 
-def _keenness(light: Light) -> float:
-    return min(max(light.level, 0.6), 1.0) ** -1.5
+def _keenness(light: Light, scene: Scene) -> float:
+    return min(max(light.level * scene.white / scene.variance_white, 0.6), 1.0) ** -2
 
 
 def _is_lost(light: Light, scene: Scene) -> bool:

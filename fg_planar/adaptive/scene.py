@@ -49,6 +49,7 @@ class Lesson:
     light: Light
     probability: Array
     shift: Shift
+    stirred: Array
 
 
 class Scene:
@@ -73,10 +74,12 @@ class Scene:
         self._history[schedule.PROVEN] = schedule.PROVEN_S * trusted
         self._no_opinion = np.full(shape, NO_OPINION, np.uint8)
         self._calm_halo: Array = np.zeros(shape, np.uint8)
+        self._switch_s, self._level = (math.inf, math.inf), 1.0
         self._uncertain_s = self._since_variances_s = 0.0
         self.survey()
         self._forget_variances(np.full(shape, 255, np.uint8), 1.0)
         self.variance *= 1.5
+        self.variance_white = self.white
         self.survey()
 
     @property
@@ -130,6 +133,7 @@ class Scene:
         self.anchors = choose_anchors(self.mean[1], self.variance[pixels.LUMA])
         self.shadow_ratio = shade.shadow_ratio(self.slopes)
         self.black, white = shade.black_and_white(self.mean)
+        self.white = white + 1
         self._floors = min(max((white - self.black) / FULL_CONTRAST, 0.5), 1.0)
         self._since_survey_s = 0.0
 
@@ -144,6 +148,10 @@ class Scene:
         """Learn from a frame that stands for `elapsed_s` of footage."""
         frame, light, probability = lesson.frame, lesson.light, lesson.probability
         self.lessons += 1
+        ended_s, began_s = (s + elapsed_s for s in self._switch_s)
+        if light.urgency or abs(light.level / self._level - 1) > 0.1:
+            ended_s, began_s = 0.0, began_s if ended_s < 1.0 else 0.0
+        self._switch_s, self._level = (ended_s, began_s), light.level
         graded = feedback if settings.feedback_rule == "graded" else None
         opinion = self._no_opinion if graded is None else graded
         mask = final_mask(probability, graded)
@@ -159,6 +167,13 @@ class Scene:
             weight[:] = noise_weight[:] = 255 * background_weight(
                 own, probability, feedback, "thesis"
             )
+        if not self.trusted and self.lessons < 30:
+            stirred = (
+                cv2.resize(lesson.stirred, None, fx=TILE, fy=TILE, interpolation=cv2.INTER_NEAREST)
+                > 0
+            )
+            weight[stirred] = 0
+            noise_weight[stirred] = 0
         if withheld is not None:
             for plane in (weight, noise_weight, replace, false):
                 if plane is not None:
@@ -170,6 +185,7 @@ class Scene:
         if self._since_variances_s > VARIANCE_STEP_S or self.lessons <= 3 * FIRST_LESSONS:
             rate = max(self._since_variances_s / VARIANCE_S, 1 / (self.lessons + 2))
             self._learn_variances(frame, light, noise_weight, rate)
+            self.variance_white += rate * (self.white - self.variance_white)
         start = 0 if self.trusted else 1 / (self.lessons + 1)
         rate = max(elapsed_s / MEAN_S, start, light.urgency)
         pixels.learn_means(
@@ -198,7 +214,11 @@ class Scene:
         self.slopes *= math.exp(-elapsed_s / shade.MEMORY_S)
         self.slopes += shade.count_slopes(lesson.probability, lesson.frame, self.mean, light.level)
         self._since_survey_s += elapsed_s
-        if self._since_survey_s > SURVEY_STEP_S or self.lessons < 2 * FIRST_LESSONS:
+        if (
+            self._since_survey_s > SURVEY_STEP_S
+            or light.urgency
+            or self.lessons < 2 * FIRST_LESSONS
+        ):
             self.survey()
 
     def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
@@ -243,6 +263,9 @@ class Scene:
         if cv2.countNonZero(unproven):
             tests.append((cv2.medianBlur(unproven, 3) & mask, -1.0, ghosts.unproven_ghosts))
 
+        if not self.trusted:
+            resting = (history[schedule.STILL] > 0.15).view(np.uint8) * np.uint8(255)
+            tests.append((cv2.medianBlur(resting & mask, 3) & mask, -1.0, ghosts.clear_ghosts))
         found = np.zeros_like(mask)
         for regions, least_still, verdict in tests:
             runs = find_runs(regions)
@@ -251,5 +274,17 @@ class Scene:
             if still.any():
                 gain = lesson.light.level
                 ghosts.count_edges(regions, runs, still, mask, frame, self.mean, gain, counts)
+                ended_s, began_s = self._switch_s
+                if began_s < 10 and began_s - ended_s < 2:
+                    ghosts.count_switched_on(
+                        runs,
+                        still,
+                        frame[1],
+                        self.mean[1],
+                        history[schedule.HELD],
+                        gain,
+                        (ended_s - 0.5, began_s + 0.5),
+                        counts,
+                    )
                 ghosts.paint(runs, verdict(counts), found)
         return found | (cv2.dilate(found, _HALO) & ~mask) if cv2.countNonZero(found) else None

@@ -28,26 +28,32 @@ class FreezeDetector:
         enough = len(self._noise) >= TUNING.fewest_noise_frames
         return enough and min(self._noise) >= TUNING.noisy_share
 
-    def update(self, image: Image, elapsed_s: float) -> None:
-        """Take the next (H, W, C) frame, which came `elapsed_s` after the last."""
-        rows = image.reshape(len(image), -1)
+    def update(self, image: Image, elapsed_s: float, typical: bool = True) -> None:
+        """Take the next (H, W, C) frame, which came `elapsed_s` after the last.
+
+        A frame that is not `typical`, such as a dark one, teaches nothing of the usual noise.
+        """
         first = self._probes is None
         if self._probes is None:
             self._probes = np.zeros((TUNING.probes, TUNING.probes, TUNING.probe_bytes), np.uint8)
-        noise, motion = compare_probes(rows, self._probes)
+        noise, motion, unchanged = compare_probes(image.reshape(len(image), -1), self._probes)
         if first:
             return
-        steady = self.has_steady_noise
-        repeat_noise = TUNING.repeat_ratio * min(self._noise) if steady else 0.0
-        if motion < TUNING.motion_share and noise <= repeat_noise:
+        steady, moving = self.has_steady_noise, motion >= TUNING.motion_share
+        repeated = not moving and noise <= (TUNING.repeat_ratio * min(self._noise) if steady else 0)
+        if repeated:
             self._repeat(elapsed_s, steady)
         else:
-            self._live(noise, motion, elapsed_s)
+            self._live(elapsed_s, key_frame=noise >= TUNING.full_noise_share and not moving)
+        if noise < TUNING.noisy_share:
+            telling = unchanged > TUNING.unchanged_share and not (repeated and steady)
+        else:
+            telling = noise >= TUNING.full_noise_share or not moving
+        if telling and typical and not self.frozen:
+            self._noise.append(noise)
 
     def _repeat(self, elapsed_s: float, steady: bool) -> None:
         self._repeated_s += elapsed_s
-        if not steady:
-            self._noise.append(0.0)
         if steady:
             allowed_s = self._duplicate_s + elapsed_s / 2
         elif self._key_frame_s:
@@ -58,18 +64,14 @@ class FreezeDetector:
         if self._repeated_s > allowed_s:
             self.frozen, self._live_s = True, 0.0
 
-    def _live(self, noise: float, motion: float, elapsed_s: float) -> None:
-        moving = motion >= TUNING.motion_share
+    def _live(self, elapsed_s: float, key_frame: bool) -> None:
         self._live_s += elapsed_s
-        if self.frozen and self._repeated_s > TUNING.longest_duplicate_s:
-            if self._live_s < TUNING.thaw_s:
-                return
-        elif self._repeated_s <= TUNING.longest_duplicate_s:
+        if self._repeated_s <= TUNING.longest_duplicate_s:
             self._duplicate_s = max(self._duplicate_s, self._repeated_s)
-        if noise >= TUNING.full_noise_share and not moving:
+        elif self.frozen and self._live_s < TUNING.thaw_s:
+            return
+        if key_frame:
             self._key_frame_s = max(self._key_frame_s, self._repeated_s + elapsed_s)
-        if not (moving and TUNING.noisy_share <= noise < TUNING.full_noise_share):
-            self._noise.append(noise)
         self.frozen, self._repeated_s = False, 0.0
 
     def state(self) -> Array:
@@ -86,14 +88,14 @@ class FreezeDetector:
 
 
 @kernel
-def compare_probes(rows: Array, probes: Array) -> tuple[float, float]:
+def compare_probes(rows: Array, probes: Array) -> tuple[float, float, float]:
     """Replace the (n, n, bytes) `probes` by runs of an (H, W × C) image, on an even grid.
 
     Returns the share of runs that changed a little both upwards and downwards, as noise does and a
-    change of light does not, and the share that changed by much.
+    change of light does not, the share that changed by much, and the share that did not change.
     """
     count, length = len(probes), min(probes.shape[2], rows.shape[1])
-    noisy = moved = 0
+    noisy = moved = unchanged = 0
     for down in range(count):
         row = rows[(2 * down + 1) * len(rows) // (2 * count)]
         for across in range(count):
@@ -107,4 +109,5 @@ def compare_probes(rows: Array, probes: Array) -> tuple[float, float]:
             large = rise + fall > TUNING.motion_levels * length
             noisy += rise > 0 and fall > 0 and not large
             moved += large
-    return noisy / count**2, moved / count**2
+            unchanged += rise + fall == 0
+    return noisy / count**2, moved / count**2, unchanged / count**2

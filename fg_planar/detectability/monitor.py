@@ -87,7 +87,6 @@ class ViewMonitor:
         # A frame that stands in for a missing one comes again under its own stamp.
         if time_s != self._time_s:
             elapsed_s, self._time_s = self._clock.advance(time_s), time_s
-            self._freeze.update(reading.image, elapsed_s)
         colours = tile_means(reading.image, room.grid, reading.shift)
         shares = tile_shares(_at_least(probability, 128), room.grid, reading.shift)
         vanished = 0
@@ -107,6 +106,8 @@ class ViewMonitor:
         ):
             self._colours, self._shares, self._assessed_s = colours, shares, 0.0
             self._assessment = self._assess_tiles(reading, colours, shares)
+        if elapsed_s:
+            self._freeze.update(reading.image, elapsed_s, self._assessment.learns)
         # A black or clipped picture has no noise either, and is better named for what it is.
         if self._freeze.frozen and self._assessment.learns:
             return Assessment(self._nothing, "frozen", learns=False)

@@ -109,6 +109,9 @@ class DetectabilityTuning(NamedTuple):
     full_noise_share: float = 0.3
     """Motion can pass for less noise than this, so only more is believed beside motion, or is
     taken for a key frame."""
+    unchanged_share: float = 0.5
+    """A frame shows that there is no noise only if this share of the runs is exactly as before. A
+    change of light hides the noise too."""
     repeat_ratio: float = 0.15
     """A frame with less than this share of the usual noise is a repeat. An encoder goes on
     refining a frozen picture, so repeats need not be exact."""

@@ -1,0 +1,73 @@
+"""Texture that has stirred by a pixel: leaves, blinds, cables, or a camera that settles.
+
+Each pixel of such a tile differs much from its own mean, yet the tile is as bright as it was, has
+as much contrast, and shows no level that the background does not have within a pixel. An object
+rarely passes all three tests. Colour is not tested, since cameras give fine texture false colours.
+"""
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_planar.adaptive.lanes import Lanes, load, spread, total
+from fg_planar.adaptive.tiles import TILE
+
+LEAST_DETAIL = 5.0
+LEVEL_SHARE = 0.6
+CONTRAST = 1.6
+MARGIN = 0.5
+STRAYS = 2
+
+
+@inline
+def _luma(planes: Array, at: int) -> Lanes:
+    """BT.601 luma, which video keeps apart from colour."""
+    size = planes.shape[1] * planes.shape[2]
+    luma = load(planes, at) * 0.114 + load(planes, at + size) * 0.587
+    return luma + load(planes, at + 2 * size) * 0.299
+
+
+@kernel
+def drop_stirred(frame: Array, mean: Array, gains: Array, changed: Array) -> Array:
+    """Clear the `changed` tiles whose luma shows the background's texture, barely moved."""
+    width, columns, count = frame.shape[2], changed.shape[1], TILE * TILE
+    stirred = np.zeros_like(changed)
+    for row in range(1, len(changed) - 1):
+        for column in range(1, columns - 1):
+            if not changed[row, column]:
+                continue
+            corner, gain = (row * width + column) * TILE, gains[row * columns + column, 1]
+            seen_sum = known_sum = seen_power = known_power = spread(0)
+            for at in range(corner, corner + TILE * width, width):
+                seen, known = _luma(frame, at), _luma(mean, at) * gain
+                seen_sum += seen
+                known_sum += known
+                seen_power += seen * seen
+                known_power += known * known
+            now, before = total(seen_sum) / count, total(known_sum) / count
+            variance = total(known_power) / count - before * before
+            ratio = (total(seen_power) / count - now * now) / variance
+            if (
+                variance < LEAST_DETAIL**2
+                or (now - before) ** 2 > LEVEL_SHARE**2 * variance
+                or not 1 / CONTRAST**2 < ratio < CONTRAST**2
+            ):
+                continue
+            strays, margin = spread(0), MARGIN * variance**0.5
+            for at in range(corner, corner + TILE * width, width):
+                low = high = _luma(mean, at)
+                for step in (-1, 1, -width - 1, -width, 1 - width, width - 1, width, width + 1):
+                    beside = _luma(mean, at + step)
+                    low, high = min(low, beside), max(high, beside)
+                seen = _luma(frame, at)
+                strays += (seen < low * gain - margin) + (seen > high * gain + margin)
+            stirred[row, column] = total(strays) <= STRAYS
+    kept = changed & ~stirred
+    for row in range(1, len(changed) - 1):
+        for column in range(1, columns - 1):
+            if kept[row, column]:
+                around = slice(row - 1, row + 2), slice(column - 1, column + 2)
+                changed[row, column] = stirred[around].sum() < 1 + kept[around].sum()
+            else:
+                changed[row, column] = 0
+    return stirred
