@@ -16,7 +16,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_planar.detectability.tile_means import grown, pooled
+from fg_planar.detectability.tile_means import closed, grown, pooled
 from fg_planar.detectability.tuning import TUNING
 
 WEIGHT, TRANSMITTED = range(2)
@@ -81,10 +81,7 @@ def find_covers(now: Array, room: Array, changed: Array, counted: Array) -> Arra
         weight, transmitted = edges[region].sum(axis=0)
         if transmitted < TUNING.cover_transmission * weight:
             covers |= region
-    if not covers.any():
-        return covers
-    holes = np.ones((TUNING.cover_hole_tiles,) * 2, np.uint8)
-    return ~grown(cv2.morphologyEx(covers.view(np.uint8), cv2.MORPH_CLOSE, holes) == 0)
+    return ~grown(~closed(covers)) if covers.any() else covers
 
 
 @kernel

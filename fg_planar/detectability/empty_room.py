@@ -12,7 +12,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import inline, kernel
 from fg_planar.detectability.contrast import local_gains
-from fg_planar.detectability.tile_means import grid_of, grown, tile_means, tile_pixels
+from fg_planar.detectability.tile_means import closed, grid_of, grown, tile_means, tile_pixels
 from fg_planar.detectability.tuning import TUNING
 from fg_planar.model import checked
 
@@ -79,7 +79,7 @@ class EmptyRoom:
 
     def returned_regions(self, doubted: Array, returned: Array) -> Array:
         """The `doubted` regions, with their rims, in enough of which the room has `returned`."""
-        regions = grown(doubted)
+        regions = grown(closed(doubted))
         count, labels = cv2.connectedComponents(regions.view(np.uint8))
         sizes = np.bincount(labels[doubted], minlength=count)
         hits = np.bincount(labels[doubted & returned], minlength=count)

@@ -20,7 +20,7 @@ from fg_planar.detectability.contrast import (
 )
 from fg_planar.detectability.empty_room import EmptyRoom, count_surprises, differ, luma
 from fg_planar.detectability.freeze import FreezeDetector
-from fg_planar.detectability.tile_means import grown, tile_means, tile_pixels, tile_shares
+from fg_planar.detectability.tile_means import closed, grown, tile_means, tile_pixels, tile_shares
 from fg_planar.detectability.tuning import TUNING
 from fg_planar.images import fit
 from fg_planar.model import BackgroundModel, Reading
@@ -60,6 +60,7 @@ class ViewMonitor:
         self._room, self._vouched = room, self.model.vouched
         self._blind = np.zeros(room.grid, bool)
         self._covered, self._occluded = self._blind.copy(), self._blind.copy()
+        self._confirmed = self._blind.copy()
         self._gains, self._weight = np.ones_like(room.colours), np.ones_like(room.levels)
         self._colours, self._shares = room.colours, np.zeros(room.grid, np.float32)
         self._nothing = np.zeros(room.grid, np.uint8)
@@ -167,7 +168,8 @@ class ViewMonitor:
         room.update_unproven(differs & ~self._occluded, foreground)
 
         overall = np.median(self._gains[::3, ::3].reshape(-1, colours.shape[2]), axis=0)
-        changed = room.differs(colours, np.full_like(colours, overall)) & counted & ~self._occluded
+        changed = room.differs(colours, np.full_like(colours, overall)) & counted
+        changed &= ~grown(self._confirmed)
         self._covered |= find_covers(luma(colours), room.levels, changed, counted)
 
         unexplained = counted if reading.abstains else self._shares > TUNING.crossing_share
@@ -201,7 +203,7 @@ class ViewMonitor:
         if not unproven.any():
             return unproven
         neighbours = cv2.boxFilter(unproven.view(np.uint8), -1, (3, 3), normalize=False)
-        return grown(unproven & (neighbours >= TUNING.fewest_tiles))
+        return grown(closed(unproven & (neighbours >= TUNING.fewest_tiles)))
 
     def _accept_crossed(self, foreground: Array) -> None:
         """A doubted tile sees the room once confirmed foreground has come and gone."""
@@ -247,7 +249,7 @@ class ViewMonitor:
     def _note_feedback(self, reading: Reading, feedback: Image | None) -> Image | None:
         """Note proven patches and confirmed foreground. Returns the occluded pixels, if any."""
         room, grid, shift = self._room, self._room.grid, reading.shift
-        self._occluded = np.zeros(grid, bool)
+        self._occluded = self._confirmed = np.zeros(grid, bool)
         if feedback is None:
             return None
         occluded = None
@@ -258,6 +260,8 @@ class ViewMonitor:
                 found = tile_shares(_at_least(reading.probability, 128), grid, shift)
                 proven = tile_shares(pixels, grid, shift) > found / 2
                 room.accept_patch(proven, tile_means(reading.image, grid, shift), self._gains)
+        centres = cv2.resize(feedback, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        self._confirmed = (centres == PROTECT) | self._occluded
         if room.unproven.any() or self._covered.any():
             confirmed = _equal(feedback, PROTECT)
             confirmed = confirmed if occluded is None else confirmed | occluded

@@ -45,6 +45,15 @@ def grown(tiles: Array) -> Array:
     return cv2.dilate(tiles.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
 
 
+def closed(tiles: Array) -> Array:
+    """The true tiles and the holes between them, where a cover has the room's own colour."""
+    square = np.ones((TUNING.cover_hole_tiles,) * 2, np.uint8)
+    # Without a margin, the gap between a region and the image's edge would count as a hole.
+    margin = TUNING.cover_hole_tiles
+    padded = cv2.copyMakeBorder(tiles.view(np.uint8), *[margin] * 4, cv2.BORDER_CONSTANT)
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square)[margin:-margin, margin:-margin] > 0
+
+
 def pooled(weighted: Array) -> Array:
     """Weighted means over each tile's neighbourhood, which widens where the weights are scarce.
 
