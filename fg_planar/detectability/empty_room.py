@@ -77,13 +77,17 @@ class EmptyRoom:
         self.set_image(np.where(where, _lit(background, 1 / gains), self.image))
         self.unproven &= ~tiles
 
-    def returned_regions(self, doubted: Array, returned: Array) -> Array:
-        """The `doubted` regions, with their rims, in enough of which the room has `returned`."""
-        regions = grown(closed(doubted))
+    def returned_regions(self, doubted: Array, visible: Array, returned: Array) -> Array:
+        """The `doubted` regions, with their rims, in most of which the room is `visible`.
+
+        It must have `returned`, as foreground, in a few tiles, or there is nothing to put right.
+        """
+        regions = grown(grown(closed(doubted)))
         count, labels = cv2.connectedComponents(regions.view(np.uint8))
         sizes = np.bincount(labels[doubted], minlength=count)
+        shown = np.bincount(labels[doubted & visible], minlength=count)
         hits = np.bincount(labels[doubted & returned], minlength=count)
-        return ((hits >= TUNING.fewest_tiles) & (hits >= TUNING.returned_share * sizes))[labels]
+        return ((hits >= TUNING.fewest_tiles) & (shown >= TUNING.returned_share * sizes))[labels]
 
     def lit_like(self, colours: Array, weight: Array) -> Image:
         """The picture under the light of other tile colours, judged where `weight` is high."""

@@ -60,7 +60,7 @@ class ViewMonitor:
         self._room, self._vouched = room, self.model.vouched
         self._blind = np.zeros(room.grid, bool)
         self._covered, self._occluded = self._blind.copy(), self._blind.copy()
-        self._confirmed = self._blind.copy()
+        self._confirmed, self._covers = self._blind.copy(), self._blind.copy()
         self._gains, self._weight = np.ones_like(room.colours), np.ones_like(room.levels)
         self._colours, self._shares = room.colours, np.zeros(room.grid, np.float32)
         self._nothing = np.zeros(room.grid, np.uint8)
@@ -169,15 +169,19 @@ class ViewMonitor:
 
         overall = np.median(self._gains[::3, ::3].reshape(-1, colours.shape[2]), axis=0)
         changed = room.differs(colours, np.full_like(colours, overall)) & counted
-        changed &= ~grown(self._confirmed)
-        self._covered |= find_covers(luma(colours), room.levels, changed, counted)
+        # What 3D confirms is no new cover. Two covers confirm each other, so an old one stays.
+        changed &= ~grown(self._confirmed) | grown(self._covers)
+        self._covers = find_covers(luma(colours), room.levels, changed, counted)
+        self._covered |= self._covers
 
         unexplained = counted if reading.abstains else self._shares > TUNING.crossing_share
         self._plan_restoration(
-            colours, unexplained & ~differs, None if reading.abstains else doubted
+            colours, ~differs, unexplained & ~differs, None if reading.abstains else doubted
         )
 
-    def _plan_restoration(self, colours: Array, returned: Array, doubted: Array | None) -> None:
+    def _plan_restoration(
+        self, colours: Array, visible: Array, returned: Array, doubted: Array | None
+    ) -> None:
         """Prepare to put the room back where the model has learned something else.
 
         `returned` tiles look like the room, though the model does not explain them. If there are
@@ -192,7 +196,7 @@ class ViewMonitor:
                 self._restoration = room.lit_like(colours, weight), np.ones_like(returned)
                 return
         if doubted is not None and (returned & doubted).any():
-            regions = room.returned_regions(doubted, returned)
+            regions = room.returned_regions(doubted, visible, returned)
             if regions.any():
                 learned = tile_means(self.model.reference(), room.grid)
                 self._restoration = room.lit_like(learned, weight * ~regions), regions
@@ -259,6 +263,7 @@ class ViewMonitor:
             if self._vouched and cv2.countNonZero(pixels := _equal(feedback, LEARN)):
                 found = tile_shares(_at_least(reading.probability, 128), grid, shift)
                 proven = tile_shares(pixels, grid, shift) > found / 2
+                proven &= ~grown(self._covers)
                 room.accept_patch(proven, tile_means(reading.image, grid, shift), self._gains)
         centres = cv2.resize(feedback, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         self._confirmed = (centres == PROTECT) | self._occluded

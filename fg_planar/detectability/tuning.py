@@ -91,7 +91,7 @@ class DetectabilityTuning(NamedTuple):
     """Confirmed foreground must fill this share of a tile to show that the tile sees the room."""
     fewest_tiles: int = 3
     """Unproven tiles count where there are this many among nine. Fewer are a shadow's rim."""
-    returned_share: float = 0.3
+    returned_share: float = 0.4
     """The vouched background is put back in a region once it shows in this share of it."""
     misfit_share: float = 0.25
     """It is put back everywhere if it fits this share of the view and the model does not."""

@@ -268,7 +268,7 @@ def test_outline_is_an_edge_in_whichever_image_holds_the_object(left):
     chosen = counts[:, ghosts.AREA] > 0
     ghosts.count_edges(mask, runs, chosen, mask, frame, mean.astype("f4"), 1.0, counts)
     assert counts[chosen].tolist() == [
-        [2100, 2100, 0, 0, 2100, 200, 200 * (not left), 200 * left, 0, -196 * left]
+        [2100, 2100, 0, 0, 2100, 200, 200 * (not left), 200 * left, 0, -196 * left, 0]
     ]
     painted = np.zeros_like(mask)
     ghosts.paint(runs, ghosts.false_objects(counts), painted)
