@@ -30,6 +30,7 @@ class EmptyRoom:
         """(rows, columns, C) a second colour for each tile: the last proven patch of light."""
         self.crossed = np.zeros(self.grid, bool)
         """Tiles in which confirmed foreground has been seen, and has not been learned."""
+        self.crossing = self.colours.copy()
         self._vanished = np.zeros(self.grid, bool)
         self._object_colours = np.zeros_like(self.colours)
         self._object_shares = np.zeros(self.grid, np.float32)

@@ -31,13 +31,15 @@ class FreezeDetector:
     def update(self, image: Image, elapsed_s: float, typical: bool = True) -> None:
         """Take the next (H, W, C) frame, which came `elapsed_s` after the last.
 
-        A frame that is not `typical`, such as a dark one, teaches nothing of the usual noise.
+        A frame that is not `typical`, such as a dark one, may lack noise without being frozen.
         """
         first = self._probes is None
         if self._probes is None:
             self._probes = np.zeros((TUNING.probes, TUNING.probes, TUNING.probe_bytes), np.uint8)
         noise, motion, unchanged = compare_probes(image.reshape(len(image), -1), self._probes)
-        if first:
+        if not typical:
+            self.frozen, self._repeated_s = False, 0.0
+        if first or not typical:
             return
         steady, moving = self.has_steady_noise, motion >= TUNING.motion_share
         repeated = not moving and noise <= (TUNING.repeat_ratio * min(self._noise) if steady else 0)
@@ -49,7 +51,7 @@ class FreezeDetector:
             telling = unchanged > TUNING.unchanged_share and not (repeated and steady)
         else:
             telling = noise >= TUNING.full_noise_share or not moving
-        if telling and typical and not self.frozen:
+        if telling and not self.frozen:
             self._noise.append(noise)
 
     def _repeat(self, elapsed_s: float, steady: bool) -> None:

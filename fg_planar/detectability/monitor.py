@@ -109,11 +109,8 @@ class ViewMonitor:
             self._assessment = self._assess_tiles(reading, colours, shares)
         if elapsed_s:
             self._freeze.update(reading.image, elapsed_s, self._assessment.learns)
-        # A black or clipped picture has no noise either, and is better named for what it is.
-        if self._freeze.frozen and self._assessment.learns:
-            return Assessment(self._nothing, "frozen", learns=False)
         if self._freeze.frozen:
-            return replace(self._assessment, detectability=self._nothing)
+            return Assessment(self._nothing, "frozen", learns=False)
         if first and self._freeze.has_steady_noise and self._assessment.condition == "ok":
             return replace(self._assessment, condition="starting")
         return self._assessment
@@ -215,6 +212,7 @@ class ViewMonitor:
         passed = room.crossed & ~foreground
         room.crossed &= foreground
         passed &= room.unproven | self._covered
+        passed &= differ(self._colours, self._gains, room.crossing, room.crossing)
         if passed.any():
             room.accept_view(passed, self.model.reference(), self._weight)
 
@@ -271,7 +269,9 @@ class ViewMonitor:
             confirmed = _equal(feedback, PROTECT)
             confirmed = confirmed if occluded is None else confirmed | occluded
             confirmed &= _at_least(reading.probability, 128)
-            room.crossed |= tile_shares(confirmed, grid, shift) >= TUNING.crossing_share
+            crossed = tile_shares(confirmed, grid, shift) >= TUNING.crossing_share
+            room.crossed |= crossed
+            room.crossing[crossed] = (tile_means(reading.image, grid, shift) / self._gains)[crossed]
         return occluded
 
     def _follow_model(self, reading: Reading) -> None:
