@@ -96,6 +96,10 @@ class CameraServices:
                 return "noted"
             if newest_ns is None or abs(newest_ns - stamp_ns) > _SAME_MOMENT_NS:
                 raise InputError("it has no image of this moment")
+            # Such a view would replace a sound model, here and on the disk.
+            evidence = self._node.evidence
+            if evidence and evidence.abstains and evidence.condition in ("dark", "flat", "frozen"):
+                raise InputError(f"its view is {evidence.condition}")
             stage.vouch()
         self._saved, self._save_due_s = False, 0.0
         return "the background is the empty room"

@@ -70,7 +70,7 @@ class GraphNode(Node):
         self._failure: BaseException | None = None
         self._side_executor = SingleThreadedExecutor()
         self._side_executor.add_node(self.side)
-        self._side_thread = threading.Thread(target=self._spin_side, daemon=True)
+        self._side_thread = threading.Thread(target=self._spin_side)
         topics = [self.resolve_topic_name(topic) for topic in process.exclusive_topics]
         self._ownership = Ownership(self.side, topics, self._fail)
 
@@ -137,7 +137,7 @@ class GraphNode(Node):
 
     def _spin_side(self) -> None:
         with self.failing_on_error():
-            while not self.stopping.is_set():
+            while not self.stopping.is_set() and self.context.ok():
                 self._side_executor.spin_once(timeout_sec=1.0)
 
     def _fail(self, error: Exception) -> None:

@@ -13,6 +13,7 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from fg_core.errors import InputError
+from fg_core.redaction import redacted
 from fg_ros.graph import Graph, Process
 from fg_ros.locks import DuplicateGraphError
 from fg_ros.node import GraphNode
@@ -76,5 +77,5 @@ def _exiting_on_error(name: str, code: int) -> Iterator[None]:
     try:
         yield
     except (InputError, OSError) as error:
-        print(f"Error: {name}: {error}", file=sys.stderr)
+        print(redacted(f"Error: {name}: {error}"), file=sys.stderr)
         sys.exit(DUPLICATE if isinstance(error, DuplicateGraphError) else code)

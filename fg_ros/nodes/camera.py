@@ -11,7 +11,7 @@ import fg_tracking
 from fg_core import messages
 from fg_core.arrays import Image
 from fg_core.errors import InputError
-from fg_core.evidence import Condition
+from fg_core.evidence import Condition, Evidence
 from fg_core.messages import Message
 from fg_core.rig import Rig
 from fg_planar import Segmentation, persistence
@@ -66,8 +66,8 @@ class CameraNode(StageNode):
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
-        """That of the newest image."""
-        self.condition: Condition = "starting"
+        self.evidence: Evidence | None = None
+        """With `header`, that of the newest image."""
         settings.on_change = lambda new: setattr(self.stage, "settings", new)
 
         self.claim_outputs()
@@ -98,6 +98,10 @@ class CameraNode(StageNode):
             self, topic, kinds, self._on_image, fallback=f"{topic}/compressed"
         )
 
+    @property
+    def condition(self) -> Condition:
+        return self.evidence.condition if self.evidence else "starting"
+
     def newest_stamp_ns(self) -> int | None:
         """The stamp of the newest image, or None if the camera has fallen silent."""
         return None if self._health.silent else messages.stamp_ns(self)
@@ -116,7 +120,7 @@ class CameraNode(StageNode):
                     self._camera_services.before_first_frame(stamp_ns)
                 time_s = self.stage_time_s(stamp_ns)
                 evidence = self._loop.classify(arrival.image, stamp_ns, time_s, arrival).evidence
-                self.header, self.condition = header, evidence.condition
+                self.header, self.evidence = header, evidence
         except InputError as error:
             self._health.count_broken(error)
             return

@@ -134,6 +134,11 @@ def test_diagnostics_name_a_camera_that_cannot_see(feeder, condition):
 
     for line in ("fg3d/fusion: cam1", "fg3d/camera_cam1: cam1"):
         feeder.run_until_diagnosed(line, condition, trouble)
+    feeder.step(trouble)
+    refused = feeder.site.call(
+        "/fg3d/cam1/vouch", "fg3d/srv/Vouch", stamp=make.time(feeder.stamp_ns)
+    )
+    assert (refused.success, refused.message) == (False, f"its view is {condition}")
     feeder.run_until_diagnosed("fg3d/camera_cam1: cam1", "ok")
 
 
