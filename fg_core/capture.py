@@ -13,9 +13,9 @@ _FOURCC = {"MJPEG": "MJPG", "JPEG": "MJPG", "YUY2": "YUYV", "GRAY": "GREY"}
 class CaptureMode(Section):
     """A camera's `capture` key. What is None is chosen when the device is opened."""
 
-    width: int | None = Field(None, ge=1, le=16384)
-    height: int | None = Field(None, ge=1, le=16384)
-    fps: float | None = Field(None, gt=0, le=1000)
+    width: int | None = Field(default=None, ge=1, le=16384)
+    height: int | None = Field(default=None, ge=1, le=16384)
+    fps: float | None = Field(default=None, gt=0, le=1000)
     format: str | None = None
     """A V4L2 pixel format, as `v4l2-ctl --list-formats-ext` prints it."""
 

@@ -7,13 +7,11 @@ import numpy as np
 
 from fg_core.calibration.checked import invert
 from fg_core.calibration.conventions import METRES, converted, likely_up
+from fg_core.calibration.tuning import TUNING
 from fg_core.camera import Camera, Pose
 from fg_core.errors import InputError
 from fg_core.grid import Grid
 
-# A volume that spans less of the image's width than this cannot be resolved. The test is one of
-# angles, so it holds for a toy on a turntable as for a hall.
-MIN_SPAN = 0.03
 _UNIT_NAMES = {"mm": "millimetres", "cm": "centimetres"}
 
 
@@ -23,9 +21,11 @@ def check_placement(camera: Camera, grid: Grid, axes_stated: bool = False) -> No
     share = share_seen(camera, grid)
     as_body = converted(camera.pose, axes="body")
     # Taken for an optical frame, a body frame looks up, and turning it leaves the horizon level.
-    if not axes_stated and camera.pose.R[2, 2] > -0.1 and abs(as_body.R[0, 2]) < 0.3:
-        upright = as_body.R[1, 2] < 0.1
-        if upright and share < 0.25 * share_seen(replace(camera, pose=as_body), grid):
+    looks_up = camera.pose.R[2, 2] > -TUNING.level_sine
+    if not axes_stated and looks_up and abs(as_body.R[0, 2]) < TUNING.tilted_sine:
+        upright = as_body.R[1, 2] < TUNING.level_sine
+        share_as_body = share_seen(replace(camera, pose=as_body), grid)
+        if upright and share < TUNING.body_frame_view_ratio * share_as_body:
             raise InputError(
                 f"{camera.name} looks past the volume. Is its pose that of a body frame "
                 "(x forward, z up)? Give the optical frame's (z forward, y down), or set "
@@ -33,7 +33,8 @@ def check_placement(camera: Camera, grid: Grid, axes_stated: bool = False) -> No
             )
     if share == 0 and not _axis_meets(camera.pose, grid):
         x, y, z = camera.pose.position
-        inverted = share_seen(replace(camera, pose=invert(camera.pose)), grid) > 0.2
+        inverse = replace(camera, pose=invert(camera.pose))
+        inverted = share_seen(inverse, grid) > TUNING.inverted_view_share
         raise InputError(
             f"{camera.name}, at ({x:.2f}, {y:.2f}, {z:.2f}) m, sees none of the volume. "
             + ("Is its pose inverted? x_camera = R x_world + t. " if inverted else "")
@@ -50,9 +51,10 @@ def check_layout(cameras: Sequence[Camera], grid: Grid) -> None:
         return
     names = ", ".join(camera.name for camera in cameras)
     positions = np.array([pose.position for pose in poses])
-    if 0 < np.ptp(positions, axis=0).max() < 0.004 * _diagonal(grid):
+    if 0 < np.ptp(positions, axis=0).max() < TUNING.min_baseline_share * _diagonal(grid):
         raise InputError(f"{names} stand in one spot. Are the poses and the volume both in metres?")
-    if (positions[:, 2] < grid.origin[2]).all() and all(pose.R[1, 2] > 0.3 for pose in poses):
+    upside_down = all(pose.R[1, 2] > TUNING.tilted_sine for pose in poses)
+    if upside_down and (positions[:, 2] < grid.origin[2]).all():
         raise InputError(
             f"{names} hang upside down below the floor. Is z down in their calibration? "
             f"Set `calibration: {{up: {likely_up(poses)}}}`."
@@ -70,7 +72,7 @@ def _check_scale(camera: Camera, grid: Grid) -> None:
         focal = camera.intrinsics.K[0, 0] / camera.intrinsics.width
         return focal * _diagonal(grid) / _distance(pose, grid)
 
-    if span(camera.pose) >= MIN_SPAN:
+    if span(camera.pose) >= TUNING.min_span_share:
         return
     pixels = max(1, round(span(camera.pose) * camera.intrinsics.width))
     # The volume usually about fills the view.

@@ -177,7 +177,8 @@ def _finish(
     failed: bool,
 ) -> dict[str, Any]:
     """Write the rig file and the summary."""
-    document, cameras = rig.document_in(folder.path), {}
+    document = rig.document_in(folder.path)
+    cameras: dict[str, dict[str, float]] = {}
     document.pop("fps", None)  # It would replace the frames' own times.
     if not empty:
         document.pop("starts_empty", None)

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.calibration.tuning import TUNING
 from fg_core.camera import Intrinsics, LensModel, Pose
 from fg_core.errors import InputError
 from fg_core.validation import quoted, suggestion
@@ -47,7 +48,7 @@ def make_intrinsics(size: Any, K: Any, model: str | None, D: Any) -> Intrinsics:
         raise InputError("K has no positive focal length: calibrate the camera")
     if not np.allclose([K[1, 0], *K[2]], [0, 0, 0, 1]):
         raise InputError("K should be [[fx, s, cx], [0, fy, cy], [0, 0, 1]]: is it transposed?")
-    if min(K[0, 0], K[1, 1]) < max(width, height) / 50:
+    if min(K[0, 0], K[1, 1]) < TUNING.min_focal_share * max(width, height):
         raise InputError(f"K has a focal length of {K[0, 0]:g}: give it in pixels")
     D = numbers([] if D is None else D, "D")
     used = len(np.trim_zeros(D, "b"))
@@ -75,7 +76,7 @@ def make_pose(rotation: Any, translation: Any) -> Pose:
     else:
         R = numbers(values, "R", 3, 3)
     error = np.abs(R @ R.T - np.eye(3)).max()
-    if error > 0.03:
+    if error > TUNING.rotation_error:
         raise InputError("R is not a rotation: its rows must be perpendicular unit vectors")
     if np.linalg.det(R) < 0:
         raise InputError("R is a reflection: the world's axes must be right-handed")
@@ -95,7 +96,7 @@ def rotation_from_quaternion(quaternion: Any) -> Array:
     """(3, 3) from x, y, z, w."""
     values = numbers(quaternion, "orientation (a quaternion x, y, z, w)", 4)
     length = np.linalg.norm(values)
-    if abs(length - 1) > 0.03:
+    if abs(length - 1) > TUNING.rotation_error:
         raise InputError(f"orientation is no unit quaternion: its length is {length:.3g}")
     return rotations().from_quat(values).as_matrix()
 

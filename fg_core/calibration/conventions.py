@@ -4,6 +4,7 @@ from typing import Literal
 
 import numpy as np
 
+from fg_core.calibration.tuning import TUNING
 from fg_core.camera import Pose
 
 Units = Literal["m", "cm", "mm", "in"]
@@ -25,11 +26,6 @@ UPRIGHT: dict[Up, list[list[int]]] = {
 # A body frame has x forward, y left and z up.
 _OPTICAL_FROM_BODY = np.array([[0.0, -1, 0], [0, 0, -1], [1, 0, 0]])
 
-# The terms of `likely_up`, against 1 for an image whose top is straight up.
-_TILT_WEIGHT = 2.0  # People level a camera with care.
-_PITCH_WEIGHT = 1.2  # Above 1, so that a camera that looks down steeply is not taken to be level.
-_TURN_COST = 0.5  # Upside down wins over upright from a pitch of 12° down.
-
 
 def converted(pose: Pose, units: Units = "m", up: Up = "z", axes: Axes | None = None) -> Pose:
     """`pose` in metres, for the optical frame, in a world with z up."""
@@ -43,11 +39,13 @@ def likely_up(poses: list[Pose]) -> Up:
     A camera is taken to be upright, unless it fits much better on its side or upside down.
     """
     right, down, forward = np.stack([pose.R for pose in poses], axis=1)
+    tilt = TUNING.up_tilt_weight
 
     def fit(up: Up) -> float:
         x, y, z = (each @ UPRIGHT[up][2] for each in (right, down, forward))
-        upright = -y - _TILT_WEIGHT * np.abs(x)
-        turned = np.maximum(y - _TILT_WEIGHT * np.abs(x), np.abs(x) - _TILT_WEIGHT * np.abs(y))
-        return float(np.mean(np.maximum(upright, turned - _TURN_COST) - _PITCH_WEIGHT * z))
+        upright = -y - tilt * np.abs(x)
+        turned = np.maximum(y - tilt * np.abs(x), np.abs(x) - tilt * np.abs(y))
+        level = np.maximum(upright, turned - TUNING.up_turn_cost)
+        return float(np.mean(level - TUNING.up_pitch_weight * z))
 
     return max(UPRIGHT, key=fit)

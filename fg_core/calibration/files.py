@@ -35,7 +35,7 @@ _ALIASES = {
 
 
 @dataclass(frozen=True)
-class Record:
+class CalibrationRecord:
     """What a file says about one camera, unchecked and in the file's units. None where silent."""
 
     names: tuple[str, ...] = ()
@@ -55,7 +55,7 @@ class Record:
     """False if the calibration is of videos' frames as stored, whatever their rotation metadata."""
 
 
-def read_calibration(path: Path) -> list[Record]:
+def read_calibration(path: Path) -> list[CalibrationRecord]:
     """Every camera in a file. The format is told from the content."""
     data = _parse(path)
     records = []
@@ -76,7 +76,9 @@ def read_calibration(path: Path) -> list[Record]:
     return records
 
 
-def choose(records: list[Record], name: str, topic: str | None, wanted: str | None) -> Record:
+def choose(
+    records: list[CalibrationRecord], name: str, topic: str | None, wanted: str | None
+) -> CalibrationRecord:
     """The camera called `wanted`, or else the only one, or the one with this topic or name."""
     if wanted is None and len(records) == 1:
         return records[0]
@@ -99,6 +101,9 @@ def _parse(path: Path) -> Any:
         if text.startswith("<"):
             return _from_xml(ElementTree.fromstring(text))
         if path.suffix.lower() == ".toml":
+            # tomllib takes quadratic memory for a key's parts.
+            if re.search(rf"""(\.\s*([\w-]+|"[^"\n]*"|'[^'\n]*')\s*){{{MAX_DEPTH}}}""", text):
+                raise RecursionError
             return tomllib.loads(text)
     except (ElementTree.ParseError, tomllib.TOMLDecodeError) as error:
         raise InputError(f"{path}: {error}{pasting_advice(text)}") from None
@@ -122,7 +127,7 @@ def _from_xml(element: ElementTree.Element, depth: int = 0) -> Any:
     return (element.text or "").strip().strip('"')
 
 
-def _kalibr(data: Mapping[str, Any]) -> Iterator[Record]:
+def _kalibr(data: Mapping[str, Any]) -> Iterator[CalibrationRecord]:
     """The world is the IMU's frame or, with no IMU, the first camera's."""
     names = [
         key for key in data if re.fullmatch("cam[0-9]+", key) and _has(data[key], "intrinsics")
@@ -140,7 +145,7 @@ def _kalibr(data: Mapping[str, Any]) -> Iterator[Record]:
             pose = None if index else Pose(np.eye(3), np.zeros(3))
         fx, fy, cx, cy = numbers(numbers(entry["intrinsics"], "intrinsics")[-4:], "intrinsics", 4)
         projection = str(entry.get("camera_model") or "pinhole").lower()
-        yield Record(
+        yield CalibrationRecord(
             names=(name,),
             topic=str(entry["rostopic"]) if entry.get("rostopic") else None,
             size=entry.get("resolution"),
@@ -157,12 +162,12 @@ def _homogeneous(matrix: Any) -> Pose:
     return make_pose(values[:3, :3], values[:3, 3])
 
 
-def _tables(data: Mapping[str, Any]) -> Iterator[Record]:
+def _tables(data: Mapping[str, Any]) -> Iterator[CalibrationRecord]:
     """Anipose and caliscope have a TOML table for each camera."""
     tables = data["cameras"] if isinstance(data.get("cameras"), Mapping) else data
     for key, entry in tables.items():
         if _has(entry, "matrix") and not entry.get("ignore"):
-            yield Record(
+            yield CalibrationRecord(
                 names=(str(entry.get("name") or key), str(key)),
                 size=entry.get("size"),
                 K=entry["matrix"],
@@ -176,11 +181,11 @@ def _tables(data: Mapping[str, Any]) -> Iterator[Record]:
             )
 
 
-def _easymocap(data: Mapping[str, Any]) -> Iterator[Record]:
+def _easymocap(data: Mapping[str, Any]) -> Iterator[CalibrationRecord]:
     """intri.yml and extri.yml end each key with the camera's name."""
     for name in dict.fromkeys(key[2:] for key in data if key.startswith(("K_", "T_"))):
         size = [data.get(f"{side}_{name}", -1) for side in "WH"]
-        yield Record(
+        yield CalibrationRecord(
             names=(name,),
             size=None if -1 in size else size,
             K=data.get(f"K_{name}"),
@@ -191,7 +196,7 @@ def _easymocap(data: Mapping[str, Any]) -> Iterator[Record]:
         )
 
 
-def _camera_info(data: Mapping[str, Any]) -> list[Record]:
+def _camera_info(data: Mapping[str, Any]) -> list[CalibrationRecord]:
     """A CameraInfo as `ros2 topic echo` or `rostopic echo` prints it. Its R is no pose."""
     plain = {key.lower(): value for key, value in data.items()}
     if not {"k", "r", "p", "width", "height"} <= plain.keys():
@@ -212,10 +217,14 @@ def _camera_info(data: Mapping[str, Any]) -> list[Record]:
     lens = intrinsics_from_info(info)
     frame = plain["header"].get("frame_id") if _has(plain.get("header"), "frame_id") else None
     names = (re.sub("(_optical)?(_frame|_link)?$", "", str(frame), count=1),) if frame else ()
-    return [Record(names, None, [lens.width, lens.height], lens.K, lens.model, lens.D, info=info)]
+    return [
+        CalibrationRecord(
+            names, None, [lens.width, lens.height], lens.K, lens.model, lens.D, info=info
+        )
+    ]
 
 
-def _single(data: Mapping[str, Any]) -> list[Record]:
+def _single(data: Mapping[str, Any]) -> list[CalibrationRecord]:
     """ROS's camera_info file, and OpenCV's FileStorage under the names that people use."""
     plain = {key.lower().replace("_", ""): value for key, value in data.items()}
     found = {
@@ -229,7 +238,11 @@ def _single(data: Mapping[str, Any]) -> list[Record]:
         found["size"] = [width, height]
     if fisheye is not None:
         found["model"] = "plumb_bob" if str(fisheye).lower() in ("0", "false") else "equidistant"
-    return [Record(names=(str(data["camera_name"]),) if "camera_name" in data else (), **found)]
+    return [
+        CalibrationRecord(
+            names=(str(data["camera_name"]),) if "camera_name" in data else (), **found
+        )
+    ]
 
 
 def _has(entry: Any, key: str) -> bool:

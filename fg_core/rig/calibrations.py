@@ -10,9 +10,10 @@ import numpy as np
 
 from fg_core.calibration.checked import make_intrinsics, make_pose, numbers, pose_at
 from fg_core.calibration.conventions import converted
-from fg_core.calibration.files import Record, choose, read_calibration
+from fg_core.calibration.files import CalibrationRecord, choose, read_calibration
 from fg_core.calibration.marks import pose_from_marks
 from fg_core.calibration.ros import intrinsics_from_info, rectification
+from fg_core.calibration.tuning import TUNING
 from fg_core.camera import Intrinsics, Pose
 from fg_core.documents import user_path
 from fg_core.errors import InputError
@@ -95,16 +96,16 @@ class Calibrations:
             return camera.autorotate
         return self._record(camera, camera.intrinsics).autorotate
 
-    def _record(self, camera: CameraEntry, entry: IntrinsicsEntry | PoseEntry) -> Record:
+    def _record(self, camera: CameraEntry, entry: IntrinsicsEntry | PoseEntry) -> CalibrationRecord:
         if entry.file is None:
-            return Record()
+            return CalibrationRecord()
         check_not_url(entry.file, self._folder)
         path = located(entry.file, self._folder)
         records = self._read(path)
         with within(path):
             return choose(records, camera.name, camera.topic, entry.camera)
 
-    def _size(self, camera: CameraEntry, entry: IntrinsicsEntry, record: Record) -> Any:
+    def _size(self, camera: CameraEntry, entry: IntrinsicsEntry, record: CalibrationRecord) -> Any:
         """The size of the calibrated images: as stated, in the file, or that of the footage."""
         if entry.width is not None and entry.height is not None:
             size = [entry.width, entry.height]
@@ -116,9 +117,9 @@ class Calibrations:
         centre = numbers(record.K, "K", 3, 3)[:2, 2]
         for name in (camera.source, camera.masks, camera.background):
             if name and not is_live(name) and (seen := recorded_size(located(name, self._folder))):
-                # A principal point far along the diagonal means that the footage was resized.
                 offset = centre / seen - 0.5
-                if not centre.any() or np.abs(offset).min() < 0.1 or offset.prod() < 0:
+                central = np.abs(offset).min() < TUNING.centre_offset_share
+                if not centre.any() or central or offset.prod() < 0:
                     return seen
         raise InputError("state the width and height of the images that were calibrated")
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from fg_core.calibration.checked import make_intrinsics, make_pose, numbers
 from fg_core.calibration.conventions import Units, converted, likely_up
-from fg_core.calibration.files import Record, read_calibration
+from fg_core.calibration.files import CalibrationRecord, read_calibration
 from fg_core.camera import Camera, Intrinsics, Pose
 from fg_core.errors import InputError
 from fg_core.rig.entries import safe_name
@@ -28,9 +28,9 @@ class CalibratedCamera:
     """One camera of the calibration files: its lens and pose may be in two."""
 
     name: str
-    lens: Record
+    lens: CalibrationRecord
     lens_file: Path
-    pose: Record | None = None
+    pose: CalibrationRecord | None = None
     pose_file: Path | None = None
 
     @property
@@ -100,7 +100,7 @@ def _cameras(paths: list[Path]) -> list[CalibratedCamera]:
     return found
 
 
-def _lens(record: Record) -> Intrinsics:
+def _lens(record: CalibrationRecord) -> Intrinsics:
     """Good enough to guess a volume with, even if the file holds no image size."""
     about = (2 * numbers(record.K, "K", 3, 3)[:2, 2] + 1).round()
     return make_intrinsics(record.size or about, record.K, record.model, record.D)
@@ -124,6 +124,6 @@ def _in_our_world(poses: list[Pose], proposal: Proposal) -> list[Pose]:
     return [converted(pose, units, up) for pose in poses]
 
 
-def _reference(record: Record, path: Path, folder: Path) -> Any:
+def _reference(record: CalibrationRecord, path: Path, folder: Path) -> Any:
     name = relative_name(path, folder)
     return {"file": name, "camera": record.names[0]} if len(read_calibration(path)) > 1 else name

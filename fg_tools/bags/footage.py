@@ -11,15 +11,13 @@ from fg_core.errors import InputError
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, FrameSet, Synchroniser, synchronise
 from fg_tools.bags.calibration import completed
-from fg_tools.bags.order import MAX_DELAY_S, by_stamp
+from fg_tools.bags.order import by_stamp
 from fg_tools.bags.reader import Bag
 from fg_tools.bags.topics import CameraTopic, LoggedFrame, logged_frames
 from fg_tools.sources.footage import Footage, Shots, fitting, offsets_ns
 from fg_tools.sources.joining import first_frames_early
+from fg_tools.sources.tuning import TUNING
 from fg_tools.threads import ahead, in_turn
-
-UNUSED_SHARE = 0.05
-"""A camera is named if more of its frames than this fit no set."""
 
 log = logging.getLogger(__name__)
 
@@ -55,7 +53,7 @@ def _sets(rig: Rig, bag: Bag, topics: list[CameraTopic], threads: bool) -> Itera
             yield FrameSet(packed.stamp_ns, shots, fresh)
     for index, topic in enumerate(topics):
         timing = sync.timing(index, 0)
-        if timing.unused > UNUSED_SHARE * timing.received + 1:
+        if timing.unused > TUNING.unused_frames_share * timing.received + 1:
             log.warning(
                 "%s: %d of %d frames fitted no set; its stamps are %+.2f s from the others'. "
                 "If its clock is off, correct it with `time_offset_s`.",
@@ -71,7 +69,7 @@ def _on_one_clock(bag: Bag, topics: list[CameraTopic], offsets: list[int]) -> It
     """
     delays = [topic.delay_ns - offset for topic, offset in zip(topics, offsets, strict=True)]
     explained_ns = max(offsets) - min(offsets)
-    tolerance_ns = MAX_DELAY_S * SECOND / 2
+    tolerance_ns = TUNING.max_recorder_delay_s * SECOND / 2
     passes: dict[int, dict[int, CameraTopic]] = {}
     for index, (topic, delay) in enumerate(zip(topics, delays, strict=True)):
         shift = median_low(delays) - delay

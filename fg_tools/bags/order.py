@@ -5,9 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from fg_core.sync import SECOND
 from fg_tools.bags.topics import LoggedFrame
-
-MAX_DELAY_S = 1.0
-MAX_HELD_BYTES = 256_000_000
+from fg_tools.sources.tuning import TUNING
 
 
 def by_stamp(frames: Iterable[LoggedFrame], cameras: int) -> Iterator[LoggedFrame]:
@@ -24,7 +22,11 @@ def by_stamp(frames: Iterable[LoggedFrame], cameras: int) -> Iterator[LoggedFram
         nonlocal held_bytes
         heads = [queue[0] for queue in queues if queue]
         oldest = min(heads, key=lambda head: head.logged_s)
-        near = [h for h in heads if abs(h.stamp_ns - oldest.stamp_ns) <= MAX_DELAY_S * SECOND]
+        near = [
+            h
+            for h in heads
+            if abs(h.stamp_ns - oldest.stamp_ns) <= TUNING.max_recorder_delay_s * SECOND
+        ]
         frame = queues[min(near, key=lambda head: head.stamp_ns).camera].popleft()
         held_bytes -= len(frame.message.data)
         return frame._replace(logged_s=oldest.logged_s)
@@ -37,9 +39,9 @@ def by_stamp(frames: Iterable[LoggedFrame], cameras: int) -> Iterator[LoggedFram
         awaited = [
             q
             for q, at_s in zip(queues, heard_s, strict=True)
-            if frame.logged_s - at_s <= MAX_DELAY_S
+            if frame.logged_s - at_s <= TUNING.max_recorder_delay_s
         ]
-        while all(awaited) or held_bytes > MAX_HELD_BYTES:
+        while all(awaited) or held_bytes > TUNING.max_held_bytes:
             yield release()
     while any(queues):
         yield release()

@@ -16,9 +16,7 @@ from fg_tools.bags.calibration import cameras_in_bag
 from fg_tools.bags.reader import Bag
 from fg_tools.sources.base import DEFAULT_FPS, Frame, Source
 from fg_tools.sources.footage import Shot
-
-FRAMES_TRIED = 10
-"""One broken frame is bad luck. A topic that starts with this many is not supported."""
+from fg_tools.sources.tuning import TUNING
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +42,9 @@ class CameraTopic:
         self._decoder = ImageDecoder()
         self._number, self._warned = -1, False
         self._shot: Shot | None = None
-        head = [(ns, m) for _, ns, m in islice(bag.messages([self.topic]), FRAMES_TRIED) if m]
+        head = [
+            (ns, m) for _, ns, m in islice(bag.messages([self.topic]), TUNING.frames_tried) if m
+        ]
         self._check_readable([message for _, message in head])
         # Some drivers leave every stamp at zero, whereas a simulation only starts there.
         self._stamped = any(messages.stamp_ns(message) for _, message in head)

@@ -1,6 +1,7 @@
 """USB and other Video4Linux cameras."""
 
 import logging
+import sys
 import time
 from collections.abc import Generator
 
@@ -10,10 +11,12 @@ from fg_core.capture import CaptureMode
 from fg_core.errors import InputError
 from fg_tools.sources.base import DEFAULT_FPS, Frame
 from fg_tools.sources.reconnecting import ReconnectingSource
+from fg_tools.sources.tuning import TUNING
 from fg_tools.sources.video import stated_fps
 
 PREFERRED_FORMAT = "MJPG"
 """Uncompressed, one 720p camera fills a USB 2 bus."""
+_BACKEND = cv2.CAP_V4L2 if sys.platform == "linux" else cv2.CAP_ANY
 _COMPRESSED_FORMATS = ("MJPG", "JPEG", "H264")
 
 log = logging.getLogger(__name__)
@@ -36,7 +39,7 @@ class Device(ReconnectingSource):
         self._address, self._grey = address, grey
         self._wanted, self._preferred_size = mode or CaptureMode(), preferred_size
         super().__init__(f"/dev/video{int(address)}" if address.isdigit() else address)
-        if self._wanted.fps and abs(self.fps / self._wanted.fps - 1) > 0.02:
+        if self._wanted.fps and abs(self.fps / self._wanted.fps - 1) > TUNING.rate_tolerance_share:
             log.warning(
                 "%s has no mode of %g fps: it runs at %s", self.name, self._wanted.fps, self
             )
@@ -52,9 +55,7 @@ class Device(ReconnectingSource):
     def _connect(self) -> None:
         address = self._address
         self._opened_s = time.monotonic()
-        self._capture = cv2.VideoCapture(
-            int(address) if address.isdigit() else address, cv2.CAP_V4L2
-        )
+        self._capture = cv2.VideoCapture(int(address) if address.isdigit() else address, _BACKEND)
         try:
             if not self._capture.isOpened():
                 raise InputError(

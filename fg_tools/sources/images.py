@@ -11,8 +11,10 @@ import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.decoding import ImageDecoder
+from fg_core.documents import user_path
 from fg_core.errors import InputError
 from fg_tools.sources.base import DEFAULT_FPS, Frame
+from fg_tools.sources.tuning import TUNING
 
 log = logging.getLogger(__name__)
 
@@ -44,7 +46,9 @@ def read_image(path: str | Path, grey: bool = False, decoder: ImageDecoder | Non
     """An image file as uint8 BGR, or as one channel if `grey`."""
     flags = cv2.IMREAD_GRAYSCALE if grey else cv2.IMREAD_COLOR
     try:
-        return (decoder or ImageDecoder()).decode_file(np.fromfile(path, np.uint8), flags)
+        return (decoder or ImageDecoder()).decode_file(
+            np.fromfile(user_path(path), np.uint8), flags
+        )
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
     except InputError as error:
@@ -61,6 +65,8 @@ def _ticks(paths: list[Path]) -> list[int]:
     steps = [b - a for a, b in pairwise(numbers)]
     if len(numbers) == len(paths) and steps and (step := min(steps)) > 0:
         span = (numbers[-1] - numbers[0]) // step
-        if all(each % step == 0 for each in steps) and span <= 1.25 * len(paths):
+        if all(each % step == 0 for each in steps) and span <= TUNING.numbering_span_ratio * len(
+            paths
+        ):
             return [(number - numbers[0]) // step for number in numbers]
     return list(range(len(paths)))

@@ -7,9 +7,9 @@ from collections.abc import Generator
 
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, TIMEOUT_S, FrameSet, Synchroniser
-from fg_tools.sources import reconnecting
 from fg_tools.sources.base import Source
 from fg_tools.sources.footage import Shot, Shots, offsets_ns
+from fg_tools.sources.tuning import TUNING
 
 
 def live_sets(rig: Rig, sources: list[Source]) -> Generator[Shots, None, None]:
@@ -50,4 +50,4 @@ def live_sets(rig: Rig, sources: list[Source]) -> Generator[Shots, None, None]:
     finally:
         stop.set()
         for reader in readers:
-            reader.join(2 * reconnecting.TIMEOUT_S)
+            reader.join(2 * TUNING.timeout_s)

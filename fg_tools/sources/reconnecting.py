@@ -8,10 +8,7 @@ from contextlib import closing
 
 from fg_core.errors import InputError
 from fg_tools.sources.base import DEFAULT_FPS, Frame
-
-TIMEOUT_S = 4.0
-"""How long a camera may take to answer, or to send its next frame."""
-RETRY_S = 0.5
+from fg_tools.sources.tuning import TUNING
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +49,7 @@ class ReconnectingSource(ABC):
                 log.warning("%s has dropped; trying again", self.name)
             down = True
             yield time.time(), None
-            time.sleep(RETRY_S)
+            time.sleep(TUNING.retry_s)
             try:
                 self._connect()
                 connected = True

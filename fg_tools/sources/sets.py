@@ -13,6 +13,7 @@ from fg_tools.sources import Source, open_camera
 from fg_tools.sources.footage import Footage, Shot, Shots, fitting, offsets_ns
 from fg_tools.sources.joining import Arrival, first_frames_early
 from fg_tools.sources.live import live_sets
+from fg_tools.sources.tuning import TUNING
 from fg_tools.threads import ahead, in_turn
 
 log = logging.getLogger(__name__)
@@ -54,8 +55,8 @@ def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[
             arrivals = _arrivals(index, source, offset)
             feeds.append(stack.enter_context(closing((ahead if threads else in_turn)(arrivals))))
         merged = heapq.merge(*feeds, key=lambda arrival: arrival[3])
-        merged = first_frames_early(merged, len(sources), max(source.fps for source in sources))
-        for shots in synchronise(merged, Synchroniser(len(sources), rig.settings.sync)):
+        arrivals = first_frames_early(merged, len(sources), max(source.fps for source in sources))
+        for shots in synchronise(arrivals, Synchroniser(len(sources), rig.settings.sync)):
             for camera, shot in zip(rig.cameras, shots.items, strict=True):
                 if shot:
                     ends_s[camera.name] = shot.stamp_ns / SECOND
@@ -65,5 +66,5 @@ def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[
     for camera, source in zip(rig.cameras, sources, strict=True):
         # Videos of one length that start apart also end apart.
         early_s = end_s - ends_s.get(camera.name, 0)
-        if early_s > 2.5 / source.fps + spread_s:
+        if early_s > TUNING.early_end_frames / source.fps + spread_s:
             log.warning("%s ended %.1f s before the others, and was absent", camera.name, early_s)

@@ -19,17 +19,17 @@ from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.redaction import HIDDEN, redacted_address
 from fg_tools.sources.base import DEFAULT_FPS, MAX_FPS, Frame
-from fg_tools.sources.reconnecting import TIMEOUT_S, ReconnectingSource
+from fg_tools.sources.reconnecting import ReconnectingSource
+from fg_tools.sources.tuning import TUNING
 
-MAX_LAG_S = 0.5
-"""A reader that is further behind than this skips frames, to stay in the present."""
-PROBE_BACKLOG_S = 0.1
-"""Frames that FFmpeg read while it probed the stream all come at once, at no known time."""
 MAX_QUEUED_PACKETS = 1000
-_OPTIONS = {"rtsp_flags": "prefer_tcp", "analyzeduration": "1000000"}
+_OPTIONS = {
+    "rtsp_flags": "prefer_tcp",
+    "analyzeduration": str(round(TUNING.probe_s * av.time_base)),
+}
 
 
-class _Arrival(NamedTuple):
+class _ReceivedPacket(NamedTuple):
     time_s: float
     packet: Any
 
@@ -48,14 +48,14 @@ class _Receiver:
 
     def __init__(self, container: Any) -> None:
         self.started_s = time.time()
-        self._queue: deque[_Arrival] = deque(maxlen=MAX_QUEUED_PACKETS)
+        self._queue: deque[_ReceivedPacket] = deque(maxlen=MAX_QUEUED_PACKETS)
         self._changed = threading.Condition()
         self._stopped = self._ended = False
         # The connection stays open until its last packet is decoded, as the decoder is part of it.
         self._container = container
         threading.Thread(target=self._run, daemon=True).start()
 
-    def __iter__(self) -> Iterator[_Arrival]:
+    def __iter__(self) -> Iterator[_ReceivedPacket]:
         while True:
             with self._changed:
                 self._changed.wait_for(lambda: self._queue or self._ended)
@@ -83,7 +83,7 @@ class _Receiver:
                         break
                     if packet.size:
                         now_s = time.time()
-                        self._add(_Arrival(previous_s if one_late else now_s, packet))
+                        self._add(_ReceivedPacket(previous_s if one_late else now_s, packet))
                         previous_s = now_s
         finally:
             with self._changed:
@@ -92,9 +92,9 @@ class _Receiver:
                 self._changed.wait_for(lambda: self._stopped)
             self._container.close()
 
-    def _add(self, arrival: _Arrival) -> None:
+    def _add(self, arrival: _ReceivedPacket) -> None:
         with self._changed:
-            behind = self._queue and arrival.time_s - self._queue[0].time_s > MAX_LAG_S
+            behind = self._queue and arrival.time_s - self._queue[0].time_s > TUNING.max_lag_s
             if behind and arrival.packet.is_keyframe:  # No later frame needs the earlier ones.
                 self._queue.clear()
             self._queue.append(arrival)
@@ -108,7 +108,7 @@ class _ArrivalTimes:
         self._times_s: deque[float] = deque(maxlen=MAX_QUEUED_PACKETS)
         self._pending: deque[int] = deque(maxlen=MAX_QUEUED_PACKETS)
 
-    def add(self, arrival: _Arrival) -> None:
+    def add(self, arrival: _ReceivedPacket) -> None:
         self._times_s.append(arrival.time_s)
         self._pending.append(arrival.packet.pts or 0)
         self._time_s = arrival.time_s
@@ -137,7 +137,7 @@ class Stream(ReconnectingSource):
         if HIDDEN in self._url and self._url == self.name:
             raise InputError(f"{self.name} has {HIDDEN} in place of its password: put it back")
         try:
-            container = av.open(self._url, container_options=_OPTIONS, timeout=TIMEOUT_S)
+            container = av.open(self._url, container_options=_OPTIONS, timeout=TUNING.timeout_s)
         except (av.FFmpegError, OSError) as error:
             raise InputError(f"cannot open {self.name} ({_reason(error)})") from None
         if not container.streams.video or container.streams.video[0].codec_context is None:
@@ -159,7 +159,7 @@ class Stream(ReconnectingSource):
         return self._live_frames(self._receiver) if self._receiver else self._recorded_frames()
 
     def _live_frames(self, receiver: _Receiver) -> Generator[Frame, None, None]:
-        times = _ArrivalTimes()
+        times, yielded_s = _ArrivalTimes(), time.time()
         try:
             for arrival in receiver:
                 times.add(arrival)
@@ -169,9 +169,15 @@ class Stream(ReconnectingSource):
                     frames = []
                 for frame in frames:
                     time_s = times.take(frame.pts)
-                    stale = receiver.has_waiting() and time.time() - arrival.time_s > MAX_LAG_S
-                    if not stale and time_s > receiver.started_s + PROBE_BACKLOG_S:
+                    stale = (
+                        receiver.has_waiting() and time.time() - arrival.time_s > TUNING.max_lag_s
+                    )
+                    if not stale and time_s > receiver.started_s + TUNING.probe_backlog_s:
                         yield time_s, self._image(frame)
+                        yielded_s = time.time()
+                if time.time() - yielded_s > TUNING.timeout_s:
+                    # Packets come that do not decode. The reader must still get its turn to stop.
+                    yield (yielded_s := time.time()), None
         finally:
             self._stop()
 
@@ -191,5 +197,5 @@ class Stream(ReconnectingSource):
 def _reason(error: Any) -> str:
     """FFmpeg's words for an error. The error's own text has the whole URL in it."""
     if isinstance(error, av.ExitError):
-        return f"no answer in {TIMEOUT_S:g} s"
+        return f"no answer in {TUNING.timeout_s:g} s"
     return str(error.strerror or type(error).__name__)

@@ -9,6 +9,7 @@ import cv2
 from fg_core.camera import Intrinsics
 from fg_core.errors import InputError
 from fg_tools.sources.base import DEFAULT_FPS, MAX_FPS, Frame
+from fg_tools.sources.tuning import TUNING
 
 _COUNTERCLOCKWISE = {
     90: cv2.ROTATE_90_COUNTERCLOCKWISE,
@@ -55,14 +56,13 @@ class Video:
     def __iter__(self) -> Iterator[Frame]:
         capture, period_s = self._capture, 1 / self.fps
         start_ms = capture.get(cv2.CAP_PROP_POS_MSEC)
-        # AVI has no presentation times: its stamps wander by the frames that a decoder holds back.
-        slack = 3.5 if self._path.suffix.lower() == ".avi" else 0
+        slack = TUNING.avi_slack_frames if self._path.suffix.lower() == ".avi" else 0
         ticks, more = -1.0, True
         try:
             while more:
                 stamp = (capture.get(cv2.CAP_PROP_POS_MSEC) - start_ms) / 1000 * self.fps
                 ticks = stamp if self._stamped and stamp > max(ticks, 0) + slack else ticks + 1
-                if abs(ticks - round(ticks)) * period_s <= 0.001:  # Containers round to 1 ms.
+                if abs(ticks - round(ticks)) * period_s <= TUNING.stamp_rounding_s:
                     ticks = round(ticks)
                 decoded, image = capture.retrieve()
                 if decoded and self._turn is not None:
@@ -73,7 +73,8 @@ class Video:
                 more = capture.grab()
         finally:
             capture.release()
-        if self.count and ticks + 1 < 0.98 * self.count - 2:
+        expected = TUNING.claimed_frames_share * (self.count or 0) - TUNING.claimed_frames_slack
+        if ticks + 1 < expected:
             log.warning("%s ends after %d of its %d frames", self._path, ticks + 1, self.count)
 
     def _rotation(self, lens: Intrinsics | None) -> int | None:

@@ -28,8 +28,12 @@ def test_the_rig_page_names_every_key():
     models = [
         m for m in vars(schema).values() if isinstance(m, type) and issubclass(m, schema.Entry)
     ]
-    keys = {key for model in models for key in model.model_fields}
-    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", page("rig"))} == set()
+    # Robots have a page of their own.
+    keys = {
+        key for model in models if model.__module__ == schema.__name__ for key in model.model_fields
+    }
+    text = page("rig")
+    assert {key for key in keys if not re.search(rf"`{key}`|\b{key}:", text)} == set()
 
 
 @pytest.mark.parametrize("name", ["rig", "your-room", "bags"])

@@ -44,8 +44,12 @@ def test_yaml_that_would_exhaust_memory_or_the_stack_is_refused(read, name):
 
 @pytest.mark.parametrize(
     ("name", "text"),
-    [("a.xml", "<a>" * 50_000 + "</a>" * 50_000), ("a.toml", "a = " + "[" * 50_000)],
-    ids=["xml", "toml"],
+    [
+        ("a.xml", "<a>" * 50_000 + "</a>" * 50_000),
+        ("a.toml", "a = " + "[" * 50_000),
+        ("a.toml", "a." * 50_000 + "a = 1"),
+    ],
+    ids=["xml", "toml", "toml key"],
 )
 def test_very_deep_calibration_is_refused(name, text):
     Path(name).write_text(text)

@@ -159,7 +159,7 @@ def test_what_is_no_bag_is_refused(rig, tmp_path):
         ("gone", "no such"),
         ("junk.mcap", "cannot be read"),
         ("old.bag", "ROS 1"),
-        (".", ""),
+        (".", "is no bag"),
     ]:
         assert f"{name}" in (line := refusal("run", rig, "--bag", name)) and message in line
 

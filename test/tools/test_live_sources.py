@@ -127,7 +127,7 @@ def test_usb_frame_keeps_its_capture_time_while_it_waits(bus):
 
 
 def test_device_that_is_unplugged_is_opened_again_in_its_mode(bus, tmp_path, monkeypatch):
-    monkeypatch.setattr(reconnecting, "RETRY_S", 0)
+    monkeypatch.setattr(reconnecting, "TUNING", reconnecting.TUNING._replace(retry_s=0))
     frames = iter(open_camera(*usb_cameras(tmp_path, intrinsics=HD)))
     next(frames)
     bus.unplugged.add(0)
