@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 ACCURACY = ("planar", "rymel", "fusion", "free_space", "tracking", "persistence", "events")
-SPEED = ("pipeline", "features", "files", "live", "outputs")
+SPEED = ("pipeline", "features", "files", "streams", "live", "outputs")
 
 failed = []
 for name in (*ACCURACY, *SPEED):
