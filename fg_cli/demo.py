@@ -11,7 +11,14 @@ import click
 from fg_cli.options import positive, rig_outputs, set_option
 from fg_core.extras import require_extra
 
-_SCORES = {"mask_f": "Mask F", "voxel_f": "Voxel F", "idf1": "Track IDF1", "mota": "Track MOTA"}
+_SCORES = {
+    "mask_f": "Mask F",
+    "voxel_f": "Voxel F",
+    "idf1": "Track IDF1",
+    "mota": "Track MOTA",
+    "distance_error_m": "Distance error, median (m)",
+    "distance_excess_m": "Distance too long by at most (m)",
+}
 
 
 @click.command("demo")
@@ -19,8 +26,17 @@ _SCORES = {"mask_f": "Mask F", "voxel_f": "Voxel F", "idf1": "Track IDF1", "mota
 @click.option(
     "--web", is_flag=True, help="Show it live on a web page, in a loop, and write no results."
 )
+@click.option(
+    "--scene",
+    type=click.Choice(["room", "cell"]),
+    default="room",
+    show_default=True,
+    help="People in a room, or a robot cell with an arm and a mobile base.",
+)
 @click.option("--seed", default=0, help="Chooses the people, their walks and the noise.")
-@click.option("--people", default=3, show_default=True, help="How many walk about.")
+@click.option(
+    "--people", type=int, help="How many there are.  [default: 3 in the room, 2 in the cell]"
+)
 @click.option(
     "--duration", "duration_s", type=positive, default=20.0, metavar="SECONDS", help="[default: 20]"
 )
@@ -38,15 +54,17 @@ def command(
     save_bag: Any,
     save_room: bool,
     overrides: dict[str, Any],
+    scene: str,
     seed: int,
-    people: int,
+    people: int | None,
     duration_s: float,
     **saves: bool,
 ) -> None:
     """Run the built-in simulated room, and score the result against its truth.
 
     Five cameras watch people walk, meet and stand still, with a table, shadows, a projector and a
-    light switch. Writes what `fg3d run` writes.
+    light switch. In the cell, four watch someone reach towards an arm, and a mobile base pass
+    someone else. Writes what `fg3d run` writes.
     """
     if web:
         if out or save_bag or save_room or any(saves.values()):
@@ -62,19 +80,25 @@ def command(
     from fg_tools.offline.demo import AISLE, CELL, ScoreRecorder, played_steps, room_footage
     from fg_tools.offline.loop import Saves, record
     from fg_tools.offline.run import RunRecorder, pipeline_steps
-    from fg_tools.simulator import Room
+    from fg_tools.offline.separation import SeparationRecorder
+    from fg_tools.simulator import Cell, Room
     from fg_tools.sources.sets import open_footage
     from fg_tools.writers.folder import Folder
     from fg_view.recorders.run import RunPictures
 
-    options = {"seed": seed, "people": people, "duration_s": duration_s}
+    options: dict[str, Any]
+    kind, options = (Cell, {"people": 2, "mobile": True}) if scene == "cell" else (Room, {})
+    options |= {"seed": seed, "duration_s": duration_s}
+    options |= {} if people is None else {"people": people}
     for key in {"volume.voxel_size", "fps"} & set(overrides):
         options[key.removeprefix("volume.")] = overrides.pop(key)
     room, folder = (
-        Room(**options),
+        kind(**options),
         Folder(out, "demo", overwrite, bag=save_bag, room=save_room, **saves),
     )
-    rig = replace(room.rig(overrides), zones=(CELL,), lines=(AISLE,))
+    rig = room.rig(overrides)
+    if scene == "room":
+        rig = replace(rig, zones=(CELL,), lines=(AISLE,))
     begin()
     with ExitStack() as stack:
         if ros or web:
@@ -82,8 +106,8 @@ def command(
 
             click.echo("Rendering the room's videos...", err=True)
             rig_path = room.write(stack.enter_context(TemporaryDirectory()), truth=False)
-            overrides["zones"] = [CELL.model_dump(mode="json")]
-            overrides["lines"] = [AISLE.model_dump(mode="json", by_alias=True)]
+            overrides["zones"] = [zone.model_dump(mode="json") for zone in rig.zones]
+            overrides["lines"] = [line.model_dump(mode="json", by_alias=True) for line in rig.lines]
             if web:
                 return play_on_web(rig_path, overrides)
             footage = replace(open_footage(load_rig(rig_path, overrides), threads=threads), rig=rig)
@@ -95,14 +119,17 @@ def command(
         recorders = [
             RunRecorder(rig, Saves(bag=save_bag, **saves)),
             RunPictures(rig, footage.fps, saves["video"]),
-            ScoreRecorder(Room(**options)),
+            ScoreRecorder(kind(**options)),
+            *([SeparationRecorder()] if rig.robots else []),
         ]
         summary = record(steps, recorders, folder, len(room), threads)
     if save_room and summary["status"] == "complete":
         click.echo(f"The room's rig file is {room.write(folder.claim('room'), truth=False)}")
         folder.summarise(summary)
-    for key, name in _SCORES.items():
-        if key in summary["scores"]:
-            click.echo(f"{name:11} {summary['scores'][key]:.3f}")
+    scores = {
+        name: summary["scores"][key] for key, name in _SCORES.items() if key in summary["scores"]
+    }
+    for name, score in scores.items():
+        click.echo(f"{name:{max(11, *map(len, scores))}} {score:.3f}")
     end(summary, folder.path)
     click.echo("To watch the room live in a browser: add --web, or run make demo ARGS=--web")

@@ -44,15 +44,22 @@ def command(
     from fg_cli.progress import begin, end
     from fg_tools.offline.loop import Saves, expected_frames, record
     from fg_tools.offline.run import RunRecorder, pipeline_steps
+    from fg_tools.offline.separation import SeparationRecorder
     from fg_tools.pipeline import Pipeline
     from fg_view.recorders.run import RunPictures
 
     begin()
-    steps = pipeline_steps(Pipeline(footage.rig), footage, duration_s, threads)
+    pipeline = Pipeline(footage.rig)
+    if pipeline.robots.topics:
+        from fg_tools.bags.robots import with_robot_states
+
+        footage = with_robot_states(footage, bag, pipeline.robots)
+    steps = pipeline_steps(pipeline, footage, duration_s, threads)
     count = expected_frames(footage.count, footage.fps, duration_s)
     recorders = [
         RunRecorder(footage.rig, Saves(bag=save_bag, **saves)),
         RunPictures(footage.rig, footage.fps, saves["video"]),
+        *([SeparationRecorder()] if rig.robots else []),
     ]
     summary = record(steps, recorders, folder, count, threads)
     for name, counts in summary["cameras"].items():

@@ -2,6 +2,7 @@
 
 DEFAULT_NAMESPACE = "/fg3d"
 
+RECORDING_TIME = "recording_time"
 ROOM_IS_EMPTY = "room_is_empty"
 """The service that vouches for every camera's background."""
 

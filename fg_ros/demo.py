@@ -6,12 +6,15 @@ import signal
 import subprocess
 import sys
 from collections.abc import Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from fg_core.arrays import Image
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.separation import Separation
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume
 from fg_core.zone import RoomState, ZoneEvent, ZoneState
@@ -19,7 +22,13 @@ from fg_ros.dds import exported, private_environment
 from fg_ros.graph import describe
 
 # A set is sent when the last has been answered, so no node need ever give up waiting.
-LOCK_STEP = {"sync.max_wait_s": 2, "sync.feedback_wait_s": 60, "sync.stale_s": 3600}
+LOCK_STEP = {
+    "sync.max_wait_s": 2,
+    "sync.feedback_wait_s": 60,
+    "sync.stale_s": 3600,
+    "separation.max_age_s": 3600,
+    "separation.count_latency": False,
+}
 _PR_SET_PDEATHSIG = 1
 
 
@@ -33,6 +42,8 @@ class Played:
     room: RoomState
     events: list[ZoneEvent]
     masks: list[Image | None]
+    separations: list[Separation] = field(default_factory=list)
+    robot_spheres: Array = field(default_factory=lambda: np.empty((0, 4)))
 
     @property
     def zones(self) -> list[ZoneState]:

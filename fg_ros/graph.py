@@ -130,6 +130,7 @@ def find_process(rig: Rig, role: str, parameters: Mapping[str, Any]) -> Process:
 def check_features(rig: Rig) -> None:
     """Raise `InputError` if the fusion node would need a ROS package that is missing."""
     needs = [(f"{c.name}: `pose: tf`", "tf2_ros") for c in rig.cameras if c.pose is None]
+    needs += [(f"{r.name}: `tf`", "tf2_msgs") for r in rig.robots if "tf" in (r.base, r.joints)]
     if (policy := rig.settings.sync.policy) != "deadline":
         needs.append((f"sync.policy {policy}", "message_filters"))
     for feature, package in needs:

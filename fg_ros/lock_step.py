@@ -21,6 +21,7 @@ from fg_ros.nodes.player import PlayerNode
 
 _START_S, _ANSWER_S, _SETTLE_S = 1800.0, 60.0, 1.0
 _ROOM_TOPICS = {"full_volume": "FullVolume", "tracks": "Tracks3D", "room": "RoomState"}
+_ROBOT_TOPICS = {"separation": "Separations", "robots": "RobotShapes"}
 
 
 def play_in_lock_step(
@@ -44,7 +45,8 @@ class _Session:
         self._stamp_ns: int | None = None
         self._answers: dict[str, Message] = {}
         self._events: list[Message] = []
-        kinds = {topic: f"fg3d/msg/{name}" for topic, name in _ROOM_TOPICS.items()}
+        self._topics = _ROOM_TOPICS | (_ROBOT_TOPICS if rig.robots else {})
+        kinds = {topic: f"fg3d/msg/{name}" for topic, name in self._topics.items()}
         kinds |= {f"{camera.name}/mask": IMAGE for camera in rig.cameras}
         self._subscriptions = [
             player.create_subscription(
@@ -69,11 +71,17 @@ class _Session:
         start_ns = time.time_ns()
         for time_ns, frames in self._player.instants():
             time_s, self._stamp_ns, self._answers = time_ns / SECOND, start_ns + time_ns, {}
-            self._player.play_frames(frames, self._stamp_ns)
-            self._wait(partial(self._has, len(_ROOM_TOPICS) + len(frames)), _ANSWER_S)
+            self._player.play_frames((time_ns, frames), self._stamp_ns)
+            self._wait(partial(self._has, len(self._topics) + len(frames)), _ANSWER_S)
             answers, events, self._events = self._answers, self._events, []
             masks = [answers.get(f"{camera.name}/mask") for camera in self._rig.cameras]
-            yield {
+            robots: dict[str, Any] = {}
+            if self._rig.robots:
+                robots = {
+                    "separations": messages.read_separations(answers["separation"]),
+                    "robot_spheres": messages.read_robot_spheres(answers["robots"]),
+                }
+            yield robots | {
                 "time_s": time_s,
                 "volume": replace(read_volume(answers["full_volume"]), time_s=time_s),
                 "tracks": messages.read_tracks_3d(answers["tracks"]),

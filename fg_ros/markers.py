@@ -1,4 +1,4 @@
-"""Tracks and zones as RViz markers, and tracks as vision_msgs detections."""
+"""Tracks, zones and robots as RViz markers, and tracks as vision_msgs detections."""
 
 import colorsys
 from collections.abc import Iterable, Iterator, Sequence
@@ -11,6 +11,8 @@ from visualization_msgs.msg import Marker, MarkerArray
 
 from fg_core.grid import Grid
 from fg_core.messages import Message
+from fg_core.robots import RobotPose
+from fg_core.separation import Separation
 from fg_core.tracks import Track3D
 from fg_core.zone import Zone, ZoneState
 from fg_ros.interfaces import make
@@ -18,6 +20,8 @@ from fg_ros.interfaces import make
 # Markers fade by themselves if their node dies.
 _LIFETIME = Duration(sec=2)
 _STATUS_COLOURS = {"unknown": (0.6, 0.6, 0.6), "clear": (0.1, 0.8, 0.2), "occupied": (1, 0.2, 0.1)}
+_ROBOT = (0.4, 0.6, 0.9)
+_SPHERE_STEP_M = 0.01
 _WHITE = (1, 1, 1)
 _TEXT_SIZE = (0.06, 0, 0.15)
 """x is the width of a space, for which RViz otherwise takes about a metre; z is the height."""
@@ -49,6 +53,31 @@ class Markers:
 
     def _outline(self, corners: Sequence[Sequence[float]]) -> list[Message]:
         return [make.point((x, y, self._grid.origin[2])) for x, y in [*corners, corners[0]]]
+
+
+def robot_markers(
+    header: Message, poses: Sequence[RobotPose], separations: Sequence[Separation]
+) -> MarkerArray:
+    """Each robot's spheres, and a line to what is nearest, from red to green by its speed."""
+    found = [Marker(header=header, action=Marker.DELETEALL)]
+    for pose, each in zip(poses, separations, strict=True):
+        # One list of spheres has one size.
+        sizes = np.ceil(2 * pose.spheres[:, 3] / _SPHERE_STEP_M)
+        colour = _ROBOT if each.status == "ok" else _STATUS_COLOURS["occupied"]
+        for size in np.unique(sizes):
+            scale = (size * _SPHERE_STEP_M,) * 3
+            spheres = _marker(header, f"{pose.name}/shape", size, Marker.SPHERE_LIST, colour, scale)
+            spheres.points = [make.point(centre) for centre in pose.spheres[sizes == size, :3]]
+            found.append(spheres)
+        if each.robot_point and each.nearest_point:
+            group, colour = f"{pose.name}/separation", (1 - each.speed_factor, each.speed_factor, 0)
+            line = _marker(header, group, 0, Marker.LINE_STRIP, colour, _LINE_SIZE)
+            line.points = [make.point(each.robot_point), make.point(each.nearest_point)]
+            middle = np.mean([each.robot_point, each.nearest_point], axis=0)
+            label = _marker(header, group, 1, Marker.TEXT_VIEW_FACING, _WHITE, _TEXT_SIZE, middle)
+            label.text = f"{each.distance_m:.2f} m"
+            found += [line, label]
+    return MarkerArray(markers=found)
 
 
 def detections_message(header: Message, tracks: Iterable[Track3D]) -> Message:

@@ -1,7 +1,7 @@
 """The topics that show a fused volume."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from rclpy.node import Node
@@ -10,6 +10,7 @@ from fg_core import messages
 from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.messages import Message
+from fg_core.rig import Rig
 from fg_core.volume import Volume
 from fg_ros.interfaces import OUTPUT_DEPTH, Output, make
 from fg_ros.matched import MatchedSubscription
@@ -37,7 +38,9 @@ def volume_subscription(node: Node, callback: Callable[[Message], None]) -> Matc
 class VolumeOutputs:
     """The topics of a volume, each made only while it has a subscriber."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, rig: Rig) -> None:
+        self._rig = rig
+        self._obstacles = Output(node, _CLOUD, "obstacles")
         self._write_volume = messages.VolumeWriter(make)
         self._occupied = Output(node, _CLOUD, "occupied")
         self._full_volume = Output(node, "fg3d/msg/FullVolume", "full_volume")
@@ -52,13 +55,19 @@ class VolumeOutputs:
             lambda: messages.cloud_message(make, header, volume.points, volume.colours)
         )
 
-    def publish_rest(self, header: Message, volume: Volume) -> None:
+    def publish_rest(self, header: Message, volume: Volume, accepted: Sequence[Array] = ()) -> None:
+        # Its readers stop a robot when it is late, so it must not come while nothing is seen.
+        if self._obstacles.wanted and volume.known_fraction:
+            points = volume.grid.centres(np.concatenate([volume.indices, *accepted]))
+            self._obstacles.publish(messages.cloud_message(make, header, points, None))
         self._full_volume.offer(lambda: self._write_volume.full(header, volume))
         self._volume.offer(lambda: self._write_volume(header, volume))
         grid = volume.grid
         # The last grid is kept for later subscribers, who must not be handed an old scene.
         if (wanted := self._floor.wanted) or not self._floor_is_blank:
-            cells = floor_grid(volume) if wanted else np.full(grid.shape[1::-1], -1, np.int8)
+            cells = np.full(grid.shape[1::-1], -1, np.int8)
+            if wanted:
+                cells = floor_grid(volume, self._rig, accepted)
             self._floor.publish(messages.floor_message(make, header, grid, cells))
             self._floor_is_blank = not wanted
         if self._unknown.wanted and volume.known is not self._shown_known:

@@ -11,11 +11,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from fg_core.arrays import Image
+from fg_core.arrays import Array, Image
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.footage import is_live
 from fg_core.rig import Rig, RigCamera, load_rig
+from fg_core.robots import RobotPose, Robots, all_spheres
+from fg_core.separation import Separation
 from fg_core.sync import SECOND
 from fg_core.tracks import Track3D
 from fg_core.validation import within
@@ -26,7 +28,7 @@ from fg_tools.camera_loop import CameraLoop
 from fg_tools.cameras import open_stage
 from fg_tools.sources.footage import Shots
 from fg_tools.threads import DEPTH
-from fg_tracking import RoomMonitor, VolumeTracker
+from fg_tracking import RoomMonitor, SeparationMonitor, VolumeTracker
 from fg_volumetric import Fused, Fusion
 
 Images = Sequence[Image | None]
@@ -44,6 +46,8 @@ class Result:
     tracks: list[Track3D]
     room: RoomState
     events: list[ZoneEvent]
+    separations: list[Separation]
+    """For each of the rig's robots."""
     _frames: list[PendingFrame | None] = field(repr=False)
     _fused: Fused = field(repr=False)
 
@@ -56,6 +60,21 @@ class Result:
     def lines(self) -> list[LineCount]:
         """The crossings of each of the rig's lines so far."""
         return list(self.room.lines)
+
+    @property
+    def robots(self) -> list[RobotPose]:
+        """Where each of the rig's robots is."""
+        return list(self._fused.robots)
+
+    @property
+    def robot_spheres(self) -> Array:
+        """(N, 4) x, y, z and radius of the spheres that contain the robots."""
+        return all_spheres(self._fused.robots)
+
+    @property
+    def accepted(self) -> list[Array]:
+        """(N, 3) voxel indices for each thing that has been accepted into the background."""
+        return list(self._fused.accepted)
 
     @property
     def evidence(self) -> list[Evidence | None]:
@@ -99,6 +118,9 @@ class Pipeline:
         self._lenses = [camera.calibrated().intrinsics for camera in rig.cameras]
         self.monitor = RoomMonitor(rig.grid, rig.zones, rig.lines, rig.occluders)
         self.zones = self.monitor.zones
+        self.robots = Robots(rig.robots, rig.world_frame)
+        self._separation = SeparationMonitor(rig.robots, rig.occluders)
+        self._last: Result | None = None
         starts_empty = [rig.starts_empty and not _is_live(camera) for camera in rig.cameras]
         with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
             self.stages = list(pool.map(open_stage, rig.cameras, starts_empty))
@@ -116,6 +138,15 @@ class Pipeline:
         """Declare that the room was empty in the last set or, before any, is so in the first."""
         for stage in self.stages:
             stage.vouch()
+
+    def accept(self, track_id: int, force: bool = False) -> None:
+        """Take a track of the last `step` into the background, as a known occluder.
+
+        Raises `InputError` if it moves or touches another track or, unless `force`, is a person.
+        """
+        if self._last is None:
+            raise InputError(f"there is no track {track_id}")
+        self.fusion.accept(self._last.volume, self._last.tracks, track_id, force)
 
     def step(self, images: Images, time_s: float) -> Result:
         """Process one set: an image, or a mask, for each camera in the rig's order, or None."""
@@ -135,7 +166,7 @@ class Pipeline:
 
     def _step(self, inputs: _InputSet) -> Result:
         frames = self._classify(inputs)
-        fused = self._fuse(frames, inputs.time_s)
+        fused = self._fuse(frames, inputs.time_s, self.robots.poses(inputs.time_s))
         self._learn(inputs, frames, lambda: fused)
         return self._track(frames, fused)
 
@@ -146,7 +177,8 @@ class Pipeline:
             try:
                 for inputs in sets:
                     frames = self._classify(inputs)
-                    fused = pool.submit(self._fuse, frames, inputs.time_s)
+                    poses = self.robots.poses(inputs.time_s)
+                    fused = pool.submit(self._fuse, frames, inputs.time_s, poses)
                     results.append(
                         pool.submit(lambda s, f: self._track(s, f.result()), frames, fused)
                     )
@@ -179,8 +211,11 @@ class Pipeline:
             self._warn_if_unvouched(frames)
         return frames
 
-    def _fuse(self, frames: list[PendingFrame | None], time_s: float) -> Fused:
-        return self.fusion.step([frame.evidence if frame else None for frame in frames], time_s)
+    def _fuse(
+        self, frames: list[PendingFrame | None], time_s: float, poses: list[RobotPose]
+    ) -> Fused:
+        evidence = [frame.evidence if frame else None for frame in frames]
+        return self.fusion.step(evidence, time_s, poses)
 
     def _learn(
         self, inputs: _InputSet, frames: list[PendingFrame | None], fused: Callable[[], Fused]
@@ -193,9 +228,14 @@ class Pipeline:
 
     def _track(self, frames: list[PendingFrame | None], fused: Fused) -> Result:
         volume = fused.volume
+        # Live, separation does not wait for the tracker, so it too takes the last set's tracks.
+        known_tracks = self._last.tracks if self._last else ()
+        separations = self._separation.update(fused.volume_of_people, fused.robots, known_tracks)
         tracks = self.tracker.update(volume, volume.time_s)
         room, events = self.monitor.update(volume, tracks)
-        return Result(volume.time_s, volume, fused.reports, tracks, room, events, frames, fused)
+        found = tracks, room, events, separations
+        self._last = Result(volume.time_s, volume, fused.reports, *found, frames, fused)
+        return self._last
 
     def _warn_if_unvouched(self, frames: list[PendingFrame | None]) -> None:
         pairs = zip(self.rig.cameras, frames, strict=True)

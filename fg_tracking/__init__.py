@@ -11,10 +11,11 @@ from fg_core.volume import Volume
 from fg_core.zone import Zone
 from fg_tracking.blob_tracker import BlobTracker
 from fg_tracking.events.monitor import RoomMonitor
+from fg_tracking.events.separation import SeparationMonitor, warm_up_separation
 from fg_tracking.events.zones import Zones
 from fg_tracking.volume_tracker import VolumeTracker
 
-__all__ = ["BlobTracker", "RoomMonitor", "VolumeTracker", "Zones", "warm_up"]
+__all__ = ["BlobTracker", "RoomMonitor", "SeparationMonitor", "VolumeTracker", "Zones", "warm_up"]
 
 
 @cache
@@ -27,5 +28,6 @@ def warm_up(settings: TrackingSettings | None = None) -> None:
     volume = Volume(0.0, grid, voxel, label, None, np.ones(grid.shape, bool))
     tracks = VolumeTracker(eager).update(volume, 0.0)
     Zones([Zone(name="all", min=(0, 0, 0), max=(2, 2, 2))], grid).update(volume, tracks)
+    warm_up_separation()
     box, run = np.ones((1, 4), np.int32), np.ones((1, 3), np.uint16)
     BlobTracker(eager).update(Blobs(0.0, 2, 2, box, label + 1, 1, run, label, None), 0.0)

@@ -75,7 +75,7 @@ class FusionCamera:
         before, self._detectability = self._detectability, detectability
         if _same(before, detectability):
             return np.empty(0, np.int32)
-        return projector.set_blind(_blind_cells(detectability, projector))
+        return projector.set_undetectable(_blind_cells(detectability, projector))
 
     def learn(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
         """Update the camera's reliability and its occlusion map from one set."""

@@ -1,7 +1,7 @@
 """The fusion stage: evidence in; a volume, and feedback for each camera, out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,8 @@ from fg_core.clock import FrameClock
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.rig import Rig
+from fg_core.robots import RobotPose
+from fg_core.tracks import Track3D
 from fg_core.volume import CameraReport, Volume
 from fg_volumetric.camera import FusionCamera
 from fg_volumetric.classification.classifier import VoxelClassifier
@@ -27,6 +29,8 @@ from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.objects.finder import OBJECT, ObjectFinder, Objects
 from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
+from fg_volumetric.robots.accepting import voxels_to_accept
+from fg_volumetric.robots.occluders import KnownOccluders
 from fg_volumetric.silhouette import Silhouette
 from fg_volumetric.tuning import TUNING
 
@@ -41,6 +45,18 @@ class Fused:
     volume: Volume
     reports: tuple[CameraReport, ...]
     _cells: Mapping[int, tuple[Image, VoxelProjector]]
+    robots: Sequence[RobotPose] = ()
+    """The poses that were given; one that the cameras contradict is `misplaced`."""
+    accepted: Sequence[Array] = ()
+    """(N, 3) voxel indices for each thing that has been accepted into the background."""
+    _may_hide_people: Array | None = None
+
+    @property
+    def volume_of_people(self) -> Volume:
+        """The volume for separation: without the unresolved pockets that can hold no person."""
+        if not self.robots or self._may_hide_people is None:
+            return self.volume
+        return replace(self.volume, unresolved=self._may_hide_people)
 
     @cached_property
     def feedback(self) -> list[Image | None]:
@@ -76,6 +92,7 @@ class Fusion:
         self._coverage = Coverage(self._layout)
         """Where enough cameras could see one for space to be called free."""
         self._remainder = RemainderSorter(self._layout, rig.occluders)
+        self._known_occluders = KnownOccluders(self._layout)
         self._hull = Hull(self._layout, self.settings.remove_phantoms)
         self._objects = ObjectFinder(self._layout)
         self._since_occlusions_s, self._turn = 0.0, 0
@@ -89,14 +106,33 @@ class Fusion:
         """Set each voxel's prior probability of shape (NaN for the usual one), or None to unset."""
         self._prior.set_grid(None if prior is None else self._prior.checked(prior))
 
-    def step(self, evidence: Sequence[Evidence | None], time_s: float) -> Fused:
-        """Fuse one set, in the rig's camera order. None stands for a camera that sent nothing."""
+    def accept(
+        self, volume: Volume, tracks: Sequence[Track3D], track_id: int, force: bool = False
+    ) -> None:
+        """Make one of the latest `tracks` a known occluder, or raise `InputError` with the reason
+        against it. It stays one until it is seen to have gone, or is released."""
+        self._known_occluders.accept(voxels_to_accept(volume, tracks, track_id, force))
+
+    def release_accepted(self) -> None:
+        """Report all accepted things as objects again."""
+        self._known_occluders.release()
+
+    def step(
+        self, evidence: Sequence[Evidence | None], time_s: float, robots: Sequence[RobotPose] = ()
+    ) -> Fused:
+        """Fuse one set, in the rig's camera order. None stands for a camera that sent nothing.
+
+        `robots` are the poses of the rig's robots at `time_s`.
+        """
         silhouettes = self._receive(evidence)
         elapsed_s = self._clock.advance(time_s)
-        voters = [each for each in silhouettes if self._cameras[each.camera].state == "voting"]
+        voting = [index for index, camera in enumerate(self._cameras) if camera.state == "voting"]
+        silhouettes = self._known_occluders.remove(silhouettes, voting, robots, elapsed_s)
+        voters = [each for each in silhouettes if each.camera in voting]
         self._update_coverage(silhouettes, voters, elapsed_s)
         hull = self._empty_hull(silhouettes, voters)
         if len(voters) < self.settings.min_views:
+            self._known_occluders.lose_sight()
             return self._result(time_s, hull, _NO_OBJECTS, Remainder(), {})
 
         classifier = self._classifier(voters)
@@ -105,10 +141,15 @@ class Fusion:
         recovery = _RECOVERIES[self.settings.recovery](classifier, hull)
         hull.add(recovery.codes)
         objects = self._objects.find(hull, self.settings, elapsed_s)
+        objects = self._known_occluders.without_specks(hull, objects, self.settings)
         remainder = self._remainder.sort(classifier, hull, objects, self._coverage)
+        remainder = self._known_occluders.add_hidden(
+            hull, objects, remainder, self._coverage.words, self.settings
+        )
         feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)
         if self.settings.feedback == "thesis":
             feedback = back_project(classifier, hull, objects, consistent)
+        self._known_occluders.answer(hull, objects, remainder, elapsed_s, feedback)
         return self._result(time_s, hull, objects, remainder, feedback)
 
     def _receive(self, evidence: Sequence[Evidence | None]) -> list[Silhouette]:
@@ -131,7 +172,7 @@ class Fusion:
         allowed, min_views = self._prior.allowed, self.settings.min_views
         self._in_reach.update([v.projector.visible for v in voters], allowed, min_views, changed)
         blinded = [self._cameras[each.camera].update_blind_cells(each) for each in silhouettes]
-        proving = [each.projector.detecting for each in voters if each.evidence.vouched]
+        proving = [each.projector.covering for each in voters if each.evidence.vouched]
         self._coverage.update(proving, allowed, min_views, np.concatenate([changed, *blinded]))
 
     def _empty_hull(self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette]) -> Hull:
@@ -191,4 +232,5 @@ class Fusion:
             self._layout.indices(remainder.unresolved),
         )
         cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
-        return Fused(volume, tuple(camera.report() for camera in self._cameras), cells)
+        reports, known = tuple(camera.report() for camera in self._cameras), self._known_occluders
+        return Fused(volume, reports, cells, known.poses, known.accepted, known.may_hide_people)

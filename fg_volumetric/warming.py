@@ -9,7 +9,9 @@ from fg_core.evidence import Evidence
 from fg_core.grid import Grid
 from fg_core.regions import Box
 from fg_core.rig import Rig, RigCamera
+from fg_core.robots import RobotPose
 from fg_core.settings import CameraSettings, FusionSettings, Settings
+from fg_volumetric.boxes import covering_boxes
 from fg_volumetric.fusion import Fusion
 
 _SIZE = 64
@@ -18,7 +20,8 @@ _SIZE = 64
 @cache
 def warm_up(settings: FusionSettings | None = None) -> None:
     """Run a toy room that reaches every kernel which these settings can: a post on a shadow, whose
-    foot one camera misses, a speck that floats, unexplained foreground and a blind corner."""
+    foot one camera misses, a speck that floats, unexplained foreground and a blind corner.
+    Then a robot moves in it."""
     settings = (settings or FusionSettings()).model_copy(
         update={"min_views": 2, "remove_ghosts": True, "remove_phantoms": True}
     )
@@ -49,3 +52,9 @@ def warm_up(settings: FusionSettings | None = None) -> None:
     fusion = Fusion(Rig(grid, tuple(cameras), Settings(fusion=settings), occluders=(occluder,)))
     for step in range(6):
         fusion.step(evidence, step / 2).feedback  # noqa: B018
+    for step, x in ((6, 0.0), (7, 0.5)):
+        post = RobotPose(
+            "post", "ok", "", np.array([[x, 0, 1, 0.3]]), np.full((1, 2, 3), (x, 0, 1))
+        )
+        fusion.step(evidence, step / 2, [post])
+    covering_boxes(np.zeros((1, 3), np.int16), 2)

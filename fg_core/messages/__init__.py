@@ -15,6 +15,12 @@ from fg_core.messages.camera import (
 from fg_core.messages.factory import Factory, Message, definitions, stamp_ns, time_s
 from fg_core.messages.frames import transform_message
 from fg_core.messages.packing import unpack
+from fg_core.messages.robots import (
+    read_robot_spheres,
+    read_separations,
+    robot_shapes_message,
+    separations_message,
+)
 from fg_core.messages.room import read_room, room_message
 from fg_core.messages.tracks import (
     read_tracks_2d,
@@ -50,12 +56,16 @@ __all__ = [
     "image_message",
     "read_blobs",
     "read_prior",
+    "read_robot_spheres",
     "read_room",
+    "read_separations",
     "read_tracks_2d",
     "read_tracks_3d",
     "read_zone_event",
     "read_zones",
+    "robot_shapes_message",
     "room_message",
+    "separations_message",
     "stamp_ns",
     "time_s",
     "tracks_2d_message",

@@ -102,6 +102,11 @@ class RobotEntry(Entry):
             if isinstance(name, str) and name != TF and name[:1] != "<" and not is_topic(name)
         }
 
+    @property
+    def recorded(self) -> bool:
+        """Some of its state comes from a file."""
+        return bool(self.files.keys() & {"joints", "base"})
+
     def with_paths(self, rewrite: Callable[[str], str]) -> Self:
         """A copy in which the name of each file and folder has gone through `rewrite`."""
         changes: dict[str, Any] = {key: rewrite(name) for key, name in self.files.items()}

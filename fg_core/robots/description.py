@@ -37,12 +37,11 @@ def model_from_urdf(text: str, folder: Path, entry: RobotEntry) -> RobotModel:
                 covers[link.name] = _cover_link(shapes, folder, entry.packages)
     if not covers:
         raise InputError("no link has collision or visual geometry")
-    # What never moves is in the background, so the cameras cannot confirm it.
-    moving = set() if entry.is_fixed else {root}
-    for joint in joints:
-        moving |= {joint.child} if joint.driver or joint.parent in moving else set()
-    probes = {link: each.probes for link, each in covers.items() if link in moving}
-    return _model(root, joints, {k: each.spheres for k, each in covers.items()}, probes, entry)
+    spheres = {link: each.spheres for link, each in covers.items()}
+    probes = {link: each.probes for link, each in covers.items()}
+    if entry.is_fixed:
+        probes = _travelling(root, joints, probes)
+    return _model(root, joints, spheres, probes, entry)
 
 
 def model_from_footprint(entry: RobotEntry) -> RobotModel:
@@ -72,6 +71,17 @@ def _model(
         spheres[link] = np.concatenate([spheres.get(link, np.empty((0, 4))), _cover_part(part)])
     padded = {link: np.add(each, (0, 0, 0, entry.padding_m)) for link, each in spheres.items()}
     return RobotModel(root, joints, padded, probes)
+
+
+def _travelling(
+    root: str, joints: Sequence[Joint], probes: Mapping[str, Array]
+) -> dict[str, Array]:
+    """The probes that the joints can carry far. The others may be part of the background."""
+    model, trials = RobotModel(root, joints, probes, {}), 16
+    positions = np.random.default_rng(0).uniform(-1, 1, (trials, len(model.joint_names)))
+    places = model.place(positions, np.array([np.eye(4)] * trials))
+    far = iter(np.ptp(places, axis=0).max(axis=1) >= TUNING.least_probe_travel_m)
+    return {link: rows[[next(far) for _ in rows]] for link, rows in probes.items()}
 
 
 def _cover_part(part: CarriedPart) -> Array:

@@ -1,6 +1,8 @@
 """A robot at one instant."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -24,3 +26,13 @@ class RobotPose:
     """Of its fastest point."""
     probes: Array = field(default_factory=lambda: np.empty((0, 4)))
     """(P, 4) points inside its moving links, and how deep inside they are at least."""
+
+    @cached_property
+    def sweep_m(self) -> Array:
+        """(N,) how far each sphere may be from its centre."""
+        return np.sqrt(((self.sweeps - self.spheres[:, None, :3]) ** 2).sum(axis=2).max(axis=1))
+
+
+def all_spheres(poses: Iterable[RobotPose]) -> Array:
+    """(N, 4) the spheres of all these robots."""
+    return np.concatenate([np.empty((0, 4)), *(pose.spheres for pose in poses)])

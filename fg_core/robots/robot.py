@@ -28,7 +28,7 @@ class Robot:
     """One robot's model and the history of its state. Files are read at once."""
 
     def __init__(self, entry: RobotEntry, world_frame: str, transforms: TransformTree) -> None:
-        self.entry, self.name = entry, entry.name
+        self.entry, self.name, self._files = entry, entry.name, entry.files
         self.model: RobotModel | None = None
         """None until the description has come, if it comes from a topic."""
         self._world_frame, self._transforms = world_frame, transforms
@@ -46,7 +46,7 @@ class Robot:
         if urdf != self._description:
             self.model = self._description = None
             model = model_from_urdf(urdf, folder or Path.cwd(), self.entry)
-            if "joints" in self.entry.files:
+            if "joints" in self._files:
                 self._joints = {tuple(model.joint_names): _read_joints(self.entry.joints, model)}
             self.model, self._description = model, urdf
 
@@ -62,14 +62,22 @@ class Robot:
         self._base_frame = frame.lstrip("/") or self._world_frame
         self._base.add(time_s, np.array(pose, float).reshape(7))
 
-    def pose(self, time_s: float) -> RobotPose:
-        """Where the robot is at an image's stamp, or why that is not known."""
+    def pose(self, time_s: float, recording_s: float | None = None) -> RobotPose:
+        """Where the robot is at an image's stamp, or why that is not known.
+
+        If the image is from a recording and has a new stamp, files are read at `recording_s`.
+        """
         entry, model = self.entry, self.model
         if model is None:
             return RobotPose(self.name, "stale", f"no usable URDF has come from {entry.urdf}")
-        when = time_s - entry.time_offset_s, entry.timing_error_s, entry.max_state_age_s
+
+        def when(key: str) -> tuple[float, float, float]:
+            at_s = recording_s if recording_s is not None and key in self._files else time_s
+            return at_s - entry.time_offset_s, entry.timing_error_s, entry.max_state_age_s
+
         try:
-            centres = model.place(self._joint_positions(model, when), self._root_poses(model, when))
+            positions = self._joint_positions(model, when("joints"))
+            centres = model.place(positions, self._root_poses(model, when("base")))
         except StaleError as error:
             return RobotPose(self.name, "stale", str(error))
         rows, count = np.column_stack([centres[0], model.radii]), model.sphere_count
@@ -206,6 +214,12 @@ class Robots:
                 pose = pose_vector(message.pose.position, message.pose.orientation)
                 robot.add_base(stamp_seconds(message), pose, message.header.frame_id)
 
-    def poses(self, time_s: float) -> list[RobotPose]:
-        """Each robot at an image's stamp."""
-        return [robot.pose(time_s) for robot in self]
+    def poses(self, time_s: float, recording_s: float | None = None) -> list[RobotPose]:
+        """Each robot's `Robot.pose`."""
+        return [robot.pose(time_s, recording_s) for robot in self]
+
+
+def warm_up_robots() -> None:
+    """Import the libraries, and compile or load the kernels, that a robot's model needs."""
+    outline, base = ((0, 0), (0.1, 0), (0, 0.1)), BasePose(position=(0, 0, 0))
+    Robots([RobotEntry(name="toy", footprint=outline, height_m=0.1, base=base)]).poses(0.0)

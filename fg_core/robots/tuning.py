@@ -19,6 +19,9 @@ class RobotTuning(NamedTuple):
     """A larger link is a mesh in millimetres that lacks its scale."""
     probes_per_link: int = 8
     """Points deep in a link, at which the cameras are asked whether it is there."""
+    least_probe_travel_m: float = 0.25
+    """A point that its joints move less, such as in an arm's shoulder, looks the same in every
+    pose, and so is background if the robot was there in training."""
     chassis_height_m: float = 0.15
     """A footprint and a height only bound a base. At this height, its middle is surely solid."""
     history_s: float = 10.0
@@ -41,8 +44,6 @@ class RobotTuning(NamedTuple):
     """The closing speed is fitted over this long: a distance moves in steps of a voxel."""
     track_margin_m: float = 0.3
     """The nearest point belongs to a track whose box it is this near; a hand stands out of it."""
-    max_image_age_s: float = 0.5
-    """Live, an older set of images is stale."""
 
 
 TUNING = RobotTuning()

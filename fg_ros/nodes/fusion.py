@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from typing import Any
 
 import fg_volumetric
@@ -11,9 +12,11 @@ from fg_core import messages
 from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.rig import Rig
+from fg_core.robots import Robots, warm_up_robots
 from fg_core.sync import FrameSet, Synchroniser
 from fg_core.topics import ROOM_IS_EMPTY
 from fg_ros import frames
+from fg_ros.accepting import AcceptServices
 from fg_ros.calibrations import LiveCalibration
 from fg_ros.camera_link import CameraLink, StampedEvidence
 from fg_ros.diagnostics import Status
@@ -25,8 +28,10 @@ from fg_ros.names import optical_frame
 from fg_ros.node import StageNode, WarmUps, every
 from fg_ros.outputs import VolumeOutputs, unknown_volume
 from fg_ros.parameters import Parameters
+from fg_ros.robot_link import RobotLink
 from fg_ros.warm import warm
 from fg_ros.watchdog import Watchdog
+from fg_tracking.events.separation import warm_up_separation
 
 _POLL_S = 0.02
 
@@ -36,7 +41,8 @@ class FusionNode(StageNode):
 
     @staticmethod
     def warm_ups(rig: Rig, process: Process) -> WarmUps:
-        return {"fusion": partial(fg_volumetric.warm_up, rig.settings.fusion)}
+        robots = {"robot": warm_up_robots, "separation": warm_up_separation} if rig.robots else {}
+        return {"fusion": partial(fg_volumetric.warm_up, rig.settings.fusion), **robots}
 
     def __init__(self, graph: Graph, process: Process) -> None:
         super().__init__(graph, process)
@@ -47,6 +53,7 @@ class FusionNode(StageNode):
         check_features(rig)
         warm("fusion", lambda: fg_volumetric.warm_up(settings.value))
         self._fusion = fg_volumetric.Fusion(rig)
+        robots = Robots(rig.robots, rig.world_frame)
         self._sets = Synchroniser[StampedEvidence](len(rig.cameras), self.sync.value)
         settings.on_change = lambda new: setattr(self._fusion, "settings", new)
         self.sync.on_change = lambda new: setattr(self._sets, "settings", new)
@@ -58,7 +65,14 @@ class FusionNode(StageNode):
             self._filter = FilterPolicy(len(rig.cameras), self.sync.value, self._on_filtered)
 
         self.claim_outputs()
-        self._outputs = VolumeOutputs(self)
+        self._outputs = VolumeOutputs(self, rig)
+        self._robots = RobotLink(self, rig, robots) if rig.robots else None
+        self._accepting = AcceptServices(self, self._fusion, self._unknown)
+        self._collision_objects = None
+        if find_spec("moveit_msgs"):
+            from fg_ros.moveit import CollisionObjects
+
+            self._collision_objects = CollisionObjects(self, rig.settings.moveit)
         self._start_calibration()
         self._priors = MatchedSubscription(self, "prior", ["fg3d/msg/Prior"], self._on_prior, True)
         self._links = [
@@ -111,14 +125,23 @@ class FusionNode(StageNode):
             frame.evidence if frame and not self._calibration_problem(index) else None
             for index, frame in enumerate(frame_set.items)
         ]
-        fused = self._fusion.step(evidence, self.stage_time_s(frame_set.stamp_ns))
+        poses = self._robots.poses(frame_set.stamp_ns) if self._robots else []
+        with self._accepting.lock:
+            fused = self._fusion.step(evidence, self.stage_time_s(frame_set.stamp_ns), poses)
+            self._accepting.volume = fused.volume
+        if self._robots:
+            self._robots.publish(frame_set.stamp_ns, fused)
         header = make.header(frame_set.stamp_ns, self._rig.world_frame)
         self._outputs.publish_cloud(header, fused.volume)
         latency_ns = now_ns(self) - frame_set.stamp_ns
-        self._outputs.publish_rest(header, fused.volume)
+        self._outputs.publish_rest(header, fused.volume, fused.accepted)
         for index, frame in enumerate(frame_set.items):
             if frame and frame_set.fresh[index]:
                 self._links[index].answer(frame, fused.feedback_for(index))
+        if self._collision_objects:
+            self._collision_objects.publish(header, fused.volume, fused.accepted)
+        if self._robots:
+            self._robots.show(header, fused.robots)
         self._watchdog.feed(frame_set.stamp_ns)
         self._health.count_set(
             fused.volume, fused.reports, latency_ns, time.monotonic() - started_s
@@ -145,6 +168,8 @@ class FusionNode(StageNode):
 
     def tick(self) -> None:
         self._priors.refresh()
+        if self._robots:
+            self._robots.tick()
         for link in self._links:
             link.subscription.refresh()
         for index, calibration in self._calibrations.items():
@@ -161,7 +186,8 @@ class FusionNode(StageNode):
         now_s, count = time.monotonic(), len(self._links)
         timings = [self._sets.timing(index, now_s) for index in range(count)]
         problems = [self._calibration_problem(index) for index in range(count)]
-        return self._health.statuses(elapsed_s, timings, problems, self._watchdog.stale)
+        statuses = self._health.statuses(elapsed_s, timings, problems, self._watchdog.stale)
+        return statuses + (self._robots.statuses() if self._robots else [])
 
 
 NODE = FusionNode

@@ -13,6 +13,7 @@ from fg_core.footage import is_live
 from fg_core.messages import image_message
 from fg_core.rig import RigCamera
 from fg_core.sync import SECOND
+from fg_core.topics import RECORDING_TIME
 from fg_ros.graph import Graph, Process
 from fg_ros.images import IMAGE
 from fg_ros.interfaces import INPUT_DEPTH, Output, interface, make
@@ -25,6 +26,7 @@ Instant = tuple[int, list[tuple[RigCamera, Image]]]
 """Nanoseconds on the recordings' shared clock, and the frames taken then."""
 
 _VOUCH = "fg3d/srv/Vouch"
+_TIME_REFERENCE = "sensor_msgs/msg/TimeReference"
 _RETRY_S = 2.0
 _SETTLE_S = 0.5
 _ANSWER_S = 10.0
@@ -47,6 +49,9 @@ class PlayerNode(GraphNode):
         self._opened = {camera: open_camera(camera, self._rig.fps) for camera in self._recorded}
         self.claim_outputs()
         self._outputs = {c: Output(self, IMAGE, image_topic(c), INPUT_DEPTH) for c in cameras}
+        self._time = None
+        if any(robot.recorded for robot in self._rig.robots):
+            self._time = Output(self, _TIME_REFERENCE, RECORDING_TIME)
         self._vouch: dict[RigCamera, Any] = {
             c: self.side.create_client(
                 interface(_VOUCH), self.resolve_service_name(f"{c.name}/vouch")
@@ -93,8 +98,13 @@ class PlayerNode(GraphNode):
         for time_ns, group in itertools.groupby(frames, key=lambda frame: frame[0]):
             yield time_ns, [(camera, image) for _, camera, image in group]
 
-    def play_frames(self, frames: list[tuple[RigCamera, Image]], stamp_ns: int) -> None:
+    def play_frames(self, instant: Instant, stamp_ns: int) -> None:
         """Publish an instant of the recordings, which fusion is to see under `stamp_ns`."""
+        time_ns, frames = instant
+        if self._time:
+            # Robots' recorded states are on the recordings' clock.
+            header = make.header(stamp_ns, "")
+            self._time.publish(make(_TIME_REFERENCE, header=header, time_ref=make.time(time_ns)))
         stamps_ns = {camera: stamp_ns - _offset_ns(camera) for camera, _ in frames}
         if self._vouch:
             self._vouch_for_first_frames(stamps_ns)
@@ -134,7 +144,7 @@ class PlayerNode(GraphNode):
             if late_ns > _MAX_LATE_NS:
                 # Catching up would send a burst that the cameras could only drop.
                 due_ns, start_ns = due_ns + late_ns, start_ns + late_ns
-            self.play_frames(frames, start_ns + time_ns)
+            self.play_frames((time_ns, frames), start_ns + time_ns)
             played = True
         if not played:
             raise InputError("the recordings hold no readable frame")

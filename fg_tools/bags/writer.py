@@ -120,15 +120,21 @@ class BagFile:
         make, result, stamp_ns = self._make, step.result, step.shots.stamp_ns
         header, volume = make.header(stamp_ns, self._rig.world_frame), result.volume
         known_fraction, room = volume.known_fraction, result.room
+        floor = floor_grid(volume, self._rig)
         outputs = [
             ("occupied", messages.cloud_message(make, header, volume.points, volume.colours)),
-            ("floor", messages.floor_message(make, header, volume.grid, floor_grid(volume))),
+            ("floor", messages.floor_message(make, header, volume.grid, floor)),
             ("volume", self._volume_message(header, volume)),
             ("tracks", messages.tracks_3d_message(make, header, result.tracks, known_fraction)),
             *([("zones", messages.zones_message(make, header, room.zones))] if room.zones else []),
             ("room", messages.room_message(make, header, room)),
             *(("events", messages.zone_event_message(make, header, e)) for e in result.events),
         ]
+        if self._rig.robots:
+            outputs += [
+                ("separation", messages.separations_message(make, header, result.separations)),
+                ("robots", messages.robot_shapes_message(make, header, result.robot_spheres)),
+            ]
         for name, message in outputs:
             self._write(f"{DEFAULT_NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")
 

@@ -1,7 +1,9 @@
 """The simulated room as the footage of a run, and that run's scores."""
 
+import math
 from collections.abc import Generator, Iterable
 from contextlib import ExitStack, closing
+from statistics import median
 from typing import Any
 
 from fg_core.rig import Rig
@@ -10,6 +12,7 @@ from fg_core.zone import Line, Zone
 from fg_tools.offline.loop import Recorder
 from fg_tools.offline.step import Step
 from fg_tools.simulator import Room, Scorer
+from fg_tools.simulator.cell import CellFrame
 from fg_tools.sources.footage import Footage, Shot, Shots
 from fg_tools.threads import ahead, in_turn
 from fg_tools.writers.folder import Folder
@@ -50,6 +53,7 @@ class ScoreRecorder(Recorder[Step]):
 
     def __init__(self, truth: Room) -> None:
         self._truth, self._scorer = truth, Scorer()
+        self._errors_m: list[float] = []
 
     def open(self, folder: Folder, stack: ExitStack) -> None:
         pass
@@ -57,10 +61,15 @@ class ScoreRecorder(Recorder[Step]):
     def add(self, step: Step) -> None:
         frame = self._truth.frame(step.frame)
         self._scorer.add_tracks(frame, step.result.tracks)
+        if isinstance(frame, CellFrame) and math.isfinite(true_m := frame.separation_m("arm")):
+            self._errors_m.append((step.result.separations[0].distance_m or 0.0) - true_m)
         if step.frame % SCORE_EVERY == 0:
             self._scorer.add_masks(frame, step.result.masks)
             self._scorer.add_voxels(frame, step.result.volume.indices)
 
     def summary(self) -> dict[str, Any]:
-        scores = {name: round(value, 4) for name, value in self._scorer.summary().items()}
-        return {"scores": scores}
+        scores = self._scorer.summary()
+        if self._errors_m:
+            scores["distance_error_m"] = median(map(abs, self._errors_m))
+            scores["distance_excess_m"] = max(0.0, *self._errors_m)
+        return {"scores": {name: round(value, 4) for name, value in scores.items()}}

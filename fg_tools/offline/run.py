@@ -136,7 +136,9 @@ class RunRecorder(Recorder[Step]):
                 write_png(self._path / "masks" / camera.name / f"{shot.number:06d}.png", mask)
 
     def _write_volume(self, step: Step) -> None:
-        write_whole(self._path / "volumes" / f"{step.frame:06d}.npz", npz(step.result.volume))
+        spheres = step.result.robot_spheres if self._rig.robots else None
+        archive = npz(step.result.volume, spheres)
+        write_whole(self._path / "volumes" / f"{step.frame:06d}.npz", archive)
 
     def _write_mesh(self, step: Step) -> None:
         write_whole(

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
-from fg_core.arrays import Image
+from fg_core.arrays import Array, Image
+from fg_core.separation import Separation
 from fg_core.tracks import Track3D
 from fg_core.volume import CameraReport, Volume
 from fg_core.zone import RoomState, ZoneEvent
@@ -24,6 +25,10 @@ class Outcome(Protocol):
     def events(self) -> Sequence[ZoneEvent]: ...
     @property
     def masks(self) -> Sequence[Image | None]: ...
+    @property
+    def separations(self) -> Sequence[Separation]: ...
+    @property
+    def robot_spheres(self) -> Array: ...
 
 
 @dataclass(frozen=True, eq=False)

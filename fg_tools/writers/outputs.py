@@ -10,6 +10,7 @@ _RUN = (
     "events.csv",
     "zones.csv",
     "lines.csv",
+    "separation.csv",
     "frames.csv",
 )
 BY_COMMAND: dict[str, tuple[str, ...]] = {
@@ -40,7 +41,7 @@ INSIDE = {
     "overlays": r"{camera}\.png",
     "videos": r"{camera}\.mkv",
     "bag": r"metadata\.yaml|bag(_0)?\.mcap",
-    "room": r"rig\.yaml|truth/tracks\.csv|{camera}/(video|empty)\.avi",
+    "room": r"rig\.yaml|arm\.urdf|(arm|shuttle|truth/tracks)\.csv|{camera}/(video|empty)\.avi",
 }
 """For each output that is a folder, a regular expression for the files that fg3d puts in it."""
 

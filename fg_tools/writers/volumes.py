@@ -10,12 +10,14 @@ from fg_core.arrays import Array
 from fg_core.volume import Volume, cached_by_coverage
 
 
-def npz(volume: Volume) -> bytes:
+def npz(volume: Volume, robot_spheres: Array | None = None) -> bytes:
     """The bytes of one frame's file."""
     # int32, so that a reader's index arithmetic does not overflow.
     arrays = {"indices": volume.indices.astype(np.int32), "time": volume.time_s}
     if volume.colours is not None:
         arrays["rgb"] = volume.colours[:, ::-1]
+    if robot_spheres is not None:
+        arrays["robot_spheres"] = robot_spheres.astype(np.float32)
     start = _grid_archive(volume, level=1) if len(volume.unresolved) else _steady_archive(volume)
     return _extended(start, arrays, level=1)
 

@@ -12,7 +12,7 @@ from statistics import median
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.grid import Point
+from fg_core.grid import Grid, Point
 from fg_core.jit import inline, kernel, plain
 from fg_core.regions import Box
 from fg_core.rig.robot_entry import RobotEntry
@@ -20,6 +20,7 @@ from fg_core.robots import RobotPose
 from fg_core.robots.tuning import TUNING
 from fg_core.robots.unknown_space import UnknownSpace
 from fg_core.separation import Separation
+from fg_core.settings import SeparationSettings
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume, cached_by_coverage
 
@@ -41,8 +42,13 @@ def speed_factor(distance_m: float, robot: RobotEntry, speed_m_s: float, delay_s
 class SeparationMonitor:
     """Measures from each robot to all that is occupied, and to where a person could be unseen."""
 
-    def __init__(self, robots: Sequence[RobotEntry], occluders: Sequence[Box] = ()) -> None:
-        self._robots = robots
+    def __init__(
+        self,
+        robots: Sequence[RobotEntry],
+        occluders: Sequence[Box] = (),
+        settings: SeparationSettings | None = None,
+    ) -> None:
+        self._robots, self._settings = robots, settings or SeparationSettings()
         self._unknown_space = cached_by_coverage(
             lambda volume: UnknownSpace(volume.grid, volume.coverage, occluders)
         )
@@ -62,8 +68,9 @@ class SeparationMonitor:
         """
         if not self._robots:
             return []
-        if abs(delay_s) > TUNING.max_image_age_s:
-            return self.stale(f"the images are {delay_s:.2f} s old")
+        delay_s *= self._settings.count_latency
+        if abs(delay_s) > self._settings.max_age_s:
+            return self.stale(f"the images' stamps are {-delay_s:+.2f} s from the present")
         unknown = self._unknown_space(volume)
         seen = np.concatenate([volume.indices, volume.unresolved])
         voxels = plain(
@@ -98,6 +105,14 @@ class SeparationMonitor:
         for recent in self._recent:
             recent.clear()
         return [Separation(robot.name, "stale", reason=reason) for robot in self._robots]
+
+
+def warm_up_separation() -> None:
+    """Compile, or load from the cache, the kernels that `SeparationMonitor` needs."""
+    grid, voxel = Grid((0, 0, 0), (2, 2, 2), 1.0), np.zeros((1, 3), np.int16)
+    volume = Volume(0.0, grid, voxel, np.zeros(1, np.int32), None, np.ones(grid.shape, bool))
+    pose = RobotPose("arm", "ok", "", np.ones((1, 4)), np.ones((1, 2, 3)))
+    SeparationMonitor([RobotEntry(name="arm", urdf="arm.urdf", base="tf")]).update(volume, [pose])
 
 
 def _closest_points(

@@ -12,6 +12,7 @@ from fg_view.pictures import drawing, shapes
 from fg_view.pictures.drawing import ALARM, FREE, GAP, INK, PAPER, UNKNOWN, track_colour
 from fg_view.pictures.history import RunHistory
 from fg_view.pictures.plan import Plan, Projection
+from fg_view.pictures.robots import draw_robots, draw_separations
 from fg_view.pictures.voxels import draw_voxels
 from fg_volumetric import floor_grid
 
@@ -65,6 +66,9 @@ class Overview:
         plan = self._plan.floor(rig, colours[np.sign(floor) + 1])
         self._plan.zones(plan, rig, statuses, named=True)
         self._plan.annotate(plan, {name: ALARM for name in states if states[name] != "voting"})
+        if rig.robots:
+            draw_robots(plan, self._plan, result.robot_spheres)
+            draw_separations(plan, self._plan, result.separations, named=False)
         self._draw_tracks(plan, step, paths)
         parts = [drawing.tiled(views, self._columns), drawing.tiled([room, plan], 2)]
         if history is not None:
@@ -112,6 +116,9 @@ class Overview:
             base = shapes.footprint(track.position - half, track.position + half, grid.origin[2])
             drawing.lines(panel, [project(base)], track_colour(track.id))
         draw_voxels(panel, project, volume)
+        if self._rig.robots:
+            draw_robots(panel, project, step.result.robot_spheres)
+            draw_separations(panel, project, step.result.separations, named=True)
         for track in step.result.tracks:
             top = project(np.array([*track.position[:2], track.height]))
             drawing.tag(

@@ -65,6 +65,11 @@ class Blocks:
         """In a bool grid, turn over the voxels of these blocks whose bits are set."""
         _flip(words, self.first_voxel[blocks], voxels)
 
+    def codes(self, indices: Array) -> Array:
+        """(N, 3) voxel indices as (N,) int32 codes."""
+        blocks = np.ravel_multi_index(tuple(indices.T // SIDE), self.shape)
+        return (blocks * LANES + indices % SIDE @ (SIDE**2, SIDE, 1)).astype(np.int32)
+
     def indices(self, codes: Array) -> Array:
         """(N,) codes as (N, 3) int16 voxel indices."""
         indices = np.empty((len(codes), 3), np.int16)

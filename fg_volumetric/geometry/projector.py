@@ -85,8 +85,14 @@ class VoxelProjector:
 
         self.visible = self.in_view.copy()
         """`in_view`, without what lies behind the occluders that have been discovered."""
-        self.blind: Image | None = None
+        self.undetectable: Image | None = None
         """Non-zero on the cells where the camera could not tell an object from its background."""
+        self.covering = self.visible
+        """`visible`, without what falls on undetectable cells."""
+        self._occluded: Image | None = None
+        self._unoccluded = self.in_view.copy()
+        self.blind: Image | None = None
+        """Non-zero on the cells that are undetectable, or show a known occluder in this set."""
         self.detecting = self.visible
         """`visible`, without what falls on blind cells: where background is a vote."""
         self.extent = np.zeros(blocks.count, np.uint8)
@@ -100,20 +106,31 @@ class VoxelProjector:
         """
         blocks, groups = self._blocks_on(changed)
         self.visible[blocks] = self._nearer(blocks, self.shift, depth_limit) & self.in_view[blocks]
+        self._update_covering(blocks)
         self._update_detecting(blocks, groups)
         return blocks
 
-    def set_blind(self, blind: Image) -> Array:
-        """Take new blind cells. Returns the blocks that were looked at again."""
-        changed = blind if self.blind is None else blind ^ self.blind
-        if self.blind is None:
-            self.detecting = self.visible.copy()
-        self.blind = blind
+    def set_undetectable(self, cells: Image) -> Array:
+        """Take new undetectable cells. Returns the blocks that were looked at again."""
+        changed = cells if self.undetectable is None else cells ^ self.undetectable
+        if self.undetectable is None:
+            self.covering = self.visible.copy()
+        self.undetectable = cells
         blocks, groups = self._blocks_on(changed)
+        self._update_covering(blocks)
+        if not cells.any():
+            self.undetectable, self.covering = None, self.visible
         self._update_detecting(blocks, groups)
-        if not blind.any():
-            self.blind, self.detecting = None, self.visible
         return blocks
+
+    def set_occluded(self, cells: Image) -> None:
+        """Take the cells, 0 or 1, that show a known occluder in this set."""
+        if self._occluded is None:
+            self._occluded, self.detecting = np.zeros_like(cells), self.covering.copy()
+        blocks, groups = self._blocks_on(cells ^ self._occluded)
+        self._occluded = cells
+        self._unoccluded[blocks] = self._off(cells, blocks)
+        self._update_detecting(blocks, groups)
 
     def sample(
         self,
@@ -167,10 +184,26 @@ class VoxelProjector:
         blocks = blocks[_touching(self.boxes.take(blocks, axis=0), integral)]
         return blocks[self.in_view[blocks] != 0], groups
 
+    def _off(self, cells: Image, blocks: Array) -> Array:
+        """For each block, a bit for each voxel that falls on an unmarked cell."""
+        values = np.zeros((len(blocks), SIDE**3), np.uint8)
+        seen = self.in_view, self.in_view
+        projection.sample(
+            *self._geometry, CENTRES, blocks, *seen, cells, self.shift, NO_VETOES, values
+        )
+        return np.packbits(values == 0, bitorder="little").view(np.uint64)
+
+    def _update_covering(self, blocks: Array) -> None:
+        if self.undetectable is not None:
+            self.covering[blocks] = self._off(self.undetectable, blocks) & self.visible[blocks]
+
     def _update_detecting(self, blocks: Array, groups: Array) -> None:
-        if self.blind is not None:
-            limit = np.where(self.blind, np.float32(0), np.float32(np.inf))
-            self.detecting[blocks] = self._nearer(blocks, self.shift, limit) & self.visible[blocks]
+        if self._occluded is None:
+            self.blind, self.detecting = self.undetectable, self.covering
+        else:
+            steady = self.undetectable
+            self.blind = self._occluded if steady is None else self._occluded | steady
+            self.detecting[blocks] = self.covering[blocks] & self._unoccluded[blocks]
         layout, extents = self.blocks, (self.extent, self.group_extent)
         _extents(self.visible, self.detecting, layout.inside, layout.members, groups, *extents)
 
