@@ -62,6 +62,10 @@ def recover(classifier: VoxelClassifier, hull: Hull) -> Recovery:
 def _missed_cells(classifier: VoxelClassifier, hull: Hull) -> dict[int, Image]:
     """For each view that misses a seed, by its place among the voters, the cells where it does."""
     explained = [view.explained() for view in hull.views]
+    for view, cells in zip(hull.views, explained, strict=True):
+        # Foreground where a camera cannot see may be its cover, and must not overrule the others.
+        if view.projector.undetectable is not None:
+            cells[view.projector.undetectable != 0] = 255
     missed: dict[int, Image] = {}
     # Seeds with one miss go first, so that foreground which they explain supports no other.
     for max_misses in sorted({1, max(1, int(TUNING.most_missing_share * len(explained)))}):

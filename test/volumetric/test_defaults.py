@@ -244,20 +244,17 @@ def test_warm_up_reaches_every_kernel_of_the_default_path():
     script = """
 import sys, numba, fg_volumetric
 fg_volumetric.warm_up()
-for name, module in list(sys.modules.items()):
-    for key, value in vars(module).items() if name.startswith("fg_volumetric.") else ():
-        if isinstance(value, numba.core.dispatcher.Dispatcher) and not value.signatures:
-            if value.targetoptions.get("inline") != "always":
-                print(key)
+kernels = [
+    (key, value)
+    for name, module in list(sys.modules.items()) if name.startswith("fg_volumetric.")
+    for key, value in vars(module).items() if isinstance(value, numba.core.dispatcher.Dispatcher)
+]
+called_by_kernels = {name for _, each in kernels for name in each.py_func.__code__.co_names}
+print(*{key for key, each in kernels if not each.signatures} - called_by_kernels)
 """
-    output = subprocess.run(
-        [sys.executable, "-c", script], capture_output=True, text=True, cwd=ROOT
-    )
-    called_by_kernels = {"_patch_share", "_wins_sum", "shape_probability"}
-    thesis_only = {"count_in_splats", "root_posteriors", "_classify", "count_distribution"}
-    thresholds = {"voxel_error", "exhaustive_threshold", "bisected_threshold"}
-    assert output.returncode == 0
-    assert set(output.stdout.split()) <= called_by_kernels | thesis_only | thresholds
+    output = subprocess.check_output([sys.executable, "-c", script], text=True, cwd=ROOT)
+    thesis_only = {"count_in_splats", "root_posteriors", "_classify"}
+    assert set(output.split()) == thesis_only
 
 
 def test_slide_makes_no_ghosts_with_the_person_before_it():
