@@ -69,7 +69,7 @@ def _without_passwords() -> Iterator[None]:
     try:
         yield
     except click.ClickException as error:
-        error.message = redacted(error.message)
+        error.message = redacted(error.message)  # type: ignore[misc]
         raise
 
 

@@ -69,6 +69,7 @@ def command(
                 name,
                 100 * share,
             )
-    if not summary["known_fraction"]:
+    # The pipeline has said what to do about a background that nothing vouches for.
+    if not summary["known_fraction"] and all(stage.vouched for stage in pipeline.stages):
         log.warning("no part of the volume was seen by enough cameras: try `fg3d check`")
     end(summary, folder.path, footage.live)

@@ -63,7 +63,9 @@ def _is_series(folder: Path, files: list[Path]) -> bool:
 
 def split_footage(files: Sequence[Path], top: Path) -> tuple[list[Path], list[Path]]:
     """Of `files_under(top)`: the footage of people, and the footage or images of the empty room."""
-    sources, backgrounds, boards = [], [], []
+    sources: list[Path] = []
+    backgrounds: list[Path] = []
+    boards: list[Path] = []
     for path in files:
         name, moving = str(path.relative_to(top)), is_video(path) or path.is_dir()
         if _NOT_IMAGES.search(name):

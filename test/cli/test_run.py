@@ -132,6 +132,16 @@ def test_space_that_too_few_cameras_see_is_saved_as_unknown(site, tmp_path):
     assert not np.load("out/volumes/000029.npz")["known"].any()
 
 
+@pytest.mark.parametrize("starts_empty", [False, True])
+def test_a_run_with_no_background_says_once_what_to_do(site, tmp_path, caplog, starts_empty):
+    for camera in site["cameras"]:
+        del camera["background"]
+    rig = save(site | {"starts_empty": starts_empty}, tmp_path / "rig.yaml")
+    fg3d("run", rig, "--out", "out", "--duration", 0.5)
+    assert ["starts_empty: true" in text for text in caplog.messages] == [True] * (not starts_empty)
+    assert (summary("out")["known_fraction"] > 0.5) == starts_empty
+
+
 def test_a_cropped_video_is_refused(site, tmp_path):
     write_video(tmp_path / "cam2.avi", [image(CAMERAS[1])[:90]] * 3)
     assert "cam2 has 160×90 images" in refusal(

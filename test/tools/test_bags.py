@@ -155,13 +155,14 @@ def test_what_a_bag_lacks_is_named(site, rig, dropped, override, message):
 def test_what_is_no_bag_is_refused(rig, tmp_path):
     (tmp_path / "junk.mcap").write_text("junk")
     (tmp_path / "old.bag").touch()
+    (tmp_path / "folder").mkdir()
     for name, message in [
         ("gone", "no such"),
         ("junk.mcap", "cannot be read"),
         ("old.bag", "ROS 1"),
-        (".", "is no bag"),
+        ("folder", "is no bag"),
     ]:
-        assert f"{name}" in (line := refusal("run", rig, "--bag", name)) and message in line
+        assert name in (line := refusal("run", rig, "--bag", name)) and message in line
 
 
 def test_init_drafts_a_rig_from_a_bag(tmp_path):
