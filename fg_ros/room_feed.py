@@ -68,6 +68,7 @@ class RoomFeed:
 
         topics = {"room": "RoomState", "tracks": "Tracks3D", "full_volume": "FullVolume"}
         topics |= {f"{camera.name}/full_evidence": "FullEvidence" for camera in rig.cameras}
+        topics |= {"separation": "Separations", "robots": "RobotShapes"} if rig.robots else {}
         self._spins = len(topics) + _EXTRA_SPINS
         for topic, kind in topics.items():
             self._subscribe(
@@ -120,6 +121,8 @@ class RoomFeed:
             volume=self._read("full_volume", self._read_volume),
             tracks=tracks,
             paths=self._trails.paths(self._reference_s - PATH_S),
+            separations=self._read("separation", messages.read_separations) or blank.separations,
+            robot_spheres=self._read("robots", messages.read_robot_spheres),
         )
 
     def _subscribe(

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import threading
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import numpy as np
 
 CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser")
 NO_CHROMIUM = "needs Chromium on the PATH: apt install chromium"
-PATIENCE_MS = 40_000
+PATIENCE_MS = 60_000
 SIZE = {"width": 900, "height": 620}
 
 
@@ -44,6 +45,19 @@ def open_tab(browser, url):
         yield tab
     assert not errors
     assert all(each.startswith((url.partition("?")[0], "blob:", "data:")) for each in requests)
+
+
+@contextmanager
+def running(work):
+    """Call `work(stop)` on a thread, since Playwright blocks this one."""
+    stop = threading.Event()
+    thread = threading.Thread(target=work, args=(stop,))
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
 
 
 def screenshot(tab, name):

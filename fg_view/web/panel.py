@@ -96,7 +96,7 @@ def _event(when: str, event: ZoneEvent) -> str:
 def _robot(separation: Separation) -> str:
     if separation.status != "ok":
         words = {"stale": "its state is out of date", "misplaced": "it is not where it says"}
-        state = words[separation.status]
+        state = separation.reason or words[separation.status]
     elif separation.distance_m is None:
         state = "nothing is near"
     else:

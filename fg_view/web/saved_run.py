@@ -225,6 +225,7 @@ def _separation(row: Row) -> Separation:
         ends[1],
         "unknown" if row.get("nearest") == "unknown" else "occupied",
         speed_factor=float(row["speed_factor"]),
+        reason=row.get("reason", ""),
     )
 
 

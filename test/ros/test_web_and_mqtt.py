@@ -1,8 +1,10 @@
 """The web and MQTT nodes in a real graph, with a real browser and a real broker."""
 
+import re
+
 import pytest
 from broker import MOSQUITTO, NO_MOSQUITTO, Broker, free_port
-from browser import CHROMIUM, NO_CHROMIUM, chromium, open_tab, screenshot
+from browser import CHROMIUM, NO_CHROMIUM, chromium, open_tab, running, screenshot
 from playwright.sync_api import expect
 from ros.siblings import sibling_process
 from ros.site import LIVE, Site
@@ -12,7 +14,8 @@ from fg_core import messages
 from fg_tools.simulator import Room
 
 ROOM_STATE = "fg3d/msg/RoomState"
-ZONES = [{"name": "middle", "min": [0.6, 0.6, 0], "max": [3.4, 4.6, 1.8], "min_seen": 0.9}]
+ZONES = [{"name": "middle", "min": [0.2, 0.2, 0], "max": [3.8, 5.0, 1.8], "min_seen": 0.9}]
+EMPTY, WITH_BOX = range(250), range(250, 500)
 SMALL = {"cameras": 4, "size": (256, 192), "voxel_size": 0.06, "seed": 1}
 
 
@@ -58,13 +61,13 @@ def test_a_crossing_reaches_ros_and_mqtt_and_a_dead_node_reads_offline(tmp_path,
 
 @pytest.mark.slow
 @pytest.mark.skipif(not CHROMIUM, reason=NO_CHROMIUM)
-def test_the_live_page_vouches_for_the_room_and_subscribes_only_while_it_is_open(tmp_path):
+def test_the_live_page_does_the_daily_jobs_and_subscribes_only_while_it_is_open(tmp_path):
     def without_backgrounds(rig):
         rig["zones"] = ZONES
         for camera in rig["cameras"]:
             del camera["background"]
 
-    room, port = Room.calm(people=1, present=(1000, 2000), **SMALL), free_port()
+    room, port = Room.calm(people=0, box=10, **SMALL), free_port()
     options = sets(**{"web.port": port, "web.rate_hz": 1, "sync.stale_s": 5})
     with Site() as site, chromium() as browser:
         feeder = Feeder(site, tmp_path, room, without_backgrounds)
@@ -72,22 +75,38 @@ def test_the_live_page_vouches_for_the_room_and_subscribes_only_while_it_is_open
         site.wait(lambda: site.node.count_services("/fg3d/web/get_parameters"))
         assert site.node.count_subscribers("/fg3d/room") == 0
 
-        with open_tab(browser, f"http://localhost:{port}/") as tab:
+        frames = [EMPTY]
 
-            def play_until(words):
-                feeder.run_until(lambda: tab.get_by_text(words).first.is_visible())
+        def play(stop):
+            while not stop.wait(0.1):
+                if feeder.index + 1 not in frames[-1]:
+                    feeder.index = frames[-1][0]
+                feeder.step()
 
-            play_until("confirm, under Jobs, that the room is empty")
+        with running(play), open_tab(browser, f"http://localhost:{port}/") as tab:
+
+            def do_job(button, answer, outcome):
+                tab.get_by_role("tab", name="Jobs").click()
+                tab.get_by_role("button", name=button).click()
+                tab.get_by_role("button", name=answer).click()
+                expect(tab.get_by_text(re.compile("^(Done|Not done)"))).to_contain_text(outcome)
+                screenshot(tab, f"live-{button}")
+                tab.get_by_role("tab", name="Room").click()
+                expect(tab.get_by_text("middle: clear")).to_be_visible()
+
+            expect(tab.get_by_text("confirm, under Jobs, that the room is empty")).to_be_visible()
             expect(tab.get_by_text("middle: unknown")).to_be_visible()
-            tab.get_by_role("tab", name="Jobs").click()
-            tab.get_by_role("button", name="The room is empty").click()
-            tab.get_by_role("button", name="Yes, nobody is in it").click()
-            play_until("Done: the cameras take this for the empty room")
+            do_job("The room is empty", "Yes, nobody is in it", "take this for the empty room")
+
+            frames.append(WITH_BOX)
+            site.wait(lambda: feeder.index > WITH_BOX[60])
+            expect(tab.get_by_text("middle: occupied")).to_be_visible()
+            do_job("Accept into the background", "Yes, accept it", "is now part of the room")
+
             tab.get_by_role("tab", name="Cameras").click()
-            play_until("Working, at")
+            expect(tab.locator("img:visible")).to_have_count(4)
             screenshot(tab, "live-cameras")
             tab.get_by_role("tab", name="Room").click()
-            play_until("middle: clear")
 
             tracker = site.node_processes()["tracker"]
             tracker.suspend()

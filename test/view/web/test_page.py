@@ -1,13 +1,13 @@
 """The page in a real browser. One tab serves most tests, since drawing in software is slow."""
 
 import threading
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from browser import CHROMIUM, NO_CHROMIUM, SIZE, chromium, open_tab, screenshot
+from browser import CHROMIUM, NO_CHROMIUM, SIZE, chromium, open_tab, running, screenshot
 from playwright.sync_api import expect
 from view import rooms
 
@@ -45,18 +45,6 @@ class RecordedServices:
     def release_accepted(self):
         self.calls.append("release")
         return "released"
-
-
-@contextmanager
-def running(work):
-    stop = threading.Event()
-    thread = threading.Thread(target=work, args=(stop,))
-    thread.start()
-    try:
-        yield
-    finally:
-        stop.set()
-        thread.join()
 
 
 @pytest.fixture(scope="module")

@@ -15,7 +15,8 @@ from fg_core.zone import Line, Zone
 from fg_tools.offline.demo import room_footage
 from fg_tools.offline.loop import Saves, record
 from fg_tools.offline.run import RunRecorder, pipeline_steps
-from fg_tools.simulator import Room
+from fg_tools.offline.separation import SeparationRecorder
+from fg_tools.simulator import Cell, Room
 from fg_tools.writers.folder import Folder
 from fg_view.web.saved_run import SavedRun
 
@@ -78,6 +79,21 @@ def test_each_frame_is_read_back_as_the_pipeline_gave_it(run):
         np.testing.assert_array_equal(snapshot.cameras["cam2"].mask, result.masks[1])
         for track in result.tracks:
             assert snapshot.paths[track.id][-1] == pytest.approx(track.position, abs=1e-4)
+
+
+@pytest.mark.slow
+def test_robots_and_their_separation_are_read_back(tmp_path):
+    cell = Cell(size=(200, 150), voxel_size=0.06, fps=5, duration_s=1)
+    pipeline = cell.pipeline()
+    steps = list(pipeline_steps(pipeline, room_footage(cell, pipeline.rig, threads=False)))
+    recorders = [RunRecorder(pipeline.rig, Saves(volumes=True)), SeparationRecorder()]
+    record((step for step in steps), recorders, Folder(tmp_path, "run", volumes=True), len(steps))
+    snapshot, result = SavedRun(tmp_path).snapshot(4), steps[4].result
+    ((read,), (expected,)) = snapshot.separations, result.separations
+    assert (read.robot, read.status, read.nearest) == ("arm", "ok", expected.nearest)
+    assert read.distance_m == pytest.approx(expected.distance_m, abs=1e-3)
+    assert read.nearest_point == pytest.approx(expected.nearest_point, abs=1e-3)
+    np.testing.assert_allclose(snapshot.robot_spheres, result.robot_spheres, atol=1e-5)
 
 
 @pytest.mark.parametrize(("name", "has_volumes"), [("run", True), ("demo", False)])
