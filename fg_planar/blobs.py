@@ -2,18 +2,14 @@
 
 import math
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.blobs import Blobs
 from fg_core.jit import kernel, plain
-from fg_core.union_find import root_of
-
-MIN_AREA = 1e-4
-"""Smaller blobs, as a share of the image, are noise."""
-MAX_BLOBS = 512
-RUN_BUDGET = 1500
-"""Runs are thinned to about this many, so that a message stays small whatever is in view."""
+from fg_planar.runs import END, REGION, START, find_runs
+from fg_planar.tuning import TUNING
 
 
 def find_blobs(
@@ -23,24 +19,25 @@ def find_blobs(
     size: tuple[int, int] | None = None,
     blind: bool = False,
 ) -> Blobs:
-    """The 8-connected regions of a mask's non-zero pixels, the largest `MAX_BLOBS` at most.
+    """The 8-connected regions of an (H, W) 0/255 mask; of too many, the largest.
 
     `image` gives them colour and may be BGR or grey, of any size. Blobs are in the pixels of `size`
     (width, height), which by default is that of the image or, without one, of the mask.
     """
     width, height = size or (mask if image is None else image).shape[1::-1]
     scale_x, scale_y = width / mask.shape[1], height / mask.shape[0]
-    spans = _spans(plain(mask, np.uint8))
-    labels, corners, areas = _connect(spans)
+    mask = plain(mask, np.uint8)
+    plane = cv2.copyMakeBorder(mask, 0, 0, 1, 8 - (mask.shape[1] + 1) % 8, cv2.BORDER_CONSTANT)
+    spans, labels, corners, areas = _measure(plane, find_runs(plane, True))
 
-    kept = np.flatnonzero(areas >= MIN_AREA * mask.size)
-    if len(kept) > MAX_BLOBS:
-        kept = np.sort(kept[np.argsort(-areas[kept], kind="stable")[:MAX_BLOBS]])
+    kept = np.flatnonzero(areas >= TUNING.least_blob_share * mask.size)
+    if len(kept) > TUNING.most_blobs:
+        kept = np.sort(kept[np.argsort(-areas[kept], kind="stable")[: TUNING.most_blobs]])
     renumbered = np.full(len(areas), -1, np.int32)
     renumbered[kept] = np.arange(len(kept))
     corners, areas = corners[kept], areas[kept]
 
-    step = max(1, math.ceil(math.sqrt(areas.sum() / RUN_BUDGET)))
+    step = max(1, math.ceil(math.sqrt(areas.sum() / TUNING.most_runs)))
     runs, labels = _thin(spans, renumbered[labels], corners, step, scale_x, scale_y)
     colours = None
     if image is not None:
@@ -55,65 +52,34 @@ def find_blobs(
 
 
 @kernel
-def _spans(mask: Array) -> Array:
-    """(S, 3) row, first column and end column of each stretch of foreground, in reading order."""
-    height, width = mask.shape
-    edges = np.zeros(height, np.int32)
-    for y in range(height):
-        row = mask[y]
-        count = np.int32(row[0] != 0)
-        for x in range(1, width):
-            count += np.int32((row[x] != 0) & (row[x - 1] == 0))
-        edges[y] = count
-    spans = np.empty((edges.sum(), 3), np.int32)
-    found = 0
-    for y in range(height):
-        x = 0
-        for _ in range(edges[y]):
-            while mask[y, x] == 0:
-                x += 1
-            spans[found, 0], spans[found, 1] = y, x
-            while x < width and mask[y, x] != 0:
-                x += 1
-            spans[found, 2] = x
-            found += 1
-    return spans
+def _measure(plane: Array, runs: Array) -> tuple[Array, Array, Array, Array]:
+    """From the runs of a mask that has one column added on its left, four int32 arrays.
 
-
-@kernel
-def _connect(spans: Array) -> tuple[Array, Array, Array]:
-    """The blob of each span; each blob's left, top, right and bottom edges; and its area."""
-    parents = np.arange(len(spans))
-    first_above = 0
-    for span in range(len(spans)):
-        y, start, end = spans[span]
-        while spans[first_above, 0] < y - 1 or (
-            spans[first_above, 0] == y - 1 and spans[first_above, 2] < start
-        ):
-            first_above += 1
-        above = first_above
-        while spans[above, 0] == y - 1 and spans[above, 1] <= end:
-            one, other = root_of(parents, span), root_of(parents, above)
-            parents[max(one, other)] = min(one, other)
-            above += 1
-
-    labels = np.empty(len(spans), np.int32)
-    corners = np.empty((len(spans), 4), np.int32)
-    areas = np.zeros(len(spans), np.int32)
-    count = 0
-    for span in range(len(spans)):
-        y, start, end = spans[span]
-        root = root_of(parents, span)
-        if root == span:
-            labels[span] = count
-            corners[count, 0], corners[count, 1], corners[count, 2] = start, y, end
-            count += 1
-        blob = labels[span] = labels[root]
+    They hold the row, first column and end column of each span of foreground; the blob of each
+    span; each blob's left, top, right and bottom edges; and its area.
+    """
+    width, pixels = plane.shape[1], plane.ravel()
+    spans, labels = np.empty((len(runs), 3), np.int32), np.empty(len(runs), np.int32)
+    corners, areas = np.empty((len(runs), 4), np.int32), np.zeros(len(runs), np.int32)
+    blob_of = np.empty(len(runs), np.int32)
+    count = blobs = 0
+    for run in range(len(runs)):
+        if pixels[runs[run, START]] < 128:
+            continue
+        y = runs[run, START] // width
+        start, end = runs[run, START] - y * width - 1, runs[run, END] - y * width - 1
+        if runs[run, REGION] == run:
+            blob_of[run] = blobs
+            corners[blobs, 0], corners[blobs, 1], corners[blobs, 2] = start, y, end
+            blobs += 1
+        blob = labels[count] = blob_of[runs[run, REGION]]
+        spans[count, 0], spans[count, 1], spans[count, 2] = y, start, end
+        count += 1
         corners[blob, 0] = min(corners[blob, 0], start)
         corners[blob, 2] = max(corners[blob, 2], end)
         corners[blob, 3] = y + 1
         areas[blob] += end - start
-    return labels, corners[:count], areas[:count]
+    return spans[:count], labels[:count], corners[:blobs], areas[:blobs]
 
 
 @kernel
@@ -149,6 +115,7 @@ def _thin(
 
 @kernel
 def _mean_colours(runs: Array, image: Array, scale_x: float, scale_y: float) -> Array:
+    """(R, 3) uint8 mean BGR of each run in an (H, W, C) image. The scales lead into the image."""
     colours = np.empty((len(runs), 3), np.uint8)
     height, width, channels = image.shape
     for run in range(len(runs)):

@@ -6,9 +6,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.evidence import NO_OPINION, OCCLUDED, PROTECT
 from fg_core.settings.camera import FeedbackRule
-
-PRIOR_2D = 0.5
-"""P(2D) of thesis equation 6.13."""
+from fg_planar.tuning import TUNING
 
 
 def final_levels(probability: Image, feedback: Image | None) -> Image:
@@ -37,7 +35,7 @@ def background_weight(
         return weight
     level = feedback.astype(np.float32)
     if rule == "thesis":
-        return PRIOR_2D * weight + (1 - PRIOR_2D) * (1 - level / 255)
+        return TUNING.prior_2d * weight + (1 - TUNING.prior_2d) * (1 - level / 255)
     weight += (1 - weight) * np.maximum(1 - level / NO_OPINION, 0)
     weight[(feedback == PROTECT) | ((feedback > NO_OPINION) & (probability >= 128))] = 0
     return weight

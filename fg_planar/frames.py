@@ -1,4 +1,4 @@
-"""What a camera stage returns for a frame: first its evidence, then its final view."""
+"""What a camera stage returns for a frame: first its evidence, then its final mask and blobs."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +12,7 @@ from fg_planar.blobs import find_blobs
 from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.enlarge import enlarged_mask
 from fg_planar.feedback import final_levels, final_mask
-from fg_planar.model import Reading
+from fg_planar.model import Classification
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +26,7 @@ class PendingFrame:
     size: tuple[int, int]
     """Height and width of the input."""
     monitor: ViewMonitor | None = None
-    reading: Reading | None = None
+    classification: Classification | None = None
     assessment: Assessment | None = None
     scores: Image | None = None
     """(H, W) the model's scores before calibration, whose outlines scale up more sharply."""

@@ -6,6 +6,7 @@ import numpy as np
 from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_planar.model import Shape
+from fg_planar.tuning import TUNING
 
 MAX_PIXELS = 40_000_000
 
@@ -48,4 +49,4 @@ def fit(frame: Image, shape: Shape) -> Image:
 
 def same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     """Could two array shapes be one view at two resolutions?"""
-    return abs(a[0] * b[1] - a[1] * b[0]) <= 0.02 * a[0] * b[1]
+    return abs(a[0] * b[1] - a[1] * b[0]) <= TUNING.aspect_tolerance * a[0] * b[1]

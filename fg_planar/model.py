@@ -13,15 +13,16 @@ Shape = tuple[int, int, int]
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class Classification:
     """One classified frame, kept until it is learned. Its arrays are never changed."""
 
     image: Image
     """(H, W, C)."""
     probability: Image
-    """(H, W) P(foreground) × 255; 128 and up is foreground, and clear background is 0."""
+    """(H, W) P(foreground) × 255, before any `calibration`; 128 and up is foreground, and clear
+    background is 0."""
     abstains: bool = False
-    notes: Any = None
+    details: Any = None
     """Whatever else the model needs to learn from this frame."""
     shift: tuple[float, float] = (0.0, 0.0)
     """The x and y, in pixels, by which the model found the picture moved against its background."""
@@ -62,13 +63,13 @@ class BackgroundModel(ABC):
         self.train(frames)
 
     @abstractmethod
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Find the foreground, without learning."""
 
     @abstractmethod
     def learn(
         self,
-        reading: Reading,
+        classification: Classification,
         feedback: Image | None,
         elapsed_s: float,
         withheld: Image | None = None,
@@ -89,13 +90,13 @@ class BackgroundModel(ABC):
         """Make `image` the background where the (H, W) 0/255 mask is set."""
 
     @abstractmethod
-    def least_contrast(self, reading: Reading, levels: Array) -> Array:
+    def least_contrast(self, classification: Classification, levels: Array) -> Array:
         """The grey levels by which an object must differ to be found in this frame.
 
         `levels` is the frame's brightness on a coarse grid, and the result has its shape.
         """
 
-    def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
+    def wants_feedback(self, classification: Classification, elapsed_s: float) -> bool:
         """False if `learn` would pass over this frame."""
         return True
 

@@ -7,17 +7,10 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel, plain
-
-MAJORITY = 5
-DARKEST, BRIGHTEST = 0.5, 1.25
-"""The brightness distortions of shadows and highlights."""
-COLOUR_DISTORTION = 0.06
-"""The most that light alone moves a colour off its line, as a share of the background's length."""
-SAME_TEXTURE = 8.0
-"""The mean distance between Sobel gradients below which the texture is the background's."""
+from fg_planar.tuning import TUNING
 
 _FOUR_NEIGHBOURS = np.array([[0, 1, 0], [1, 0, 1], [0, 1, 0]], np.uint8)
-_RECONSTRUCTION = np.ones((9, 9), np.uint8)
+_RECONSTRUCTION = np.ones((TUNING.reconstruction_px,) * 2, np.uint8)
 
 
 def suppress_by_neighbours(
@@ -31,7 +24,7 @@ def suppress_by_neighbours(
         if (top, left) != (1, 1):
             window = np.s_[top : top + height, left : left + width]
             votes[window] += explains(padded[window].copy()) != 0
-    return probability * (votes[1:-1, 1:-1] <= MAJORITY)
+    return probability * (votes[1:-1, 1:-1] <= TUNING.explaining_neighbours)
 
 
 def remove_shadows(
@@ -68,8 +61,10 @@ def _unlike_light(mask: Array, image: Array, reference: Array, found: Array) -> 
                 known += before * before
                 seen += now * now
             brightness = shared / known
-            off_line = seen - brightness * shared > COLOUR_DISTORTION**2 * known
-            found[y, x] = 255 * (off_line or not DARKEST <= brightness <= BRIGHTEST)
+            off_line = seen - brightness * shared > TUNING.colour_distortion**2 * known
+            found[y, x] = 255 * (
+                off_line or not TUNING.darkest_shadow <= brightness <= TUNING.brightest_highlight
+            )
 
 
 def unlike_texture(image: Image, reference: Image) -> Image:
@@ -80,7 +75,7 @@ def unlike_texture(image: Image, reference: Image) -> Image:
     difference = cv2.subtract(image, reference, dtype=cv2.CV_32F)
     across, down = cv2.Sobel(difference, -1, 1, 0), cv2.Sobel(difference, -1, 0, 1)
     distance = cv2.blur(cv2.magnitude(across, down), (3, 3))
-    return (distance >= SAME_TEXTURE) * np.uint8(255)
+    return (distance >= TUNING.same_texture_levels) * np.uint8(255)
 
 
 def reconstruct(marker: Image, mask: Image) -> Image:

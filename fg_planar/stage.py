@@ -19,12 +19,10 @@ from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.frames import PendingFrame, Segmentation
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.methods import model_class
-from fg_planar.model import BackgroundModel, Reading, Shape
+from fg_planar.model import BackgroundModel, Classification, Shape
 from fg_planar.saved import load_model, save_model
 from fg_planar.shadows import remove_shadows, suppress_by_neighbours
-
-COLOUR_WIDTH = 96
-LONGEST_STEP_S = 1.0
+from fg_planar.tuning import TUNING
 
 _log = logging.getLogger(__name__)
 _STARTING = Assessment(np.zeros((1, 1), np.uint8), "starting")
@@ -53,10 +51,10 @@ class CameraStage(Stage):
         self._last_frame: Image | None = None
         self._next_is_empty = False
         self._waited_s = 0.0
-        self._clock = FrameClock(LONGEST_STEP_S)
+        self._clock = FrameClock(TUNING.longest_step_s)
 
     def train(self, frames: Iterable[Image]) -> None:
-        """Start from footage of the empty scene, reading only as many frames as are needed."""
+        """Start from footage of the empty scene, taking only as many frames as are needed."""
         kept: list[Image] = []
         for image in islice(frames, model_class(self.settings).training_frames):
             frame = as_frame(image)
@@ -92,38 +90,48 @@ class CameraStage(Stage):
         frame = fit(frame, shape if monitor is None else monitor.model.shape)
         monitor = monitor or self._start_up(frame, time_s)
         if monitor is None:
-            reading = Reading(frame, np.zeros(frame.shape[:2], np.uint8), abstains=True)
-            return PendingFrame(self._evidence(reading, _STARTING), time_s, frame, size)
+            classification = Classification(
+                frame, np.zeros(frame.shape[:2], np.uint8), abstains=True
+            )
+            return PendingFrame(self._evidence(classification, _STARTING), time_s, frame, size)
         model = monitor.model
         model.settings, self._last_frame = self.settings, frame
         if self._next_is_empty:
             self.vouch()
-        reading = model.classify(frame)
-        cleaned = replace(reading, probability=self._within_roi(self._cleaned(reading, model)))
-        assessment = monitor.assess(reading, cleaned.probability, time_s)
+        classification = model.classify(frame)
+        cleaned = replace(
+            classification, probability=self._within_roi(self._cleaned(classification, model))
+        )
+        assessment = monitor.assess(classification, cleaned.probability, time_s)
         scores = cleaned.probability
         if model.calibration is not None:
             cleaned = replace(cleaned, probability=cv2.LUT(scores, model.calibration))
         evidence = self._evidence(cleaned, assessment, model.error_rates())
-        return PendingFrame(evidence, time_s, frame, size, monitor, reading, assessment, scores)
+        return PendingFrame(
+            evidence, time_s, frame, size, monitor, classification, assessment, scores
+        )
 
     def wants_feedback(self, seen: PendingFrame) -> bool:
         """False if `finish` would learn nothing now, so that only the mask could use feedback."""
-        monitor, reading, assessment = seen.monitor, seen.reading, seen.assessment
-        if self.frozen or monitor is not self._monitor or not (monitor and reading and assessment):
+        monitor, classification, assessment = seen.monitor, seen.classification, seen.assessment
+        if (
+            self.frozen
+            or monitor is not self._monitor
+            or not (monitor and classification and assessment)
+        ):
             return False
         step_s = self._clock.step_to(seen.time_s)
-        return assessment.learns and monitor.model.wants_feedback(reading, step_s)
+        return assessment.learns and monitor.model.wants_feedback(classification, step_s)
 
     def finish(self, seen: PendingFrame, feedback: Image | None = None) -> Segmentation:
         """Learn from the frame that `seen` came from, and return its final mask and blobs."""
         feedback = self._fitted(feedback, seen)
-        monitor, reading, assessment = seen.monitor, seen.reading, seen.assessment
-        # A frame classified before a reset, a load or a change of size teaches nothing.
-        if monitor is self._monitor and monitor and reading and assessment:
+        monitor, classification, assessment = seen.monitor, seen.classification, seen.assessment
+        # A frame classified before a reset, a load or a change of size is not learned.
+        if monitor is self._monitor and monitor and classification and assessment:
             elapsed_s = self._clock.advance(seen.time_s)
             if not self.frozen:
-                monitor.learn(reading, assessment, feedback, elapsed_s)
+                monitor.learn(classification, assessment, feedback, elapsed_s)
         return Segmentation(seen, feedback)
 
     @property
@@ -214,31 +222,34 @@ class CameraStage(Stage):
             self._monitor, self._first_frames = ViewMonitor(model, frames), []
         return self._monitor
 
-    def _cleaned(self, reading: Reading, model: BackgroundModel) -> Image:
-        probability, shadows = reading.probability, self.settings.shadows
+    def _cleaned(self, classification: Classification, model: BackgroundModel) -> Image:
+        probability, shadows = classification.probability, self.settings.shadows
         if self.settings.neighbour_suppression:
-            probability = suppress_by_neighbours(probability, reading.image, model.explains)
+            probability = suppress_by_neighbours(probability, classification.image, model.explains)
         if shadows == "thesis" or (shadows == "auto" and not model.removes_shadows):
             probability = remove_shadows(
-                probability, reading.image, model.reference(), keep_insides=shadows == "auto"
+                probability, classification.image, model.reference(), keep_insides=shadows == "auto"
             )
         return probability
 
     def _evidence(
-        self, reading: Reading, assessment: Assessment, rates: tuple[float, float] = (0.5, 0.5)
+        self,
+        classification: Classification,
+        assessment: Assessment,
+        rates: tuple[float, float] = (0.5, 0.5),
     ) -> Evidence:
-        height, width, channels = reading.image.shape
-        step = max(1, width // COLOUR_WIDTH)
+        height, width, channels = classification.image.shape
+        step = max(1, width // TUNING.colour_width_px)
         small = (width // step, max(1, height // step))
-        colour = cv2.resize(reading.image, small, interpolation=cv2.INTER_NEAREST)
+        colour = cv2.resize(classification.image, small, interpolation=cv2.INTER_NEAREST)
         if channels == 1:
             colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
         condition = assessment.condition
-        if reading.abstains and condition == "ok":
+        if classification.abstains and condition == "ok":
             condition = "covered"  # It sees something, which is not its background.
         return Evidence(
-            reading.probability,
-            reading.abstains or not assessment.learns,
+            classification.probability,
+            classification.abstains or not assessment.learns,
             self._ignored_at((height, width)),
             *rates,
             colour,

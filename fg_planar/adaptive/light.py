@@ -10,24 +10,15 @@ from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_planar.adaptive.lanes import load, total
 from fg_planar.adaptive.tiles import TILE
+from fg_planar.adaptive.tuning import TUNING
 
-DARK = 3.0
-"""Added to levels before they are divided, so that black has a gain of 1."""
-CLIPPED = 245.0
-DETAIL = 6.0
-"""A tile has detail if the deviation of its levels is above this."""
-TOLERANCE = 0.05
-"""A plain tile whose gain is further than this from the scene's may be an object."""
-CALM = 0.035
-"""Up to this unevenness, the gain field explains a change of light well enough."""
-NONLINEARITY = 0.05
-"""The error of a gain, for each factor of e by which it differs from 1."""
-NEAR, FAR = (3, 3), (9, 9)
-"""Boxes of tiles over which gains are averaged."""
-BINS = 1024
-
-# What is measured of each tile, after the gains of blue, green and red.
-GREEN, USABLE, PROVEN, PLAUSIBLE = 1, 3, 4, 5
+GREEN, GAIN_ERROR = 1, 3
+"""Columns of `Light.gains`."""
+USABLE, MATCHING, PLAUSIBLE = 3, 4, 5
+"""What is measured of each tile, after its three gains: whether it is neither dark nor clipped,
+whether its texture is the background's, and whether it could be."""
+_BINS = 1024
+"""Of the histograms from which medians are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,22 +35,35 @@ class Light:
     """The median distance of a tile's gain from `level`, relative to it and beyond the usual."""
     roughness: float
     """The median share by which the field misses a tile's own gain."""
-    blind: bool
+    blacked_out: bool
     """The frame is black or white all over and the background is not, or the other way round."""
-    foreign: bool
+    unfamiliar: bool
     """The frame does not show the background's detail, under any light."""
-    blank: bool
+    featureless: bool
     """The frame shows far less than the background, as when the lens is covered."""
 
     @property
-    def urgency(self) -> float:
+    def relearn_share(self) -> float:
         """The share of the frame to learn at once, since the gains explain it poorly."""
-        return min(0.5, 10 * self.unevenness - 0.1) if self.unevenness > CALM else 0.0
+        if self.unevenness <= TUNING.calm_unevenness:
+            return 0.0
+        share = TUNING.relearn_per_unevenness * self.unevenness - TUNING.relearn_offset
+        return min(TUNING.most_relearn_share, share)
+
+    @property
+    def gain_error(self) -> float:
+        """The relative error of the gains."""
+        return self.gains[0, GAIN_ERROR]
+
+    @property
+    def even(self) -> bool:
+        """One gain explains the whole view well."""
+        return self.unevenness < TUNING.calm_unevenness / 2
 
     @property
     def steady(self) -> bool:
         """It is so near the background's that learning will hardly change the gains."""
-        return self.unevenness < CALM / 2 and abs(self.level - 1) < TOLERANCE
+        return self.even and abs(self.level - 1) < TUNING.gain_tolerance
 
     @property
     def behind(self) -> Array:
@@ -68,30 +72,64 @@ class Light:
         Local gains are swayed by the object and its shadow, and over minutes would paint it into
         the background. So they are followed only while the light changes unevenly.
         """
-        return self.gains if self.urgency else np.tile(self.overall, (len(self.gains), 1))
+        return self.gains if self.relearn_share else np.tile(self.overall, (len(self.gains), 1))
+
+
+class LightSwitch:
+    """When the lights were last switched."""
+
+    def __init__(self) -> None:
+        self._began_s = self._ended_s = math.inf
+        self._level = 1.0
+
+    def follow(self, light: Light, elapsed_s: float) -> None:
+        """Take the light of a frame that came `elapsed_s` after the last."""
+        self._began_s += elapsed_s
+        self._ended_s += elapsed_s
+        if light.relearn_share or abs(light.level / self._level - 1) > TUNING.switch_gain_share:
+            self._began_s = self._began_s if self._ended_s < TUNING.switch_pause_s else 0.0
+            self._ended_s = 0.0
+        self._level = light.level
+
+    @property
+    def window_s(self) -> tuple[float, float] | None:
+        """The least and most seconds since a recent switch, or None if there was none."""
+        recent = self._began_s < TUNING.switch_memory_s
+        if recent and self._began_s - self._ended_s < TUNING.longest_switch_s:
+            return self._ended_s - TUNING.switch_margin_s, self._began_s + TUNING.switch_margin_s
+        return None
 
 
 def estimate_light(
-    frame: Array, mean: Array, counted: Array, busy: Array, usual_roughness: float
+    frame: Array, mean: Array, counted: Array, occupied: Array, usual_roughness: float
 ) -> Light:
-    """Compare the `counted` tiles of a frame with the background. `busy` ones may hold objects."""
+    """Compare the `counted` tiles of a frame with the background. `occupied` ones may hold objects.
+
+    `frame` and `mean` are three planes each.
+    """
     tiles, shares = _compare_tiles(frame, mean, counted)
-    level, unevenness = _median_gain(tiles, busy)
-    votes, overall = _vote(tiles, busy, level, TOLERANCE + 4 * unevenness)
+    level, unevenness = _median_gain(tiles, occupied)
+    tolerance = TUNING.gain_tolerance + TUNING.tolerance_per_unevenness * unevenness
+    votes, overall = _vote(tiles, occupied, level, tolerance)
     # A single box would invert ripples, and learning would then amplify them.
-    near = cv2.blur(cv2.blur(votes, NEAR), NEAR)
-    far = cv2.blur(cv2.blur(near, FAR), FAR)
-    gains, roughness = _fit_field(tiles, busy, near, far, overall)
-    # Water makes the tiles' gains uneven under any light.
-    unevenness = math.sqrt(max(unevenness**2 - (1.3 * usual_roughness) ** 2, 0))
-    gains[:, 3] = max(1.5 * min(unevenness, 2 * roughness), NONLINEARITY * abs(math.log(level)))
+    near_box, far_box = (TUNING.near_tiles,) * 2, (TUNING.far_tiles,) * 2
+    near = cv2.blur(cv2.blur(votes, near_box), near_box)
+    far = cv2.blur(cv2.blur(near, far_box), far_box)
+    gains, roughness = _fit_field(tiles, occupied, near, far, overall)
+    unevenness = math.sqrt(max(unevenness**2 - (TUNING.roughness_margin * usual_roughness) ** 2, 0))
+    gains[:, GAIN_ERROR] = max(
+        TUNING.unevenness_error * min(unevenness, TUNING.roughness_error * roughness),
+        TUNING.nonlinearity_error * abs(math.log(level)),
+    )
 
     visible_before, visible_now, detailed_before, detailed_now, matching = shares
     least, most = sorted((visible_before, visible_now))
-    blind = most > 0.5 and least < 0.1 * most
-    foreign = detailed_before > 0.03 and matching < 0.12 * detailed_before
-    blank = visible_now < 0.1 * visible_before or detailed_now < 0.2 * detailed_before
-    return Light(gains, overall, level, unevenness, roughness, blind, foreign, blank)
+    blacked_out = most > TUNING.half_visible_share and least < TUNING.lost_visible_ratio * most
+    unfamiliar = detailed_before > TUNING.least_detail_share
+    unfamiliar &= matching < TUNING.unfamiliar_ratio * detailed_before
+    featureless = visible_now < TUNING.lost_visible_ratio * visible_before
+    featureless |= detailed_now < TUNING.featureless_ratio * detailed_before
+    return Light(gains, overall, level, unevenness, roughness, blacked_out, unfamiliar, featureless)
 
 
 @kernel
@@ -100,7 +138,7 @@ def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Ar
     _, height, width = frame.shape
     size, samples = height * width, np.float32(2 * TILE)
     tiles = np.zeros((height // TILE, width // TILE, 6), np.float32)
-    detail = samples * DETAIL**2
+    detail = samples * TUNING.detail_levels**2
     visible_before = visible_now = detailed_before = detailed_now = matching = count = 0
     for row in range(1, height // TILE - 1):
         for column in range(1, width // TILE - 1):
@@ -110,8 +148,10 @@ def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Ar
             lower = upper + 4 * width
             for channel in range(3):
                 a, b = upper + channel * size, lower + channel * size
-                seen = total(load(frame, a) + load(frame, b) + 2 * DARK)
-                tiles[row, column, channel] = seen / total(load(mean, a) + load(mean, b) + 2 * DARK)
+                seen = total(load(frame, a) + load(frame, b) + 2 * TUNING.black_levels)
+                tiles[row, column, channel] = seen / total(
+                    load(mean, a) + load(mean, b) + 2 * TUNING.black_levels
+                )
 
             seen_a, seen_b = load(frame, upper + size), load(frame, lower + size)
             known_a, known_b = load(mean, upper + size), load(mean, lower + size)
@@ -125,27 +165,31 @@ def _compare_tiles(frame: Array, mean: Array, counted: Array) -> tuple[Array, Ar
 
             gain = tiles[row, column, GREEN]
             misfit = now - 2 * gain * shared + gain * gain * before
-            tiles[row, column, USABLE] = (known_level > 12) & (
-                max(known_level, seen_level) < CLIPPED
-            )
-            tiles[row, column, PROVEN] = misfit + 3 * samples < 0.16 * gain * gain * before
-            tiles[row, column, PLAUSIBLE] = misfit < 100 * samples + 0.5 * gain * gain * before
+            unclipped = max(known_level, seen_level) < TUNING.clipped_levels
+            tiles[row, column, USABLE] = (known_level > TUNING.usable_levels) & unclipped
+            noise, share = TUNING.matching_misfit
+            tiles[row, column, MATCHING] = misfit + noise * samples < share * gain * gain * before
+            noise, share = TUNING.plausible_misfit
+            tiles[row, column, PLAUSIBLE] = misfit < noise * samples + share * gain * gain * before
             count += 1
-            visible_before += (known_level > 6) & (known_level < 252)
-            visible_now += (seen_level > 6) & (seen_level < 252)
+            darkest, brightest = TUNING.visible_levels
+            visible_before += (known_level > darkest) & (known_level < brightest)
+            visible_now += (seen_level > darkest) & (seen_level < brightest)
             detailed_before += before > detail
             detailed_now += now > detail
-            matching += (before > detail) & (shared * abs(shared) > 0.4 * now * before + 1)
+            alike = shared * abs(shared) > TUNING.same_detail_correlation * now * before + 1
+            matching += (before > detail) & alike
     shares = np.empty(5)
-    for index, tally in enumerate(
+    for index, tiles_found in enumerate(
         (visible_before, visible_now, detailed_before, detailed_now, matching)
     ):
-        shares[index] = tally / max(count, 1)
+        shares[index] = tiles_found / max(count, 1)
     return tiles, shares
 
 
 @kernel
 def _median_bin(counts: Array) -> int:
+    """The bin of a histogram in which its median lies."""
     rest = 0.0
     for count in counts:
         rest += count / 2
@@ -157,23 +201,25 @@ def _median_bin(counts: Array) -> int:
 
 
 @kernel
-def _median_gain(tiles: Array, busy: Array) -> tuple[float, float]:
+def _median_gain(tiles: Array, occupied: Array) -> tuple[float, float]:
     """The median of the tiles' gains, and their median relative distance from it."""
-    counts, distances = np.zeros(BINS), np.zeros(BINS)
-    counts[BINS // 2] = 1e-3
+    counts, distances = np.zeros(_BINS), np.zeros(_BINS)
+    counts[_BINS // 2] = 1e-3
     for row in range(tiles.shape[0]):
         for column in range(tiles.shape[1]):
             gain = tiles[row, column, GREEN]
-            weight = tiles[row, column, USABLE] * (0.05 if busy[row, column] else 1.0)
-            counts[min(int(BINS * gain / (gain + 1) + 0.5), BINS - 1)] += weight
+            weight = tiles[row, column, USABLE] * (
+                TUNING.foreground_gain_weight if occupied[row, column] else 1.0
+            )
+            counts[min(int(_BINS * gain / (gain + 1) + 0.5), _BINS - 1)] += weight
     middle = max(_median_bin(counts), 1)
-    for index in range(BINS):
+    for index in range(_BINS):
         distances[abs(index - middle)] += counts[index]
-    return middle / (BINS - middle), _median_bin(distances) * BINS / (middle * (BINS - middle))
+    return middle / (_BINS - middle), _median_bin(distances) * _BINS / (middle * (_BINS - middle))
 
 
 @kernel
-def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Array, Array]:
+def _vote(tiles: Array, occupied: Array, level: float, tolerance: float) -> tuple[Array, Array]:
     """The gains of the tiles that show background, with a weight of 1; and their sum."""
     votes = np.zeros((tiles.shape[0], tiles.shape[1], 4), np.float32)
     blue = green = red = 1e-3 * level
@@ -183,9 +229,10 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
             likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
             likely = likely and tiles[row, column, PLAUSIBLE]
             tint = abs(tiles[row, column, 0] - tiles[row, column, 2]) / tiles[row, column, GREEN]
-            shown = (tiles[row, column, PROVEN] and (tint < 0.2 or not busy[row, column])) or (
-                likely and not busy[row, column]
-            )
+            shown = (
+                tiles[row, column, MATCHING]
+                and (tint < TUNING.most_tint or not occupied[row, column])
+            ) or (likely and not occupied[row, column])
             if shown and tiles[row, column, USABLE]:
                 for channel in range(3):
                     votes[row, column, channel] = tiles[row, column, channel]
@@ -201,12 +248,12 @@ def _vote(tiles: Array, busy: Array, level: float, tolerance: float) -> tuple[Ar
 
 @kernel
 def _fit_field(
-    tiles: Array, busy: Array, near: Array, far: Array, overall: Array
+    tiles: Array, occupied: Array, near: Array, far: Array, overall: Array
 ) -> tuple[Array, float]:
     """Each tile's gains, from the nearest votes that there are; and the field's roughness."""
     rows, columns, _ = near.shape
     gains, misses = np.empty((rows * columns, 4), np.float32), np.zeros(256)
-    far_weight, overall_weight = np.float32(0.2), np.float32(0.002)
+    far_weight, overall_weight = np.float32(TUNING.far_weight), np.float32(TUNING.overall_weight)
     for row in range(rows):
         for column in range(columns):
             tile = row * columns + column
@@ -216,6 +263,6 @@ def _fit_field(
                 gains[tile, channel] = (vote + overall_weight * overall[channel]) / weight
             miss = abs(tiles[row, column, GREEN] / gains[tile, GREEN] - 1)
             misses[min(int(miss * 1000), 255)] += tiles[row, column, USABLE] * (
-                not busy[row, column]
+                not occupied[row, column]
             )
     return gains, _median_bin(misses) / 1000

@@ -8,39 +8,35 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.evidence import NO_OPINION, PROTECT
 from fg_core.settings import CameraSettings
-from fg_planar.adaptive import pixels, shake, smoothing
+from fg_planar.adaptive import odds, residuals, shake, smoothing
+from fg_planar.adaptive.background_state import BackgroundState, UpdateSample
 from fg_planar.adaptive.calibration import PROBABILITY_OF_SCORE
 from fg_planar.adaptive.light import Light, estimate_light
-from fg_planar.adaptive.regions import find_runs, tidy
-from fg_planar.adaptive.scene import Lesson, Scene
+from fg_planar.adaptive.regions import tidy
 from fg_planar.adaptive.stirring import drop_stirred
 from fg_planar.adaptive.tiles import (
     TILE,
-    clear,
     inside,
     plane_shape,
+    square,
     strips_of,
     tiles_of,
     to_planes,
 )
+from fg_planar.adaptive.tuning import TUNING
+from fg_planar.adaptive.workspace import Workspace
 from fg_planar.median import medians
-from fg_planar.model import BackgroundModel, Reading, Shape, checked
+from fg_planar.model import BackgroundModel, Classification, Shape, checked
+from fg_planar.runs import find_runs
 
-LESSON_S = 0.19
-"""A settled model learns from one frame in this many seconds."""
-LOST_S = 3.0
-"""A view that has not matched the background for this long becomes the background."""
-FULL = 0.8
-"""With this share of foreground, it is more likely the background that is wrong."""
-SHADE_SHARE = 0.1
-PASSER_BY = 25
-"""In training, a level this far from the pixel's median is left out of its mean."""
-
-_NEIGHBOURS = np.ones((3, 3), np.uint8)
+_NEIGHBOURS = square(3)
 
 
 class AdaptiveModel(BackgroundModel):
-    """One Gaussian for each pixel, behind corrections for shake and light and before a smoother."""
+    """One Gaussian for each pixel, behind corrections for shake and light and before a smoother.
+
+    A classification's `details` are an `UpdateSample`.
+    """
 
     training_frames = 30
     startup_s = 0.0
@@ -52,150 +48,152 @@ class AdaptiveModel(BackgroundModel):
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self._size = shape[:2]
+        self._workspace = Workspace(plane_shape(*self._size))
         self._counted = tiles_of(np.ones(self._size, bool))
         self._counted_for: Image | None = None
-        self._busy = self._protected = np.zeros_like(self._counted)
-        self._former: Scene | None = None
+        self._occupied = self._protected = np.zeros_like(self._counted)
+        self._former: BackgroundState | None = None
         self._unlearned_s = self._lost_s = 0.0
         self._steady_frames, self._most_changes = 0, 0.0
 
     def train(self, frames: Sequence[Image]) -> None:
-        self._scene = Scene(to_planes(frames[len(frames) // 2]), trusted=True)
+        self._state = self._new_state(to_planes(frames[len(frames) // 2]), vouched=True)
         if len(frames) > 1:
             planes = [self._steadied(frame)[0] for frame in frames]
-            self._scene = Scene(_mean_without_passers_by(planes), trusted=True)
-            self._scene.measure_noise(planes)
+            self._state = self._new_state(_mean_without_passers_by(planes), vouched=True)
+            self._state.measure_noise(planes)
 
     def bootstrap(self, frames: Sequence[Image]) -> None:
-        self._scene = Scene(to_planes(frames[-1]), trusted=False)
+        self._state = self._new_state(to_planes(frames[-1]), vouched=False)
 
-    def adopt_as_empty(self, image: Image) -> None:
-        reading = self.classify(image)
-        if reading.abstains:
-            self._scene, self._former = Scene(to_planes(image), trusted=True), self._scene
-        else:
-            self._scene.adopt_as_empty(reading.notes)
-        self._lost_s, self._steady_frames = 0.0, 0
+    def _new_state(self, planes: Array, vouched: bool) -> BackgroundState:
+        return BackgroundState(planes, vouched, self._workspace)
 
-    def replace_background(self, image: Image, where: Image) -> None:
-        self._scene.replace(to_planes(image), to_planes(where[..., None])[0])
-        self._lost_s, self._steady_frames = 0.0, 0
-
-    def least_contrast(self, reading: Reading, levels: Array) -> Array:
-        light: Light = reading.notes.light
-        variances = inside(self._scene.variance[pixels.PATCH], self._size)[::4, ::4]
-        # The calmest pixels of a tile find an object, though those on its edges may not.
-        precision = cv2.resize(1 / variances, levels.shape[::-1], interpolation=cv2.INTER_AREA)
-        noise = (1 / precision + (light.gains[0, 3] * levels) ** 2) * pixels.EVEN_ODDS
-        shade = SHADE_SHARE * (self.settings.shadows != "off") * levels
-        return np.sqrt(noise / _keenness(light, self._scene) + shade**2)
-
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         frame, shift = self._steadied(image)
-        light, changed = self._changes(frame)
-        lost = _is_lost(light, self._scene)
+        light, changed, stirred = self._light_and_changes(frame)
+        # One frame of water or noise shares no detail with the next, so a new state is given time.
+        settled = self._state.settled
+        lost = light.blacked_out or (light.unfamiliar and (settled or light.featureless))
         if not lost:
-            plane, area = self._foreground(frame, light, changed)
-            lost = self._scene.settled and area > FULL * self._size[0] * self._size[1]
+            scores, area = self._score(frame, light, changed)
+            lost = settled and area > TUNING.lost_share * self._size[0] * self._size[1]
         if lost:
-            self._busy = self._protected = np.zeros_like(self._busy)
-            plane = np.zeros_like(frame[0])
-        lesson = Lesson(frame, light, plane, shift, self._stirred)
+            self._occupied = self._protected = np.zeros_like(self._occupied)
+            scores = np.zeros_like(frame[0])
+        sample = UpdateSample(frame, light, scores, shift, stirred)
         if shift != shake.UNMOVED:
-            plane = np.zeros_like(plane)
-            shake.resample(lesson.probability, -shift[0], -shift[1], plane)
-        return Reading(image, inside(plane, self._size).copy(), lost, lesson, shift)
+            scores = np.zeros_like(scores)
+            shake.resample(sample.scores, -shift[0], -shift[1], scores)
+        return Classification(image, inside(scores, self._size).copy(), lost, sample, shift)
 
     def _steadied(self, image: Image) -> tuple[Array, shake.Shift]:
-        """The image as planes that lie on the background's."""
-        scene, frame = self._scene, to_planes(image)
-        shift = shake.find_shift(frame[1], scene.mean[1], scene.anchors)
+        """The image as planes that lie on the background's, and the shift that was undone."""
+        state, frame = self._state, to_planes(image)
+        shift = shake.find_shift(frame[1], state.mean[1], state.anchors)
         if shift != shake.UNMOVED:
-            frame = shake.steadied(frame, shift, scene.mean, self._size)
+            frame = shake.steadied(frame, shift, state.mean, self._size)
         return frame, shift
 
-    def _light(self, frame: Array, scene: Scene) -> Light:
+    def _light(self, frame: Array, state: BackgroundState) -> Light:
         if self.ignored is not None and self.ignored is not self._counted_for:
             self._counted, self._counted_for = tiles_of(self.ignored == 0), self.ignored
         counted = self._counted & ~self._protected
-        return estimate_light(frame, scene.mean, counted, self._busy, scene.roughness)
+        return estimate_light(frame, state.mean, counted, self._occupied, state.roughness)
 
-    def _changes(self, frame: Array) -> tuple[Light, Array]:
-        """The frame's light, and the tiles that differ under it.
+    def _light_and_changes(self, frame: Array) -> tuple[Light, Array, Array]:
+        """The frame's light, the tiles that differ under it, and those that have only stirred.
 
-        A steady light serves until the next lesson, unless clearly more tiles differ than did.
+        A steady light serves until the next update, unless clearly more tiles differ than did.
         """
         if self._steady_frames > 0:
             self._steady_frames -= 1
-            changed = self._changed(frame, self._scene, self._last_light)
+            changed, stirred = self._changes(frame, self._state, self._last_light)
             if cv2.countNonZero(changed) <= self._most_changes:
-                return self._last_light, changed
-        light = self._last_light = self._light(frame, self._scene)
-        changed = self._changed(frame, self._scene, light)
+                return self._last_light, changed, stirred
+        light = self._last_light = self._light(frame, self._state)
+        changed, stirred = self._changes(frame, self._state, light)
         self._steady_frames = 0
-        self._most_changes = 1.1 * cv2.countNonZero(changed) + 0.01 * changed.size
-        return light, changed
+        self._most_changes = TUNING.more_changes_ratio * cv2.countNonZero(changed)
+        self._most_changes += TUNING.more_changes_share * changed.size
+        return light, changed, stirred
 
-    def _changed(self, frame: Array, scene: Scene, light: Light) -> Array:
-        changed = pixels.find_changes(frame, scene.mean, scene.variance, light.gains, self._counted)
-        self._stirred = drop_stirred(frame, scene.mean, light.gains, changed)
-        return changed
+    def _changes(self, frame: Array, state: BackgroundState, light: Light) -> tuple[Array, Array]:
+        mean, gains = state.mean, light.gains
+        changed = residuals.find_changes(frame, mean, state.variance, gains, self._counted)
+        return changed, drop_stirred(frame, mean, gains, changed)
 
-    def _foreground(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
-        """A plane of probabilities, and the foreground's area. Work follows the changed tiles."""
-        scene, gains = self._scene, light.gains
-        mean, variance, (residual, field) = scene.mean, scene.variance, scene.scratch()
-        strips = strips_of(cv2.dilate(changed, _NEIGHBOURS))
-        shadow_ratio = scene.shadow_ratio if self.settings.shadows == "auto" else 0.0
-        black = scene.black * light.level
-        # Contrast falls with the light at once, and the variances follow only in seconds.
-        keenness = _keenness(light, scene)
-        pixels.subtract(frame, mean, gains, strips, residual)
-        # Against an empty room in steady light, what is brighter is an object, like a pale shirt.
-        highlight = 0.06 if scene.trusted and light.unevenness < 0.0175 else 0.25
-        lighting = shadow_ratio, highlight, black
-        pixels.weigh(frame, mean, variance, residual, gains, *lighting, keenness, strips, field)
+    def _score(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
+        """A plane of scores, and the foreground's area. Work follows the changed tiles."""
+        state, tiles = self._state, cv2.dilate(changed, _NEIGHBOURS)
+        strips, (residual, field) = strips_of(tiles), self._workspace.for_tiles(tiles)
+        strict = state.vouched and light.even
+        allowance = odds.LightAllowance(
+            shadow_ratio=state.shadow_ratio if self.settings.shadows == "auto" else 0.0,
+            highlight=TUNING.empty_room_highlight_share if strict else TUNING.highlight_share,
+            black=state.black * light.level,
+        )
+        residuals.subtract(frame, state.mean, light.gains, strips, residual)
+        odds.weigh(
+            frame, state.mean, state.variance, residual, light.gains, *allowance,
+            state.sensitivity(light), strips, field,
+        )  # fmt: skip
         decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
-        area = tidy(decided, field[smoothing.ODDS], find_runs(decided))
-        self._busy = cv2.dilate(smoothing.busy_tiles(decided, strips), _NEIGHBOURS)
-        probability = smoothing.grade(decided, field, residual[pixels.STRENGTH], self._busy, strips)
-        clear(residual, strips)
-        clear(field, strips)
-        return probability, area
+        area = tidy(decided, field[smoothing.ODDS], find_runs(decided, False))
+        self._occupied = cv2.dilate(smoothing.occupied_tiles(decided, strips), _NEIGHBOURS)
+        strength = residual[residuals.STRENGTH]
+        return smoothing.grade(decided, field, strength, self._occupied, strips), area
 
-    def wants_feedback(self, reading: Reading, elapsed_s: float) -> bool:
-        due = self._unlearned_s + elapsed_s >= LESSON_S
-        return due or not self._scene.settled or reading.notes.light.urgency > 0
+    def least_contrast(self, classification: Classification, levels: Array) -> Array:
+        state, light = self._state, classification.details.light
+        variances = inside(state.variance[residuals.PATCH], self._size)[::4, ::4]
+        # The calmest pixels of a tile find an object, though those on its edges may not.
+        precision = cv2.resize(1 / variances, levels.shape[::-1], interpolation=cv2.INTER_AREA)
+        noise = (1 / precision + (light.gain_error * levels) ** 2) * TUNING.even_distance
+        shading = TUNING.shading_share * (self.settings.shadows != "off") * levels
+        return np.sqrt(noise / state.sensitivity(light) + shading**2)
+
+    def explains(self, image: Image) -> Image:
+        state, frame, residual = self._state, to_planes(image), self._workspace.whole_residual()
+        gains = self._light(frame, state).gains
+        residuals.subtract(frame, state.mean, gains, state.strips, residual)
+        distance = (residual[:3] ** 2 / state.variance[:3]).sum(axis=0)
+        return inside(distance, self._size) < TUNING.even_distance
+
+    def wants_feedback(self, classification: Classification, elapsed_s: float) -> bool:
+        due = self._unlearned_s + elapsed_s >= TUNING.update_period_s
+        return due or not self._state.settled or classification.details.light.relearn_share > 0
 
     def learn(
         self,
-        reading: Reading,
+        classification: Classification,
         feedback: Image | None,
         elapsed_s: float,
         withheld: Image | None = None,
     ) -> None:
-        lesson: Lesson = reading.notes
-        if reading.abstains:
-            self._recover(to_planes(reading.image), lesson.light, elapsed_s)
+        sample: UpdateSample = classification.details
+        if classification.abstains:
+            self._recover(to_planes(classification.image), sample.light, elapsed_s)
             return
-        due = self.wants_feedback(reading, elapsed_s)
+        due = self.wants_feedback(classification, elapsed_s)
         self._lost_s = 0.0
         self._unlearned_s += elapsed_s
         if due:
-            opinion = None if feedback is None else self._on_background(feedback, lesson.shift)
-            kept = None if withheld is None else self._on_background(withheld, lesson.shift) == 255
-            self._scene.learn(lesson, opinion, self._unlearned_s, self.settings, kept)
+            opinion = None if feedback is None else self._on_background(feedback, sample.shift)
+            kept = None if withheld is None else self._on_background(withheld, sample.shift) == 255
+            self._state.learn(sample, opinion, kept, self._unlearned_s, self.settings)
             self._protected = self._protected_tiles(opinion)
             self._unlearned_s = 0.0
-            steady = self._scene.settled and self._last_light.steady
-            self._steady_frames = int(LESSON_S / elapsed_s) if steady else 0
+            steady = self._state.settled and self._last_light.steady
+            self._steady_frames = int(TUNING.update_period_s / elapsed_s) if steady else 0
 
     def _protected_tiles(self, opinion: Array | None) -> Array:
         """Clothes of the wall's colour must not pass for a change in the light on the wall."""
         if opinion is not None:
             centres = opinion[TILE // 2 :: TILE, TILE // 2 :: TILE] == PROTECT
             tiles = cv2.dilate(centres.view(np.uint8), _NEIGHBOURS)
-            if cv2.countNonZero(tiles) < cv2.countNonZero(self._counted) / 2:
+            most = TUNING.most_protected_share * cv2.countNonZero(self._counted)
+            if cv2.countNonZero(tiles) < most:
                 return tiles
         return np.zeros_like(self._counted)
 
@@ -212,81 +210,78 @@ class AdaptiveModel(BackgroundModel):
 
     def _recover(self, frame: Array, light: Light, elapsed_s: float) -> None:
         """Return to the former background if it fits. Else wait, and adopt a view with detail."""
-        scene, former = self._scene, self._former
-        self._lost_s = 0.0 if light.blank else self._lost_s + elapsed_s
+        state, former = self._state, self._former
+        self._lost_s = 0.0 if light.featureless else self._lost_s + elapsed_s
+        age_s = np.inf if state.vouched else state.updates * TUNING.update_period_s
         if former is not None and self._fits(frame, former):
-            self._scene, self._former = former, scene
-        elif self._lost_s > (LOST_S if scene.trusted else min(LOST_S, scene.lessons * LESSON_S)):
-            self._scene = Scene(frame, trusted=False)
-            # The cover's picture must not push out the room that was seen to be empty.
-            if former is None or scene.trusted or not former.trusted:
-                self._former = scene
+            self._state, self._former = former, state
+        elif self._lost_s > min(TUNING.adopt_after_s, age_s):
+            self._state = self._new_state(frame, vouched=False)
+            # Keep a vouched background while the lens is covered, so that it can be restored.
+            if former is None or state.vouched or not former.vouched:
+                self._former = state
         else:
             return
-        self._lost_s, self.vouched = 0.0, self._scene.trusted
+        self._lost_s, self.vouched = 0.0, self._state.vouched
 
-    def _fits(self, frame: Array, scene: Scene) -> bool:
-        light = self._light(frame, scene)
-        if light.blind or light.foreign:
+    def _fits(self, frame: Array, state: BackgroundState) -> bool:
+        light = self._light(frame, state)
+        if light.blacked_out or light.unfamiliar:
             return False
-        changed = self._changed(frame, scene, light)
-        return cv2.countNonZero(changed) < 0.6 * cv2.countNonZero(self._counted)
+        changed, _ = self._changes(frame, state, light)
+        return cv2.countNonZero(changed) < TUNING.fitting_share * cv2.countNonZero(self._counted)
 
-    def explains(self, image: Image) -> Image:
-        scene, frame = self._scene, to_planes(image)
-        residual = np.zeros_like(scene.scratch()[0])
-        pixels.subtract(frame, scene.mean, self._light(frame, scene).gains, scene.strips, residual)
-        surprise = (residual[:3] ** 2 / scene.variance[:3]).sum(axis=0)
-        return inside(surprise, self._size) < pixels.EVEN_ODDS
+    def adopt_as_empty(self, image: Image) -> None:
+        classification = self.classify(image)
+        if classification.abstains:
+            self._state, self._former = self._new_state(to_planes(image), True), self._state
+        else:
+            self._state.adopt_as_empty(classification.details)
+        self._lost_s, self._steady_frames = 0.0, 0
+
+    def replace_background(self, image: Image, where: Image) -> None:
+        self._state.replace(to_planes(image), to_planes(where[..., None])[0])
+        self._lost_s, self._steady_frames = 0.0, 0
 
     def reference(self) -> Image:
-        planes = inside(self._scene.mean, self._size)[: self.shape[2]]
+        planes = inside(self._state.mean, self._size)[: self.shape[2]]
         return cv2.merge(list((planes + 0.5).astype(np.uint8))).reshape(self.shape)
 
     def state(self) -> dict[str, Array]:
-        scene = self._scene
         return {
-            "mean": inside(scene.mean, self._size),
-            "variance": inside(scene.variance, self._size),
-            "shadow_slopes": scene.slopes,
-            "roughness": np.array(scene.roughness),
+            "mean": inside(self._state.mean, self._size),
+            "variance": inside(self._state.variance, self._size),
+            "shadow_slopes": self._state.slopes,
+            "roughness": np.array(self._state.roughness),
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self._scene = Scene(to_planes(np.zeros(self.shape, np.uint8)), trusted=True)
+        self._state = self._new_state(to_planes(np.zeros(self.shape, np.uint8)), self.vouched)
         saved = {name: checked(state, name, like) for name, like in self.state().items()}
-        sound = all(np.isfinite(array).all() for array in saved.values())
-        if not sound or saved["variance"].min() <= 0 or saved["mean"].min() < 0:
+        finite = all(np.isfinite(array).all() for array in saved.values())
+        mean, variance, slopes = saved["mean"], saved["variance"], saved["shadow_slopes"]
+        if not finite or variance.min() <= 0 or mean.min() < 0 or mean.max() > 255:
             raise ValueError("the means or variances are out of range")
+        if slopes[0].min() < 0 or not 0 <= saved["roughness"] <= 1:
+            raise ValueError("the shadow counts or the roughness are out of range")
         rows, columns = plane_shape(*self._size)
-        margins = (
-            (0, 0),
-            (TILE, rows - TILE - self._size[0]),
-            (TILE, columns - TILE - self._size[1]),
-        )
-        self._scene = scene = Scene(np.pad(saved["mean"], margins, "edge"), self.vouched)
-        scene.variance[:] = np.pad(saved["variance"], margins, "edge")
-        scene.slopes, scene.roughness = saved["shadow_slopes"], float(saved["roughness"])
-        scene.lessons = self.training_frames
-        scene.survey()
-
-
-def _keenness(light: Light, scene: Scene) -> float:
-    return min(max(light.level * scene.white / scene.variance_white, 0.6), 1.0) ** -2
-
-
-def _is_lost(light: Light, scene: Scene) -> bool:
-    # One frame of water or noise shares no detail with the next, so a new scene is given time.
-    return light.blind or (light.foreign and (scene.settled or light.blank))
+        below, beside = rows - TILE - self._size[0], columns - TILE - self._size[1]
+        margins = (0, 0), (TILE, below), (TILE, beside)
+        self._state = restored = self._new_state(np.pad(mean, margins, "edge"), self.vouched)
+        restored.variance[:] = np.pad(variance, margins, "edge")
+        restored.slopes, restored.roughness = slopes, float(saved["roughness"])
+        restored.updates = self.training_frames
+        restored.summarise()
 
 
 def _mean_without_passers_by(planes: Sequence[Array]) -> Array:
+    """The float32 mean of (3, rows, columns) frames, without the levels far from the median."""
     frames = [frame.reshape(-1, frame.shape[2]) for frame in planes]
-    sample = np.stack(planes[:: max(1, len(planes) // 5)], axis=1)
+    sample = np.stack(planes[:: max(1, len(planes) // TUNING.median_frames)], axis=1)
     median = medians(sample, False).reshape(frames[0].shape)
     sums, counts = np.zeros((2, *median.shape), np.float32)
     for frame in frames:
-        usual = (cv2.absdiff(frame, median) < PASSER_BY).view(np.uint8)
+        usual = (cv2.absdiff(frame, median) < TUNING.passer_by_levels).view(np.uint8)
         cv2.accumulate(frame * usual, sums)
         cv2.accumulate(usual, counts)
     return (sums / counts).reshape(planes[0].shape)

@@ -6,28 +6,22 @@ from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.tiles import TILE
+from fg_planar.adaptive.tuning import TUNING
 
 Shift = tuple[float, float]
+"""x and y, in pixels."""
 UNMOVED = (0.0, 0.0)
-
-REACH = 22
-"""The largest shift that is followed, in pixels."""
-CELLS = 7
-FEWEST_ANCHORS = 10
-FAINTEST_SLOPE = 3.0
-GOOD_FIT = 0.3
-POOR_FIT = 0.7
-SMALLEST_SHIFT = 0.2
 
 
 @kernel
 def choose_anchors(green: Array, noise: Array) -> Array:
     """Flat indices of the tile with the clearest corner, or else edge, in each cell of a grid."""
     height, width = green.shape
-    border = REACH // TILE + 2
+    cells = TUNING.anchor_cells
+    border = TUNING.reach_px // TILE + 2
     rows, columns = height // TILE - 2 * border, width // TILE - 2 * border
-    best = np.zeros(CELLS * CELLS, np.float32)
-    anchors = np.zeros(CELLS * CELLS, np.int64)
+    best = np.zeros(cells * cells, np.float32)
+    anchors = np.zeros(cells * cells, np.int64)
     for row in range(rows):
         for column in range(columns):
             corner = ((row + border) * width + column + border) * TILE
@@ -38,10 +32,10 @@ def choose_anchors(green: Array, noise: Array) -> Array:
                 down += abs(load(green, at + 2 * width) - here)
                 variance += load(noise, at)
             weaker, stronger = min(total(across), total(down)), max(total(across), total(down))
-            slope = (weaker + 0.3 * stronger) / (4 * TILE)
+            slope = (weaker + TUNING.edge_anchor_weight * stronger) / (4 * TILE)
             clarity = slope * slope * 4 * TILE / total(variance)
-            cell = row * CELLS // rows * CELLS + column * CELLS // columns
-            if slope > FAINTEST_SLOPE and clarity > max(best[cell], 1):
+            cell = row * cells // rows * cells + column * cells // columns
+            if slope > TUNING.anchor_slope_levels and clarity > max(best[cell], 1):
                 best[cell], anchors[cell] = clarity, corner
     count = 0
     for cell in range(len(anchors)):
@@ -74,19 +68,21 @@ def _misfit(frame: Array, green: Array, anchors: Array, dx: int, dy: int) -> flo
 
 @inline
 def _vertex(before: float, at: float, after: float) -> float:
+    """Where the parabola through three values at −1, 0 and 1 is lowest, within half a step."""
     return min(max(0.5 * (before - after) / max(before - 2 * at + after, 1e-3), -0.5), 0.5)
 
 
 @kernel
 def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
     """Where the background's pixel (x, y) is in the frame's green plane, less (x, y)."""
-    if len(anchors) < FEWEST_ANCHORS:
+    if len(anchors) < TUNING.fewest_anchors:
         return UNMOVED
+    reach = TUNING.reach_px
     zero = x = y = len(anchors) * 0  # A literal 0 would compile `_misfit` a second time.
     best = _misfit(frame, green, anchors, x, y)
-    if best > GOOD_FIT:
-        for dy in range(-REACH, REACH + 1, 2):
-            for dx in range(-REACH + dy // 2 % 2, REACH + 1, 2):
+    if best > TUNING.good_misfit:
+        for dy in range(-reach, reach + 1, 2):
+            for dx in range(-reach + dy // 2 % 2, reach + 1, 2):
                 misfit = _misfit(frame, green, anchors, dx, dy)
                 if misfit < best:
                     best, x, y = misfit, dx, dy
@@ -96,7 +92,7 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
         up = _misfit(frame, green, anchors, x, y - 1)
         down = _misfit(frame, green, anchors, x, y + 1)
         lowest = min(left, right, up, down)
-        if lowest >= best or max(abs(x), abs(y)) > REACH:
+        if lowest >= best or max(abs(x), abs(y)) > reach:
             break
         best = lowest
         if lowest == min(left, right):
@@ -109,9 +105,11 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
     for index in range(len(anchors) if x or y else 0):
         anchor = anchors[index : index + 1]
         misfit = _misfit(frame, green, anchor, zero, zero)
-        stayed += misfit < GOOD_FIT and misfit + 0.1 < _misfit(frame, green, anchor, x, y)
-    doubtful = best > POOR_FIT or stayed > 0.1 * len(anchors)
-    if doubtful or max(abs(shift_x), abs(shift_y)) < SMALLEST_SHIFT:
+        stayed += misfit < TUNING.good_misfit and misfit + TUNING.stayed_margin < _misfit(
+            frame, green, anchor, x, y
+        )
+    doubtful = best > TUNING.poor_misfit or stayed > TUNING.stayed_share * len(anchors)
+    if doubtful or max(abs(shift_x), abs(shift_y)) < TUNING.smallest_shift_px:
         return UNMOVED
     return shift_x, shift_y
 

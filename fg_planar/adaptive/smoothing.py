@@ -1,40 +1,34 @@
 """Neighbouring pixels settle on one answer, by passing messages along rows and columns.
 
-This is min-sum belief propagation on a binary Markov field: a pixel passes on its odds and what
-it was told, limited to the strength of the link. So evidence spreads through what is doubtful
-but smooth, such as a plain shirt, and stops at edges.
+This is min-sum belief propagation on a binary Markov field: a pixel passes on its odds and the
+message that it got, limited to the strength of the link. So evidence spreads through what is
+doubtful but smooth, such as a plain shirt, and stops at edges.
 """
 
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import load, spread, store, total
-from fg_planar.adaptive.tiles import TILE
+from fg_core.jit import inline, kernel
+from fg_planar.adaptive.lanes import Lanes, load, spread, store, total
+from fg_planar.adaptive.tiles import TILE, clear
+from fg_planar.adaptive.tuning import TUNING
 
-FIELD_PLANES = 7
-ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, SCRATCH = range(FIELD_PLANES)
-"""Odds are stored plus 1, so that a plane of zeros, outside the strips, is certain background."""
-
-ACROSS = 0.5
-"""The weight of a row's messages in a column, and of a column's in a row."""
-LEVELS_PER_ODDS = 40.0
-WEAKEST_DOUBT, STRONGEST_DOUBT = -0.3, 110.0
-"""Odds from the first value up to 0 are kept as probabilities up to the second."""
-FULL_COVER = 225.0
-"""For an outline pixel as strong as those inside. It is under 255, as blur spreads objects."""
-BORROWED = 150.0
-"""The probability of a pixel that is foreground only because of its neighbours."""
+PLANES = 7
+ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, OWN = range(PLANES)
+"""The planes of the field: a pixel's odds; its links to the left and upwards; the messages that it
+gets from above, from below and along its row; and its odds with the vertical messages. Odds are
+stored plus 1, so that zeros, outside the strips, are certain background."""
 
 
 def smooth(field: Array, strips: Array) -> Array:
-    """A plane of probabilities from the field's odds and links. Its other planes must be zero."""
-    probability = np.zeros(field.shape[1:], np.uint8)
+    """A uint8 plane of scores from the field's odds and links, with foreground from 128."""
+    clear(field[SIDEWAYS : SIDEWAYS + 1], strips)
+    scores = np.zeros(field.shape[1:], np.uint8)
     _along_columns(field, strips)
     _along_rows(field, strips)
     _along_columns(field, strips)
-    _believe(field, strips, probability)
-    return probability
+    _believe(field, strips, scores)
+    return scores
 
 
 @kernel
@@ -44,15 +38,15 @@ def _along_columns(field: Array, strips: Array) -> None:
     for index in range(len(strips)):
         at = strips[index, 0]
         above, link = at - width, load(field, at + UP_LINK * size)
-        told = load(field, above) - 1 + load(field, above + DOWN * size)
-        told += ACROSS * load(field, above + SIDEWAYS * size)
-        store(field, at + DOWN * size, min(max(told, 0 - link), link))
+        message = load(field, above) - 1 + load(field, above + DOWN * size)
+        message += TUNING.crossing_weight * load(field, above + SIDEWAYS * size)
+        store(field, at + DOWN * size, min(max(message, 0 - link), link))
         at = strips[len(strips) - 1 - index, 0]
         below = at + width
         link = load(field, below + UP_LINK * size)
-        told = load(field, below) - 1 + load(field, below + UP * size)
-        told += ACROSS * load(field, below + SIDEWAYS * size)
-        store(field, at + UP * size, min(max(told, 0 - link), link))
+        message = load(field, below) - 1 + load(field, below + UP * size)
+        message += TUNING.crossing_weight * load(field, below + SIDEWAYS * size)
+        store(field, at + UP * size, min(max(message, 0 - link), link))
 
 
 @kernel
@@ -61,8 +55,8 @@ def _along_rows(field: Array, strips: Array) -> None:
     for index in range(len(strips)):
         at = strips[index, 0]
         vertical = load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(field, at + SCRATCH * size, load(field, at) - 1 + ACROSS * vertical)
-    own, link, out = field[SCRATCH].ravel(), field[LEFT_LINK].ravel(), field[SIDEWAYS].ravel()
+        store(field, at + OWN * size, load(field, at) - 1 + TUNING.crossing_weight * vertical)
+    own, link, out = field[OWN].ravel(), field[LEFT_LINK].ravel(), field[SIDEWAYS].ravel()
     first = 0
     while first < len(strips):
         last = first
@@ -82,31 +76,55 @@ def _along_rows(field: Array, strips: Array) -> None:
 
 
 @kernel
-def _believe(field: Array, strips: Array, probability: Array) -> None:
+def _believe(field: Array, strips: Array, scores: Array) -> None:
     size = field.shape[1] * field.shape[2]
     for index in range(len(strips)):
         at = strips[index, 0]
         belief = load(field, at) - 1 + load(field, at + SIDEWAYS * size)
         belief += load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(probability, at, min(max(128 + LEVELS_PER_ODDS * belief, 0), 255))
+        store(scores, at, min(max(128 + TUNING.score_per_odds * belief, 0), 255))
+
+
+@inline
+def _sorted(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes, Lanes]:
+    low, high = min(a, b), max(a, b)
+    return min(low, c), max(low, min(high, c)), max(high, c)
+
+
+@inline
+def _sorted_row(scores: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
+    return _sorted(load(scores, at - 1), load(scores, at), load(scores, at + 1))
 
 
 @kernel
-def busy_tiles(probability: Array, strips: Array) -> Array:
-    """The tiles that hold foreground."""
-    height, width = probability.shape
-    busy = np.zeros(height // TILE * (width // TILE), np.uint8)
+def median_filtered(scores: Array, strips: Array) -> Array:
+    """The 3 × 3 median of a uint8 plane within the strips, and 0 outside them."""
+    width, filtered = scores.shape[1], np.zeros_like(scores)
     for index in range(len(strips)):
-        busy[strips[index, 1]] |= total(load(probability, strips[index, 0]) > 127) > 0
-    return busy.reshape(height // TILE, width // TILE)
+        at = strips[index, 0]
+        a, b = _sorted_row(scores, at - width), _sorted_row(scores, at)
+        c = _sorted_row(scores, at + width)
+        low, high = max(max(a[0], b[0]), c[0]), min(min(a[2], b[2]), c[2])
+        store(filtered, at, _sorted(low, _sorted(a[1], b[1], c[1])[1], high)[1])
+    return filtered
+
+
+@kernel
+def occupied_tiles(scores: Array, strips: Array) -> Array:
+    """1 for the tiles that hold foreground."""
+    height, width = scores.shape
+    occupied = np.zeros(height // TILE * (width // TILE), np.uint8)
+    for index in range(len(strips)):
+        occupied[strips[index, 1]] |= total(load(scores, strips[index, 0]) > 127) > 0
+    return occupied.reshape(height // TILE, width // TILE)
 
 
 @kernel
 def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Array) -> Array:
-    """Probabilities for the `near` tiles: weak evidence is kept for fusion, and a pixel on an
+    """Scores for the `near` tiles: weak evidence is kept for fusion, and a pixel on an
     outline gets the share of it that the object covers, so that outlines scale up sharply."""
     width, tiles = decided.shape[1], near.ravel()
-    probability = np.zeros_like(decided)
+    scores = np.zeros_like(decided)
     for index in range(len(strips)):
         at = strips[index, 0]
         if not tiles[strips[index, 1]]:
@@ -115,18 +133,21 @@ def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Ar
         for step in (-1, 1, -width, width):
             foreground = load(decided, at + step) > 127
             neighbours += foreground
-            inside = max(load(strength, at + step), 0.9 * load(strength, at + 2 * step))
+            inside = max(
+                load(strength, at + step),
+                TUNING.second_neighbour_weight * load(strength, at + 2 * step),
+            )
             peak = max(peak, inside * foreground)
             odds += load(field, at + step)
         odds = min(odds * 0.25, load(field, at)) - 1
-        own = min(load(decided, at), BORROWED + 400 * max(load(field, at) - 1, 0))
-        own = max(own, min(1 - odds / WEAKEST_DOUBT, 1) * STRONGEST_DOUBT)
-        cover = min(load(strength, at) * FULL_COVER / (peak + 1), 255)
+        own = min(
+            load(decided, at),
+            TUNING.borrowed_score + TUNING.own_score_per_odds * max(load(field, at) - 1, 0),
+        )
+        own = max(own, min(1 - odds / TUNING.weakest_odds, 1) * TUNING.weak_score)
+        cover = min(load(strength, at) * TUNING.full_cover_score / (peak + 1), 255)
         inner = (own > 127) * (neighbours < 3.5)
         outer = (own < 127.5) * (neighbours > 0.5)
-        store(
-            probability,
-            at,
-            own + inner * (min(cover, min(own + 20, 255)) - own) + outer * (min(cover, 127) - own),
-        )
-    return probability
+        inner_score = min(cover, min(own + TUNING.outline_gain_score, 255))
+        store(scores, at, own + inner * (inner_score - own) + outer * (min(cover, 127) - own))
+    return scores

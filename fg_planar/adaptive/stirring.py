@@ -11,12 +11,7 @@ from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_planar.adaptive.lanes import Lanes, load, spread, total
 from fg_planar.adaptive.tiles import TILE
-
-LEAST_DETAIL = 5.0
-LEVEL_SHARE = 0.6
-CONTRAST = 1.6
-MARGIN = 0.5
-STRAYS = 2
+from fg_planar.adaptive.tuning import TUNING
 
 
 @inline
@@ -29,7 +24,11 @@ def _luma(planes: Array, at: int) -> Lanes:
 
 @kernel
 def drop_stirred(frame: Array, mean: Array, gains: Array, changed: Array) -> Array:
-    """Clear the `changed` tiles whose luma shows the background's texture, barely moved."""
+    """Clear the `changed` tiles whose luma shows the background's texture, barely moved.
+
+    Also clears a changed tile that has more stirred neighbours than changed ones. `frame` and
+    `mean` are three planes each, and `gains` is `Light.gains`. Returns 1 for the stirred tiles.
+    """
     width, columns, count = frame.shape[2], changed.shape[1], TILE * TILE
     stirred = np.zeros_like(changed)
     for row in range(1, len(changed) - 1):
@@ -48,12 +47,12 @@ def drop_stirred(frame: Array, mean: Array, gains: Array, changed: Array) -> Arr
             variance = total(known_power) / count - before * before
             ratio = (total(seen_power) / count - now * now) / variance
             if (
-                variance < LEAST_DETAIL**2
-                or (now - before) ** 2 > LEVEL_SHARE**2 * variance
-                or not 1 / CONTRAST**2 < ratio < CONTRAST**2
+                variance < TUNING.stir_detail_levels**2
+                or (now - before) ** 2 > TUNING.stir_level_share**2 * variance
+                or not 1 / TUNING.stir_contrast_ratio**2 < ratio < TUNING.stir_contrast_ratio**2
             ):
                 continue
-            strays, margin = spread(0), MARGIN * variance**0.5
+            strays, margin = spread(0), TUNING.stir_margin_share * variance**0.5
             for at in range(corner, corner + TILE * width, width):
                 low = high = _luma(mean, at)
                 for step in (-1, 1, -width - 1, -width, 1 - width, width - 1, width, width + 1):
@@ -61,7 +60,7 @@ def drop_stirred(frame: Array, mean: Array, gains: Array, changed: Array) -> Arr
                     low, high = min(low, beside), max(high, beside)
                 seen = _luma(frame, at)
                 strays += (seen < low * gain - margin) + (seen > high * gain + margin)
-            stirred[row, column] = total(strays) <= STRAYS
+            stirred[row, column] = total(strays) <= TUNING.stir_strays
     kept = changed & ~stirred
     for row in range(1, len(changed) - 1):
         for column in range(1, columns - 1):

@@ -81,6 +81,16 @@ def clear(planes: Array, strips: Array) -> None:
             store(planes, strips[index, 0] + plane * size, 0)
 
 
+def square(side: int) -> Array:
+    """A structuring element for dilation."""
+    return np.ones((side, side), np.uint8)
+
+
+def pixels_of(tiles: Array) -> Array:
+    """A plane that is 255 on the non-zero tiles."""
+    return ((tiles != 0) * np.uint8(255)).repeat(TILE, axis=0).repeat(TILE, axis=1)
+
+
 def tiles_of(mask: Image) -> Array:
     """1 for the tiles that hold a non-zero pixel of an (H, W) mask."""
     rows, columns = plane_shape(*mask.shape)

@@ -49,15 +49,6 @@ def measure_contrast(now: Array, room: Array, weight: Array, doubted: Array | No
     return Contrast(gain, transmission.clip(0, 1))
 
 
-def relative_detail(levels: Array) -> float:
-    """The mean step between neighbouring tiles, as a share of their mean level.
-
-    Haze lowers it. A turned camera does not, though the transmission falls in both.
-    """
-    steps = np.abs(np.diff(levels, axis=0)).sum() + np.abs(np.diff(levels, axis=1)).sum()
-    return float(steps / (levels.sum() + TUNING.black_levels))
-
-
 def local_gains(now: Array, room: Array, weight: Array) -> Array:
     """(rows, columns, C) smooth gains from the room's tile colours to the frame's."""
     ratios = (now + TUNING.black_levels) / (room + TUNING.black_levels)

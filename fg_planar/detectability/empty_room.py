@@ -28,9 +28,8 @@ class EmptyRoom:
         """Tiles whose background was learned without proof that it is the room."""
         self.patches = self.colours.copy()
         """(rows, columns, C) a second colour for each tile: the last proven patch of light."""
-        self.crossed = np.zeros(self.grid, bool)
-        """Tiles in which confirmed foreground has been seen, and has not been learned."""
-        self.crossing = self.colours.copy()
+        self._crossed = np.zeros(self.grid, bool)
+        self._crossing_colours = self.colours.copy()
         self._vanished = np.zeros(self.grid, bool)
         self._object_colours = np.zeros_like(self.colours)
         self._object_shares = np.zeros(self.grid, np.float32)
@@ -59,14 +58,32 @@ class EmptyRoom:
 
     def update_unproven(self, differs: Array, foreground: Array) -> None:
         """Mark vanished foreground that is not the room, and clear where the room is back."""
-        self.crossed &= ~self._vanished
+        self._crossed &= ~self._vanished
         self.unproven = (self.unproven & (differs | foreground)) | (self._vanished & differs)
         self._vanished[:] = False
 
-    def accept_patch(self, tiles: Array, colours: Array, gains: Array) -> None:
-        """Let these tiles show their present colours, which 3D has proven to be light."""
-        self.patches[tiles] = colours[tiles] / gains[tiles]
+    def unproven_area(self) -> Array:
+        """The unproven tiles with their holes and rims, without isolated ones."""
+        if not self.unproven.any():
+            return self.unproven
+        neighbours = cv2.boxFilter(self.unproven.view(np.uint8), -1, (3, 3), normalize=False)
+        return grown(closed(self.unproven & (neighbours >= TUNING.fewest_tiles)))
+
+    def accept_patch(self, tiles: Array, colours: Array) -> None:
+        """Let tiles show these colours, given in the room's light, which 3D has proven a patch."""
+        self.patches[tiles] = colours[tiles]
         self.unproven &= ~tiles
+
+    def note_crossing(self, tiles: Array, colours: Array) -> None:
+        """Note that tiles hold confirmed foreground of these colours, in the room's light."""
+        self._crossed |= tiles
+        self._crossing_colours[tiles] = colours[tiles]
+
+    def passed(self, colours: Array, gains: Array, foreground: Array) -> Array:
+        """The tiles that confirmed foreground has left since the last call."""
+        left = self._crossed & ~foreground
+        self._crossed &= foreground
+        return left & differ(colours, gains, self._crossing_colours, self._crossing_colours)
 
     def accept_view(self, tiles: Array, background: Image, weight: Array) -> None:
         """Take these tiles of the model's (H, W, C) background as the room.
@@ -77,18 +94,6 @@ class EmptyRoom:
         where = tile_pixels(tiles, background.shape)[..., None]
         self.set_image(np.where(where, _lit(background, 1 / gains), self.image))
         self.unproven &= ~tiles
-
-    def returned_regions(self, doubted: Array, visible: Array, returned: Array) -> Array:
-        """The `doubted` regions, with their rims, in most of which the room is `visible`.
-
-        It must have `returned`, as foreground, in a few tiles, or there is nothing to put right.
-        """
-        regions = grown(grown(closed(doubted)))
-        count, labels = cv2.connectedComponents(regions.view(np.uint8))
-        sizes = np.bincount(labels[doubted], minlength=count)
-        shown = np.bincount(labels[doubted & visible], minlength=count)
-        hits = np.bincount(labels[doubted & returned], minlength=count)
-        return ((hits >= TUNING.fewest_tiles) & (shown >= TUNING.returned_share * sizes))[labels]
 
     def lit_like(self, colours: Array, weight: Array) -> Image:
         """The picture under the light of other tile colours, judged where `weight` is high."""

@@ -30,8 +30,14 @@ def tile_means(image: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) ->
 
 
 def tile_shares(mask: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) -> Array:
-    """(rows, columns) float32 share, 0 to 1, of each tile that an (H, W) 0/255 mask covers."""
+    """(rows, columns) float32 share, 0 to 1, of each tile's pixels that are 128 and up."""
+    mask = cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1]
     return tile_means(mask[..., None], grid, shift)[..., 0] * np.float32(1 / 255)
+
+
+def equal_to(image: Image, level: int) -> Image:
+    """(H, W) 255 where an image has this level."""
+    return cv2.inRange(image, (level,), (level,))
 
 
 def tile_pixels(tiles: Array, size: tuple[int, ...]) -> Image:

@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 
 class DetectabilityTuning(NamedTuple):
+    """Each constant with its unit and reason."""
+
     # Tiles, and how often they are assessed
     tile_px: int = 8
     """Small beside a person, and large enough to average noise and a pixel of shake away."""

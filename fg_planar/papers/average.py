@@ -7,7 +7,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers.base import PaperModel
 from fg_planar.papers.pixels import differs, interleaved, planes
 
@@ -27,20 +27,22 @@ class TemporalAverage(PaperModel):
         for seen, frame in enumerate(frames, start=1):
             blend(self.mean, planes(frame), everywhere, 1 / seen)
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Threshold the difference."""
-        return Reading(image, differs(image, self.reference(), self.options.difference))
+        return Classification(image, differs(image, self.reference(), self.options.difference))
 
     def reference(self) -> Image:
         """The mean, rounded."""
         return interleaved(self.mean)
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
-        weight = self._weight(1.0, reading, feedback)
-        blend(self.mean, planes(reading.image), weight, self._rate(elapsed_s))
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
+        weight = self._weight(1.0, classification, feedback)
+        blend(self.mean, planes(classification.image), weight, self._rate(elapsed_s))
 
-    def _adopt(self, reading: Reading, where: Array) -> None:
-        np.copyto(self.mean, planes(reading.image), where=where)
+    def _adopt(self, classification: Classification, where: Array) -> None:
+        np.copyto(self.mean, planes(classification.image), where=where)
 
 
 @kernel

@@ -14,13 +14,12 @@ from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_core.settings.papers import PaperSettings
 from fg_planar.feedback import background_weight
-from fg_planar.model import BackgroundModel, Reading, Shape, checked
+from fg_planar.model import BackgroundModel, Classification, Shape, checked
 from fg_planar.papers.error_rates import ErrorRates, cube_rates
 from fg_planar.papers.pixels import differs, median_of
+from fg_planar.tuning import TUNING
 
-ADOPT_AFTER_S = 0.6
-SHADE_SHARE = 0.1
-_SOLID = np.ones((7, 7), np.uint8)
+_SOLID = np.ones((TUNING.passer_by_px,) * 2, np.uint8)
 
 
 class PaperModel(BackgroundModel):
@@ -30,7 +29,7 @@ class PaperModel(BackgroundModel):
 
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
-        self._denied_s = np.zeros(shape[:2], np.float32)
+        self._refuted_s = np.zeros(shape[:2], np.float32)
 
     @property
     def options(self) -> PaperSettings:
@@ -48,37 +47,39 @@ class PaperModel(BackgroundModel):
 
     def learn(
         self,
-        reading: Reading,
+        classification: Classification,
         feedback: Image | None,
         elapsed_s: float,
         withheld: Image | None = None,
     ) -> None:
-        """The paper's update. Graded feedback also has foreground that 3D denies taken in whole.
+        """The paper's update. Graded feedback also has foreground that 3D refutes taken in whole.
 
         At the papers' rates that would take many seconds, and a locked model might never do it.
         """
         if withheld is not None:
             feedback = np.maximum(withheld, np.uint8(NO_OPINION) if feedback is None else feedback)
-        self._update(reading, feedback, elapsed_s)
+        self._update(classification, feedback, elapsed_s)
         if feedback is not None and self.settings.feedback_rule == "graded":
             due = np.empty(self.shape[:2], np.bool_)
-            if _count_denial(reading.probability, feedback, elapsed_s, self._denied_s, due):
-                self._adopt(reading, due)
+            if _count_refuted(
+                classification.probability, feedback, elapsed_s, self._refuted_s, due
+            ):
+                self._adopt(classification, due)
 
     def adopt_as_empty(self, image: Image) -> None:
         """Take in whatever is foreground."""
-        reading = self.classify(image)
-        self._adopt(reading, reading.probability >= 128)
+        classification = self.classify(image)
+        self._adopt(classification, classification.probability >= 128)
 
     def replace_background(self, image: Image, where: Image) -> None:
         """Take in the image's colours where they are foreground."""
-        reading = self.classify(image)
-        self._adopt(reading, (reading.probability >= 128) & (where > 0))
+        classification = self.classify(image)
+        self._adopt(classification, (classification.probability >= 128) & (where > 0))
 
-    def least_contrast(self, reading: Reading, levels: Array) -> Array:
+    def least_contrast(self, classification: Classification, levels: Array) -> Array:
         """From the range of levels that the miss rate stands for (4.24), and from shadows."""
         threshold = 128 * self.error_rates().miss ** (1 / self.shape[2])
-        return np.hypot(threshold, SHADE_SHARE * (self.settings.shadows != "off") * levels)
+        return np.hypot(threshold, TUNING.shading_share * (self.settings.shadows != "off") * levels)
 
     def state(self) -> dict[str, Array]:
         """The stored arrays, not copied."""
@@ -103,31 +104,38 @@ class PaperModel(BackgroundModel):
         return cube_rates(sigmas, self.options.difference / self.options.min_sigma)
 
     @abstractmethod
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
         """One step of the paper's update."""
 
     @abstractmethod
-    def _adopt(self, reading: Reading, where: Array) -> None:
+    def _adopt(self, classification: Classification, where: Array) -> None:
         """Make the frame's colours background at once, where (H, W) `where` is true."""
 
     def _rate(self, elapsed_s: float) -> float:
         """The papers' α."""
         return -math.expm1(-elapsed_s / self.options.memory_s)
 
-    def _weight(self, own: Array | float, reading: Reading, feedback: Image | None) -> Array:
-        return background_weight(own, reading.probability, feedback, self.settings.feedback_rule)
+    def _weight(
+        self, own: Array | float, classification: Classification, feedback: Image | None
+    ) -> Array:
+        return background_weight(
+            own, classification.probability, feedback, self.settings.feedback_rule
+        )
 
 
 @kernel
-def _count_denial(
-    probability: Image, feedback: Image, elapsed_s: float, denied_s: Array, due: Array
+def _count_refuted(
+    probability: Image, feedback: Image, elapsed_s: float, refuted_s: Array, due: Array
 ) -> int:
+    """Add up for how long each foreground pixel has been refuted, and count those now `due`."""
     count = 0
     for y in range(due.shape[0]):
         for x in range(due.shape[1]):
-            denial = (1 - feedback[y, x] / NO_OPINION) * (probability[y, x] >= 128)
-            total_s = denied_s[y, x] + denial * elapsed_s if denial > 0 else 0.0
-            due[y, x] = total_s >= ADOPT_AFTER_S
-            denied_s[y, x] = 0.0 if total_s >= ADOPT_AFTER_S else total_s
-            count += total_s >= ADOPT_AFTER_S
+            refuted = (1 - feedback[y, x] / NO_OPINION) * (probability[y, x] >= 128)
+            total_s = refuted_s[y, x] + refuted * elapsed_s if refuted > 0 else 0.0
+            due[y, x] = total_s >= TUNING.adopt_after_s
+            refuted_s[y, x] = 0.0 if total_s >= TUNING.adopt_after_s else total_s
+            count += total_s >= TUNING.adopt_after_s
     return count

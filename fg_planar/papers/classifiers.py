@@ -8,9 +8,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.settings.papers import PaperSettings
 from fg_planar.papers.error_rates import ErrorRates, break_even_density, cube_rates, density_rates
-
-CLEAR_BELOW = 16
-"""Grey pixels never reach a posterior of 0 by themselves, and fusion skips only those that do."""
+from fg_planar.tuning import TUNING
 
 
 def classify(density: Array, deviation2: Array, channels: int, options: PaperSettings) -> Image:
@@ -21,7 +19,7 @@ def classify(density: Array, deviation2: Array, channels: int, options: PaperSet
     if options.classifier == "threshold":
         return np.less(density, limit).view(np.uint8) * np.uint8(255)
     posterior = cv2.convertScaleAbs(255 * limit / (density + limit))
-    return cv2.threshold(posterior, CLEAR_BELOW - 1, 0, cv2.THRESH_TOZERO)[1]
+    return cv2.threshold(posterior, TUNING.clear_posterior - 1, 0, cv2.THRESH_TOZERO)[1]
 
 
 def background_posterior(density: Array, channels: int, options: PaperSettings) -> Array:

@@ -9,15 +9,16 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import NO_OPINION
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers import subspace
 from fg_planar.papers.base import PaperModel
 from fg_planar.papers.error_rates import ErrorRates, cube_rates
 from fg_planar.papers.pixels import differs
+from fg_planar.tuning import TUNING
 
 
 class EigenModel(PaperModel):
-    """An eigenspace for each block. A reading's notes hold the frame's hypothesis of background."""
+    """An eigenspace for each block. A classification's `details` are its hypothesis."""
 
     stored: tuple[str, ...] = ("mean", "basis", "hypothesis")
 
@@ -34,9 +35,9 @@ class EigenModel(PaperModel):
         """The hypothesis for the latest frame that was learned."""
         return self.hypothesis
 
-    def _adopt(self, reading: Reading, where: Array) -> None:
+    def _adopt(self, classification: Classification, where: Array) -> None:
         change = np.zeros(self.shape, np.float32)
-        change[where] = reading.image[where].astype(np.float32) - self.hypothesis[where]
+        change[where] = classification.image[where].astype(np.float32) - self.hypothesis[where]
         self.mean += self._to_blocks(change)
 
     def _to_blocks(self, image: Array) -> Array:
@@ -77,19 +78,20 @@ class AdaptiveEigen(EigenModel):
         everywhere = np.ones(self.shape[:2], np.float32)
         for seen, frame in enumerate(frames[1:], start=1):
             self._step(frame, frame, everywhere, seen)
-        self.hypothesis = self.classify(frames[-1]).notes
+        self.hypothesis = self.classify(frames[-1]).details
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Threshold the difference from the hypothesis against each pixel's variance."""
         hypothesis = self._hypothesise(image)
-        return Reading(image, differs(image, hypothesis, self._limit()), notes=hypothesis)
+        return Classification(image, differs(image, hypothesis, self._limit()), details=hypothesis)
 
     def error_rates(self) -> ErrorRates:
         """Those of the threshold at a typical pixel."""
         options = self.options
         if options.eigen_variance == "global":
             return super().error_rates()
-        sigmas = np.sqrt(self.variance[::16, ::16].mean(axis=(0, 1)) + options.min_sigma**2)
+        pitch = TUNING.typical_pitch_px
+        sigmas = np.sqrt(self.variance[::pitch, ::pitch].mean(axis=(0, 1)) + options.min_sigma**2)
         return cube_rates(sigmas.tolist(), options.deviations)
 
     def _hypothesise(self, image: Image, trust: Array | None = None) -> Image:
@@ -111,17 +113,19 @@ class AdaptiveEigen(EigenModel):
         limits = _limits(variance.ravel(), options.min_sigma**2, options.deviations)
         return limits.reshape(self.shape)
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
-        weight, hypothesis = self._weight(1.0, reading, feedback), reading.notes
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
+        weight, hypothesis = self._weight(1.0, classification, feedback), classification.details
         if feedback is not None:
             if self.settings.feedback_rule == "graded":
-                # What 3D denies will go into the mean. In the basis it would come and go.
-                weight *= (reading.probability < 128) | (feedback == NO_OPINION)
-            # Fitted to an object's pixels too, the stand-in for them would teach the object.
+                # What 3D refutes will go into the mean. In the basis it would come and go.
+                weight *= (classification.probability < 128) | (feedback == NO_OPINION)
+            # Fitted to an object's pixels too, the stand-in for them would hold the object.
             trust = self._to_blocks(cv2.merge([weight] * self.shape[2]))
-            hypothesis = self._hypothesise(reading.image, trust)
+            hypothesis = self._hypothesise(classification.image, trust)
         tau = min(float(self.seen[0]), max(self.options.memory_s / elapsed_s, 1.0))
-        self._step(reading.image, hypothesis, weight, tau)
+        self._step(classification.image, hypothesis, weight, tau)
         self.hypothesis = hypothesis
 
     def _step(self, image: Image, hypothesis: Image, weight: Array, tau: float) -> None:
@@ -158,21 +162,27 @@ class StaticEigen(EigenModel):
         mixing = (vectors[:, strongest] / np.sqrt(spectrum[strongest])).T.astype(np.float32)
         for part in parts:
             self.basis[0, : len(mixing), part] = mixing @ (stack[:, part] - self.mean[0, part])
-        self.hypothesis = self.classify(frames[-1]).notes
+        self.hypothesis = self.classify(frames[-1]).details
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Threshold the difference from the image's projection."""
         coefficients = subspace.project(self.mean, self.basis, self._to_blocks(image))
         hypothesis = self._to_image(subspace.compose(self.mean, self.basis, coefficients))
-        return Reading(image, differs(image, hypothesis, self.options.difference), notes=hypothesis)
+        return Classification(
+            image, differs(image, hypothesis, self.options.difference), details=hypothesis
+        )
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
         """Alone it learns nothing. Feedback has it learn into the mean what 3D calls background."""
-        self.hypothesis = reading.notes
+        self.hypothesis = classification.details
         if feedback is not None:
-            rate = self._weight(0.0, reading, feedback) * np.float32(self._rate(elapsed_s))
+            rate = self._weight(0.0, classification, feedback) * np.float32(self._rate(elapsed_s))
             rates = cv2.merge([rate] * self.shape[2]).ravel()
-            _shift(self.mean[0], reading.image.ravel(), reading.notes.ravel(), rates)
+            _shift(
+                self.mean[0], classification.image.ravel(), classification.details.ravel(), rates
+            )
 
 
 @kernel

@@ -5,7 +5,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.settings import CameraSettings
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers import classifiers
 from fg_planar.papers.densities import MIN_WEIGHT, em_step, mixture_density
 from fg_planar.papers.error_rates import ErrorRates
@@ -19,14 +19,14 @@ class Mixture(ModeModel):
     def __init__(self, settings: CameraSettings, shape: Shape, count: int | None = None) -> None:
         super().__init__(settings, shape, count or settings.papers.modes, variances=shape[2])
 
-    def classify(self, image: Image) -> Reading:
-        """The reading's notes hold the density of background under all modes."""
+    def classify(self, image: Image) -> Classification:
+        """The classification's details hold the density of background under all modes."""
         options = self.options
         density, counted, deviation2 = self._densities(
             planes(image), options.probation_weight * options.renew
         )
         probability = classifiers.classify(counted, deviation2, self.shape[2], options)
-        return Reading(image, probability, notes=density)
+        return Classification(image, probability, details=density)
 
     def error_rates(self) -> ErrorRates:
         """Those of the classifier at a typical pixel."""
@@ -42,16 +42,18 @@ class Mixture(ModeModel):
         own = classifiers.background_posterior(density, self.shape[2], self.options)
         self._step(image, own, rate, unexplained=own < 0.5)
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
         options = self.options
-        own = classifiers.background_posterior(reading.notes, self.shape[2], options)
+        own = classifiers.background_posterior(classification.details, self.shape[2], options)
         unexplained = None
         if options.renew:
-            unexplained = (own < 0.5) & (self._weight(1.0, reading, feedback) > 0)
+            unexplained = (own < 0.5) & (self._weight(1.0, classification, feedback) > 0)
         if options.rate_smoothing_px:
             own = cv2.GaussianBlur(own, (0, 0), options.rate_smoothing_px)
-        weight = self._weight(own, reading, feedback)
-        self._step(planes(reading.image), weight, self._rate(elapsed_s), unexplained)
+        weight = self._weight(own, classification, feedback)
+        self._step(planes(classification.image), weight, self._rate(elapsed_s), unexplained)
 
     def _step(self, image: Image, weight: Array, rate: float, unexplained: Array | None) -> None:
         options = self.options

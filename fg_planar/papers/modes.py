@@ -8,12 +8,10 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers.base import PaperModel
 from fg_planar.papers.pixels import interleaved, median_of, planes
-
-FIRST_SIGMA = 10.0
-NEW_SIGMA = 15.0
+from fg_planar.tuning import TUNING
 
 
 class ModeModel(PaperModel):
@@ -36,7 +34,9 @@ class ModeModel(PaperModel):
         self.modes[:] = 0
         self.modes[:, 0, 0] = 1
         self.modes[:, 0, 1 : 1 + channels] = median_of(frames).transpose(0, 2, 1)
-        self.modes[:, :, 1 + channels :] = self._variance(max(FIRST_SIGMA, self.options.min_sigma))
+        self.modes[:, :, 1 + channels :] = self._variance(
+            max(TUNING.first_sigma_levels, self.options.min_sigma)
+        )
         for seen, frame in enumerate(frames[1:], start=2):
             self._train_on(planes(frame), 1 / seen)
 
@@ -55,18 +55,20 @@ class ModeModel(PaperModel):
 
     def _typical_sigmas(self) -> list[float]:
         """For each channel, over a sparse lattice of pixels and weighted by mode."""
-        lattice = self.modes[::16, :, :, ::16]
+        lattice = self.modes[:: TUNING.typical_pitch_px, :, :, :: TUNING.typical_pitch_px]
         variances = (lattice[:, :, :1] * lattice[:, :, 1 + self.shape[2] :]).sum(axis=1)
         return np.sqrt(variances.mean(axis=(0, 2)) / self._pooled).repeat(self._pooled).tolist()
 
     def _renew(self, image: Image, where: Array, weight: float) -> None:
         """Replace the lightest mode by a broad one at the colour of the (C, H, W) image."""
-        variance = self._variance(max(NEW_SIGMA, self.options.min_sigma))
+        variance = self._variance(max(TUNING.new_sigma_levels, self.options.min_sigma))
         _replace_lightest(self.modes, image, where, weight, variance)
 
-    def _adopt(self, reading: Reading, where: Array) -> None:
+    def _adopt(self, classification: Classification, where: Array) -> None:
         variance = self._variance(self.options.min_sigma)
-        _replace_lightest(self.modes, planes(reading.image), where, 0.55, variance)
+        _replace_lightest(
+            self.modes, planes(classification.image), where, TUNING.adopted_weight, variance
+        )
 
 
 @kernel

@@ -7,6 +7,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_planar.median import medians
+from fg_planar.tuning import TUNING
 
 
 def planes(image: Image) -> Image:
@@ -31,8 +32,8 @@ def _whole(limit: Image | float) -> Image:
 
 
 def median_of(frames: Sequence[Image]) -> Image:
-    """(H, W, C) median of up to 15 of `frames`."""
-    rows = [planes(frame).transpose(1, 0, 2) for frame in evenly(frames, 15)]
+    """(H, W, C) median of an even choice of `frames`."""
+    rows = [planes(frame).transpose(1, 0, 2) for frame in evenly(frames, TUNING.median_frames)]
     return median_image(np.ascontiguousarray(np.stack(rows, axis=1)))
 
 

@@ -10,12 +10,13 @@ from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
 from fg_planar.median import medians
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers import classifiers
 from fg_planar.papers.base import PaperModel
 from fg_planar.papers.densities import sample_density
 from fg_planar.papers.error_rates import ErrorRates
 from fg_planar.papers.pixels import differs, evenly, median_image, planes
+from fg_planar.tuning import TUNING
 
 SIGMA_PER_STEP = 1 / (0.6745 * math.sqrt(2))
 """σ of Gaussian noise over the median size of the step from one sample to the next."""
@@ -53,58 +54,61 @@ class SampleModel(PaperModel):
         return self._median
 
     @abstractmethod
-    def _own_weight(self, reading: Reading) -> Array | float:
+    def _own_weight(self, classification: Classification) -> Array | float:
         """Where the model, left alone, takes a sample."""
 
     def _summarise(self) -> None:
         self._median = median_image(self.samples)
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
         interval_s = self.options.memory_s / self.samples.shape[1]
         self.waited_s += elapsed_s
         if self.waited_s[0] < interval_s - 1e-9:
             return
         self.waited_s[0] = min(self.waited_s[0] - interval_s, interval_s)
-        self.credit += self._weight(self._own_weight(reading), reading, feedback)
+        self.credit += self._weight(self._own_weight(classification), classification, feedback)
         taken = self.credit >= 1
         self.credit -= taken
-        _push(self.samples, planes(reading.image), taken, 1)
+        _push(self.samples, planes(classification.image), taken, 1)
         self._summarise()
 
-    def _adopt(self, reading: Reading, where: Array) -> None:
-        _push(self.samples, planes(reading.image), where, self.samples.shape[1] // 2 + 1)
-        self._median = np.where(where[..., None], reading.image, self._median)
+    def _adopt(self, classification: Classification, where: Array) -> None:
+        _push(self.samples, planes(classification.image), where, self.samples.shape[1] // 2 + 1)
+        self._median = np.where(where[..., None], classification.image, self._median)
 
 
 class TemporalMedian(SampleModel):
     """Foreground is what differs from the median of the samples."""
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Threshold the difference."""
-        return Reading(image, differs(image, self._median, self.options.difference))
+        return Classification(image, differs(image, self._median, self.options.difference))
 
-    def _own_weight(self, reading: Reading) -> float:
+    def _own_weight(self, classification: Classification) -> float:
         return 1.0
 
 
 class KernelDensity(SampleModel):
     """A Gaussian on every sample, with a bandwidth for each pixel and channel."""
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Classify by the density, or by the nearest sample."""
         measure, options = np.empty(self.shape[:2], np.float32), self.options
         nearest = options.classifier == "exception"
         sample_density(self.samples, self._precisions, planes(image), nearest, measure)
-        return Reading(image, classifiers.classify(measure, measure, self.shape[2], options))
+        return Classification(image, classifiers.classify(measure, measure, self.shape[2], options))
 
     def error_rates(self) -> ErrorRates:
         """Those of the classifier at a typical pixel."""
-        sigmas = (self._precisions[::16, :, ::16] ** -0.5).mean(axis=(0, 2))
+        pitch = TUNING.typical_pitch_px
+        sigmas = (self._precisions[::pitch, :, ::pitch] ** -0.5).mean(axis=(0, 2))
         return classifiers.classifier_rates(sigmas.tolist(), self.options)
 
-    def _own_weight(self, reading: Reading) -> Array | float:
+    def _own_weight(self, classification: Classification) -> Array | float:
         # One sample of a passer-by would hide everything of that colour for all of `memory_s`.
-        return 1.0 if self.options.renew else reading.probability < 128
+        return 1.0 if self.options.renew else classification.probability < 128
 
     def _summarise(self) -> None:
         super()._summarise()

@@ -5,13 +5,12 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
 from fg_core.settings import CameraSettings
-from fg_planar.model import Reading, Shape
+from fg_planar.model import Classification, Shape
 from fg_planar.papers.error_rates import ErrorRates, ball_rates
 from fg_planar.papers.modes import ModeModel
 from fg_planar.papers.pixels import planes
+from fg_planar.tuning import TUNING
 
-MODE_SPEEDUP = 5.0
-"""ρ / α. At the default α and 25 fps it gives the ρ of 0.01 that thesis §4.5 found best."""
 _ZERO, _ONE = np.float32(0), np.float32(1)
 _MIN_WEIGHT = np.float32(1e-6)
 
@@ -22,11 +21,11 @@ class StaufferGrimson(ModeModel):
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape, settings.papers.modes, variances=1)
 
-    def classify(self, image: Image) -> Reading:
+    def classify(self, image: Image) -> Classification:
         """Background is what matches one of the first B modes (2.13)."""
         mask, options = np.empty(self.shape[:2], np.uint8), self.options
         _classify(self.modes, planes(image), options.deviations, options.background_share, mask)
-        return Reading(image, mask)
+        return Classification(image, mask)
 
     def error_rates(self) -> ErrorRates:
         """Those of the match at a typical pixel."""
@@ -35,10 +34,12 @@ class StaufferGrimson(ModeModel):
     def _train_on(self, image: Image, rate: float) -> None:
         self._step(image, np.ones(self.shape[:2], np.float32), rate, rate, False)
 
-    def _update(self, reading: Reading, feedback: Image | None, elapsed_s: float) -> None:
-        alpha, rho = self._rate(elapsed_s), self._rate(MODE_SPEEDUP * elapsed_s)
-        weight, by_likelihood = self._weight(1.0, reading, feedback), self.options.mode_rate
-        self._step(planes(reading.image), weight, alpha, rho, by_likelihood == "likelihood")
+    def _update(
+        self, classification: Classification, feedback: Image | None, elapsed_s: float
+    ) -> None:
+        alpha, rho = self._rate(elapsed_s), self._rate(TUNING.mode_speedup * elapsed_s)
+        weight, by_likelihood = self._weight(1.0, classification, feedback), self.options.mode_rate
+        self._step(planes(classification.image), weight, alpha, rho, by_likelihood == "likelihood")
 
     def _step(self, image: Image, weight: Array, alpha: float, rho: float, scaled: bool) -> None:
         unmatched = np.empty(self.shape[:2], np.bool_)

@@ -8,10 +8,9 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
+from fg_planar.tuning import TUNING
 
-PLAUSIBLE_DEVIATIONS = 3.0
 _LEAST_EIGENVALUE = 1e-6
-_NOISE_VARIANCE = 25.0
 
 
 def fit(
@@ -32,10 +31,10 @@ def fit(
     weighted, ridge = rows, np.full(eigenvalues.shape, 1e-12)
     if trust is not None:
         weighted = rows * np.take_along_axis(trust, picks, axis=1)[:, None]
-        ridge = _NOISE_VARIANCE / (eigenvalues + _LEAST_EIGENVALUE)
+        ridge = TUNING.eigen_noise_variance / (eigenvalues + _LEAST_EIGENVALUE)
     normal = weighted @ rows.transpose(0, 2, 1) + ridge[..., None] * np.eye(basis.shape[1])
     coefficients = np.linalg.solve(normal, weighted @ offsets[..., None])[..., 0]
-    limit = PLAUSIBLE_DEVIATIONS * np.sqrt(eigenvalues)
+    limit = TUNING.plausible_deviations * np.sqrt(eigenvalues)
     return np.clip(coefficients, -limit, limit).astype(np.float32)
 
 
@@ -47,8 +46,8 @@ def update(mean: Array, basis: Array, eigenvalues: Array, values: Array, tau: fl
     the new observation's term has a further factor τ / (τ + 1), as the mean moves towards it.
     """
     count = basis.shape[1]
-    news = _take_residual(mean, basis, values, 1 / (tau + 1))
-    covariance = news[:, :, None] * news[:, None] / (tau + 1)
+    observed = _take_residual(mean, basis, values, 1 / (tau + 1))
+    covariance = observed[:, :, None] * observed[:, None] / (tau + 1)
     covariance[:, range(count), range(count)] += eigenvalues
     spectrum, rotation = np.linalg.eigh(covariance * (tau / (tau + 1)))
     kept = spectrum[:, :0:-1] > _LEAST_EIGENVALUE
@@ -113,7 +112,7 @@ def _dot(a: Array, b: Array) -> np.float32:
 def _take_residual(mean: Array, basis: Array, values: Array, rate: float) -> Array:
     """Move the mean, turn `values` into unit residuals, and return (B, M + 1): b and λ."""
     count = basis.shape[1]
-    news = np.zeros((len(mean), count + 1))
+    observed = np.zeros((len(mean), count + 1))
     for b in range(len(mean)):
         residual = values[b]
         _add_scaled(residual, mean[b], np.float32(-1))
@@ -123,12 +122,12 @@ def _take_residual(mean: Array, basis: Array, values: Array, rate: float) -> Arr
             vector = basis[b, step % count]
             along = _dot(vector, residual)
             _add_scaled(residual, vector, -along)
-            news[b, step % count] += along
+            observed[b, step % count] += along
         length = np.sqrt(_dot(residual, residual))
         usable = length > 1e-2
-        news[b, count] = length * usable
+        observed[b, count] = length * usable
         residual *= np.float32(1 / length if usable else 0)
-    return news
+    return observed
 
 
 @kernel

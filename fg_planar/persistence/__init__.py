@@ -4,8 +4,8 @@ from functools import cache
 
 import numpy as np
 
+from fg_planar.persistence.analysis import PersistenceAnalysis, analyse
 from fg_planar.persistence.record import PersistenceRecord, Snapshot
-from fg_planar.persistence.scene import PersistenceAnalysis, analyse
 from fg_planar.persistence.tree import PartitionTree
 
 __all__ = [

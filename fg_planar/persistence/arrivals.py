@@ -5,15 +5,9 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_planar.persistence import merging
+from fg_planar.persistence.tuning import TUNING
 
 _SQUARE = np.ones((3, 3), np.uint8)
-_DARKEST_SHADOW = 0.45
-_SHADOW_TINT = 0.1
-_SHARP = 0.75
-"""The share of a region's contrast that its outline must show for it to be no shadow."""
-_EDGE_GROWTH, _LEAST_EDGE = 1.3, 10.0
-_CLEAR_SHARE = 0.2
-"""Of an outline. A thing before clutter hides as many edges as it brings, so doubt keeps it."""
 
 
 def arrivals(changed: Array, hidden: Array, born_s: Array, now: Array, before: Array) -> Array:
@@ -24,21 +18,25 @@ def arrivals(changed: Array, hidden: Array, born_s: Array, now: Array, before: A
     that of the passer-by, so it does not count as sharp.
     """
     edge, old_edge = _edges(now), _edges(before)
-    low, high = _extremes((now + 2) / (before + 2))
-    darker = changed & (low > _DARKEST_SHADOW) & (high < 1) & (high - low < _SHADOW_TINT)
+    low, high = _extremes((now + TUNING.black_levels) / (before + TUNING.black_levels))
+    darker = (
+        changed & (low > TUNING.darkest_shadow) & (high < 1) & (high - low < TUNING.shadow_tint)
+    )
     labels = _components(darker)
     contrast = _means(labels, darker, _extremes(np.abs(now - before))[1])
     in_view = cv2.dilate(hidden.view(np.uint8), _SQUARE) == 0
     sharpness = _means(labels, _outline(changed), (edge - old_edge) * in_view)
-    things = opened(changed & ~(darker & (sharpness < _SHARP * contrast)))
-    came = edge > _EDGE_GROWTH * old_edge + _LEAST_EDGE
-    went = old_edge > _EDGE_GROWTH * edge + _LEAST_EDGE
-    # Floor that was uncovered at another time must not take a thing beside it down with it.
-    blending = _means(_by_arrival(things, born_s), _outline(things), ~came) > 1 - _CLEAR_SHARE
+    things = opened(changed & ~(darker & (sharpness < TUNING.sharp_share * contrast)))
+    came = edge > TUNING.edge_ratio * old_edge + TUNING.edge_levels
+    went = old_edge > TUNING.edge_ratio * edge + TUNING.edge_levels
+    # Floor that was uncovered at another time must not count against a thing beside it.
+    blending = (
+        _means(_by_arrival(things, born_s), _outline(things), ~came) > 1 - TUNING.new_outline_share
+    )
     things = opened(things & ~blending)
     labels, outline = _components(things), _outline(things)
     came, went = _means(labels, outline, came), _means(labels, outline, went)
-    return things & (came > _CLEAR_SHARE) & (went - came < _CLEAR_SHARE)
+    return things & (came > TUNING.new_outline_share) & (went - came < TUNING.new_outline_share)
 
 
 def opened(mask: Array) -> Array:
@@ -67,7 +65,7 @@ def _by_arrival(mask: Array, born_s: Array) -> Array:
     """Labels of the connected parts of `mask` that came at about one time."""
     pairs = merging.neighbours(np.arange(mask.size).reshape(mask.shape))
     pairs = pairs[mask.flat[pairs[:, 0]] & mask.flat[pairs[:, 1]]]
-    together = np.abs(born_s.flat[pairs[:, 0]] - born_s.flat[pairs[:, 1]]) < 1.0
+    together = np.abs(born_s.flat[pairs[:, 0]] - born_s.flat[pairs[:, 1]]) < TUNING.same_arrival_s
     return merging.join(mask.size, pairs[together]).reshape(mask.shape)
 
 

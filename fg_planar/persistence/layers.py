@@ -10,8 +10,10 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
+from fg_planar.persistence.tuning import TUNING
 
 DEPTH = 6
+"""The most layers that a pixel keeps."""
 LAYER = np.dtype(
     [
         ("blue", "f4"),
@@ -28,15 +30,8 @@ LAYER = np.dtype(
 
 Colour = tuple[np.float32, np.float32, np.float32]
 
-_CLIPPED = 250
-_MATCH_VARIANCES = np.float32(3**2)
-_LEAST_VARIANCE, _MOST_VARIANCE = np.float32(4.5**2), np.float32(8**2)
-_COLOUR_MEMORY_S = 10.0
-_PASSING_S = 1.0
-"""A layer that was seen for less than this in all belonged to something that went by."""
-_PROOF_S = 1.5
-"""A passer-by may have the colour of a lower layer, but is gone again by this time. The
-longer a layer has been missing, the shorter the glimpse of a lower one that proves it gone."""
+_MATCH_VARIANCES = np.float32(TUNING.match_deviations**2)
+_LEAST_VARIANCE, _MOST_VARIANCE = (np.float32(sigma**2) for sigma in TUNING.sigma_levels)
 
 
 def record_after(seconds: Array | float, time_constant_s: float) -> Array:
@@ -93,16 +88,20 @@ def _place(
 
 
 @kernel
-def _tidy(layers: Array, counts: Array, y: int, x: int, shown: int, time_constant_s: float) -> None:
+def _forget_departed(
+    layers: Array, counts: Array, y: int, x: int, shown: int, time_constant_s: float
+) -> None:
     """Forget the layers above `shown` that have left, and those below that only went by."""
     layer = layers[shown, y, x]
     run_s = layer["run_s"]
     for k in range(counts[y, x] - 1, -1, -1):
         other = layers[k, y, x]
         seen_s, missing_s = other["record"] * time_constant_s, layer["last_s"] - other["last_s"]
-        proven = run_s >= seen_s or (missing_s >= _PROOF_S and run_s * missing_s >= _PROOF_S / 2)
+        proven = run_s >= seen_s or (
+            missing_s >= TUNING.proof_s and run_s * missing_s >= TUNING.proof_s / 2
+        )
         left = k > shown and proven and (shown == 0 or layer["record"] > other["record"])
-        if left or (k < shown and seen_s < _PASSING_S <= run_s):
+        if left or (k < shown and seen_s < TUNING.passing_s <= run_s):
             _drop(layers, counts, y, x, k)
 
 
@@ -132,7 +131,7 @@ def _matches(layer: Array, colour: Colour, clipped: int) -> bool:
 
 
 @inline
-def _levelled(image: Array, gain: Array, y: int, x: int) -> Colour:
+def _without_gain(image: Array, gain: Array, y: int, x: int) -> Colour:
     return (
         np.float32(image[y, x, 0]) / gain[y, x, 0],
         np.float32(image[y, x, 1]) / gain[y, x, 1],
@@ -169,19 +168,19 @@ def observe(
     (old_gain, gain), (before_s, now_s, step_s) = gains, times_s
     alpha, least_rate = (
         -math.expm1(-step_s / time_constant_s),
-        np.float32(step_s / _COLOUR_MEMORY_S),
+        np.float32(step_s / TUNING.colour_memory_s),
     )
     for y in range(counts.shape[0]):
         for x in range(counts.shape[1]):
-            colour, clipped, count = _levelled(image, gain, y, x), 0, counts[y, x]
+            colour, clipped, count = _without_gain(image, gain, y, x), 0, counts[y, x]
             for channel in range(3):
-                clipped |= (image[y, x, channel] >= _CLIPPED) << channel
+                clipped |= (image[y, x, channel] >= TUNING.clipped_levels) << channel
             shown = 0
             while shown < count and not _matches(layers[shown, y, x], colour, clipped):
                 shown += 1
             if shown == count:
                 # A screen or a window stays as it is when the lights change.
-                unlit = _levelled(image, old_gain, y, x)
+                unlit = _without_gain(image, old_gain, y, x)
                 shown = _place(layers, counts, y, x, unlit, times_s, time_constant_s)
                 layer = layers[shown, y, x]
                 layer["blue"], layer["green"], layer["red"] = colour
@@ -193,7 +192,7 @@ def observe(
             rate = min(max(np.float32(alpha) / np.float32(record), least_rate), np.float32(1))
             _learn(layer, colour, clipped, rate)
             if counts[y, x] > 1:
-                _tidy(layers, counts, y, x, shown, time_constant_s)
+                _forget_departed(layers, counts, y, x, shown, time_constant_s)
 
 
 @kernel
@@ -208,7 +207,9 @@ def still_layers(layers: Array, counts: Array, least_record: float) -> Array:
             for k in range(1, counts[y, x]):
                 layer, lower = layers[k, y, x], layers[top, y, x]
                 # A glimpse of a weaker layer below is more likely someone of its colour.
-                trusted = top == 0 or lower["record"] > layer["record"] or lower["run_s"] > _PROOF_S
+                trusted = (
+                    top == 0 or lower["record"] > layer["record"] or lower["run_s"] > TUNING.proof_s
+                )
                 uncovered = trusted and lower["last_s"] > layer["last_s"]
                 if layer["record"] >= least_record and not uncovered:
                     top = k

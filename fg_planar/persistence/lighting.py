@@ -4,11 +4,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-
-_GRID = (16, 12)
-_MIN_AGREEING = 0.35
-_AGREEMENT = 0.08
-_MOST_GAIN = 6.0
+from fg_planar.persistence.tuning import TUNING
 
 
 class Lighting:
@@ -21,32 +17,39 @@ class Lighting:
 
     def fit(self, seen: Image, expected: Array, usable: Array) -> None:
         """Follow the ratio of two (h, w, 3) lattices. If few points agree, keep the last light."""
-        usable = usable & (seen.max(axis=2) < 250) & (expected.min(axis=2) > 12)
-        if np.count_nonzero(usable) < 24:
+        usable = (
+            usable
+            & (seen.max(axis=2) < TUNING.clipped_levels)
+            & (expected.min(axis=2) > TUNING.darkest_levels)
+        )
+        if np.count_nonzero(usable) < TUNING.fewest_points:
             return
         basis = _monomials(*usable.shape)[usable]
         ratios = np.log((seen[usable] + 0.5) / (expected[usable] + 0.5))
         errors = ratios - basis @ self._terms
         shift = np.median(errors, axis=0)
-        if np.abs(shift).max() < 0.01 and np.mean(np.abs(errors) < _AGREEMENT / 2) > 0.75:
+        if (
+            np.abs(shift).max() < TUNING.unchanged_shift
+            and np.mean(np.abs(errors) < TUNING.agreement / 2) > TUNING.unchanged_share
+        ):
             return
         terms = self._terms.copy()
         terms[0] += shift
-        for width in (0.3, 0.15, 0.08, 0.05):
+        for width in TUNING.fit_widths:
             misfit = np.abs(ratios - basis @ terms).max(axis=1)
             weighted = basis.T * np.maximum(1 - (misfit / width) ** 2, 0) ** 2
             # The ridge keeps the light as it was where no point tells otherwise.
             terms += np.linalg.solve(
                 weighted @ basis + np.eye(6), weighted @ (ratios - basis @ terms)
             )
-        agreeing = np.abs(ratios - basis @ terms).max(axis=1) < _AGREEMENT
-        if agreeing.mean() >= _MIN_AGREEING:
+        agreeing = np.abs(ratios - basis @ terms).max(axis=1) < TUNING.agreement
+        if agreeing.mean() >= TUNING.least_agreeing_share:
             self._terms = terms
             self.gain = self._field(*self.gain.shape[:2])
 
     def _field(self, height: int, width: int) -> Array:
-        coarse = np.exp(_monomials(_GRID[1], _GRID[0]) @ self._terms)
-        coarse = np.clip(coarse, 1 / _MOST_GAIN, _MOST_GAIN).astype(np.float32)
+        coarse = np.exp(_monomials(*TUNING.gain_grid) @ self._terms)
+        coarse = np.clip(coarse, 1 / TUNING.most_gain, TUNING.most_gain).astype(np.float32)
         return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
 
 

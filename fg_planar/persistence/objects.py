@@ -7,13 +7,7 @@ from fg_core.arrays import Array
 from fg_core.still import StillObject
 from fg_planar.persistence import merging
 from fg_planar.persistence.tree import PartitionTree
-
-MAX_AREA = 0.4
-"""A change of more of the image than this is a new view, not an object."""
-_AGE_PERCENTILE = 70
-"""A part that was hidden when the object came looks younger than the rest."""
-_INTERLOCKED = 0.25
-_SETTLING = 2.5
+from fg_planar.persistence.tuning import TUNING
 
 
 def find_objects(
@@ -27,7 +21,7 @@ def find_objects(
     of age and of time seen, and `min_area` is a share of the image."""
     areas = tree.sums()
     ages = tree.sums(times_s[0]) / areas
-    least, most = min_area * recent.size, MAX_AREA * recent.size
+    least, most = min_area * recent.size, TUNING.most_area_share * recent.size
     parts = np.array(_parts(tree, tree.sums(recent) == areas, ages, areas, least), np.int64)
     places = tree.paint(parts.tolist())
     groups = _group(places, ages[parts], areas[parts], least)
@@ -41,7 +35,7 @@ def find_objects(
 
 
 def _together(age_s: float, other_s: float) -> bool:
-    return abs(age_s - other_s) <= 1.5 + 0.02 * age_s
+    return abs(age_s - other_s) <= TUNING.together_s + TUNING.together_share * age_s
 
 
 def _parts(
@@ -69,7 +63,10 @@ def _group(places: Array, ages: Array, areas: Array, least: float) -> Array:
     for index in np.argsort(-borders):
         small, large = sorted(divmod(int(keys[index]), count), key=lambda part: areas[part])
         young, old = sorted(ages[[small, large]])
-        interlocked = borders[index] > _INTERLOCKED * perimeters[small] and old < _SETTLING * young
+        interlocked = (
+            borders[index] > TUNING.interlocked_share * perimeters[small]
+            and old < TUNING.settling_ratio * young
+        )
         if areas[small] < least:
             if small not in placed:
                 placed.add(small)
@@ -80,7 +77,7 @@ def _group(places: Array, ages: Array, areas: Array, least: float) -> Array:
 
 
 def _describe(mask: Array, times_s: tuple[Array, Array], size: tuple[int, int]) -> StillObject:
-    age, seen = (float(np.percentile(each[mask], _AGE_PERCENTILE)) for each in times_s)
+    age, seen = (float(np.percentile(each[mask], TUNING.age_percentile)) for each in times_s)
     enlarged = cv2.resize(mask.view(np.uint8), size[::-1], interpolation=cv2.INTER_NEAREST)
     contours, _ = cv2.findContours(enlarged, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
     outline = max(contours, key=cv2.contourArea)[:, 0]

@@ -1,23 +1,19 @@
 """The record that a camera keeps all the time, and the snapshot that is analysed on request."""
 
-import math
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
+from fg_core.clock import FrameClock
 from fg_core.errors import InputError
 from fg_core.settings.persistence import PersistenceSettings
 from fg_planar.base import region_of_interest
 from fg_planar.images import as_frame, fit, same_aspect, scaled
 from fg_planar.persistence import layers
 from fg_planar.persistence.lighting import Lighting
-
-INTERVAL_S = 0.2
-RECORD_PIXELS = 150_000
-TREE_PIXELS = 600_000
-_LEAST_CONTRAST = 10.0
+from fg_planar.persistence.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,28 +48,28 @@ class PersistenceRecord:
     ) -> None:
         self.settings = settings or PersistenceSettings()
         self._roi = np.full((1, 1), 255, np.uint8) if roi is None else region_of_interest(roi)
+        self._clock = FrameClock()
         self.reset()
 
     def reset(self) -> None:
         """Forget everything: whatever the next frame shows is old background."""
         self._image: Image | None = None
         self._size: tuple[int, int] = (0, 0)
-        self._time_s = self._clock_s = 0.0
-        self._looked_s = self._observed_s = -INTERVAL_S
-        self._step_s = INTERVAL_S
+        self._time_s = self._watched_s = 0.0
+        self._sampled_s = self._observed_s = -TUNING.period_s
+        self._step_s = TUNING.period_s
 
     def update(self, image: Image, time_s: float) -> None:
-        """Give it every frame. It looks at five a second, and the others cost nothing."""
+        """Give it every frame. It takes in five a second, and the others cost nothing."""
         frame = as_frame(image)
-        if not math.isfinite(time_s):
-            raise InputError(f"a frame's time must be a number of seconds, not {time_s}")
+        step_s = self._clock.advance(time_s)
         if self._image is None or not same_aspect(frame.shape, self._size):
             self._start(frame, time_s)
-        # Time that goes back, as when a bag loops, stops the clock for one frame.
-        self._clock_s += max(time_s - self._time_s, 0.0)
+        elif time_s != self._time_s:
+            self._watched_s += step_s
         self._time_s, self._size = time_s, frame.shape[:2]
-        if self._clock_s - self._looked_s >= INTERVAL_S - 1e-3:
-            self._look(frame)
+        if self._watched_s - self._sampled_s >= TUNING.period_s - 1e-3:
+            self._sample(frame)
 
     def snapshot(self) -> Snapshot:
         """The present state, for `analyse` on any thread."""
@@ -85,7 +81,7 @@ class PersistenceRecord:
             layers.record_after(self.settings.min_age_s - 1e-3, self.settings.old_after_s)
         )
         still, beneath = layers.still_layers(self._layers, self._counts, least)
-        times = (self._time_s, self._clock_s, self._observed_s)
+        times = (self._time_s, self._watched_s, self._observed_s)
         gain = self._lighting.gain
         return Snapshot(
             self.settings, *times, self._size, self._image, still, beneath, gain, self._counted
@@ -93,8 +89,8 @@ class PersistenceRecord:
 
     def _start(self, frame: Image, time_s: float) -> None:
         self.reset()
-        size = scaled(frame, 0, RECORD_PIXELS)
-        self._tree_shape = (*scaled(frame, 0, TREE_PIXELS), 3)
+        size = scaled(frame, 0, TUNING.record_pixels)
+        self._tree_shape = (*scaled(frame, 0, TUNING.tree_pixels), 3)
         self._image = fit(frame, self._tree_shape)
         self._layers = np.zeros((layers.DEPTH, *size), layers.LAYER)
         self._counts = np.zeros(size, np.int8)
@@ -102,27 +98,28 @@ class PersistenceRecord:
         self._lighting = Lighting(*size)
         self._time_s, self._size = time_s, frame.shape[:2]
 
-    def _look(self, frame: Image) -> None:
+    def _sample(self, frame: Image) -> None:
         # One frame after an outage does not prove that anything stood still all that time.
-        self._step_s = min(self._clock_s - self._looked_s, 2 * self._step_s)
-        self._looked_s = self._clock_s
+        self._step_s = min(self._watched_s - self._sampled_s, 2 * self._step_s)
+        self._sampled_s = self._watched_s
         image = fit(frame, self._tree_shape)
         small = fit(image, (*self._counts.shape, 3))
-        pitch = max(1, min(self._counts.shape) // 15)
+        pitch = max(1, min(self._counts.shape) // TUNING.lattice_points)
         lattice = (slice(pitch // 2, None, pitch),) * 2
         if self._is_blind(small[lattice]):
             return
         old_gain = self._lighting.gain
         self._lighting.fit(small[lattice], self._strongest(lattice), self._counted[lattice])
         gains = (old_gain, self._lighting.gain)
-        times = (self._observed_s, self._clock_s, self._step_s)
+        times = (self._observed_s, self._watched_s, self._step_s)
         layers.observe(self._layers, self._counts, small, gains, times, self.settings.old_after_s)
-        self._image, self._observed_s = image, self._clock_s
+        self._image, self._observed_s = image, self._watched_s
 
     def _is_blind(self, points: Image) -> bool:
         """Dark, covered or dazzled: the view is flat, and either nearly black or nearly white."""
         mean, deviation = (float(each.mean()) for each in cv2.meanStdDev(points))
-        return deviation < _LEAST_CONTRAST and not 30 < mean < 235
+        darkest, brightest = TUNING.sighted_levels
+        return deviation < TUNING.blind_contrast_levels and not darkest < mean < brightest
 
     def _strongest(self, lattice: tuple[slice, ...]) -> Array:
         stacks = self._layers[(slice(None), *lattice)]

@@ -7,15 +7,13 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_planar.persistence import merging
-
-LUMA_SHARE = 0.5
-"""γ of equation 5.7."""
-_SPECK_PIXELS = 8
+from fg_planar.persistence.tuning import TUNING
 
 
 def colour_partition(image: Image, tolerance: float) -> Array:
     """(H, W) labels of connected regions whose mean colours differ by more than `tolerance`."""
-    weights = np.sqrt([LUMA_SHARE, (1 - LUMA_SHARE) / 2, (1 - LUMA_SHARE) / 2])
+    chroma_share = (1 - TUNING.luma_share) / 2
+    weights = np.sqrt([TUNING.luma_share, chroma_share, chroma_share])
     features = cv2.cvtColor(image, cv2.COLOR_BGR2YUV).reshape(-1, 3) * weights
     labels = np.arange(len(features)).reshape(image.shape[:2])
     # Noise leaves no flat zones to start from, so each pixel joins its likest neighbour, and then
@@ -23,7 +21,7 @@ def colour_partition(image: Image, tolerance: float) -> Array:
     for _ in range(2):
         means, areas = merging.pool(labels.ravel(), features)
         links = merging.closest(means, merging.neighbours(labels))
-        labels = merging.join(len(means), links[areas < _SPECK_PIXELS])[labels]
+        labels = merging.join(len(means), links[areas < TUNING.speck_px])[labels]
     means, areas = merging.pool(labels.ravel(), features)
     children = merging.merge(means, areas, merging.neighbours(labels), tolerance)
     parents = len(means) + np.arange(len(children)).repeat(2)

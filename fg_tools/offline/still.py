@@ -7,8 +7,7 @@ from typing import Any
 
 from fg_core.arrays import Image
 from fg_core.documents import format_yaml
-from fg_planar.persistence import PersistenceRecord, analyse
-from fg_planar.persistence.scene import PersistenceAnalysis
+from fg_planar.persistence import PersistenceAnalysis, PersistenceRecord, analyse
 from fg_tools.offline.loop import Recorder
 from fg_tools.sources import Source
 from fg_tools.sources.footage import first_seconds

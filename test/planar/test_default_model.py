@@ -1,4 +1,4 @@
-"""What the default model does with people, light, ghosts, shake and feedback."""
+"""What the default model does with people, light, imprints, shake and feedback."""
 
 import cv2
 import numpy as np
@@ -22,7 +22,7 @@ def test_first_frame_after_training_is_right_and_clear_background_is_zero():
 
 
 @pytest.mark.parametrize("frames_before", range(5))
-def test_a_light_switch_is_followed_at_once_on_any_frame_between_lessons(frames_before):
+def test_a_light_switch_is_followed_at_once_on_any_frame_between_updates(frames_before):
     camera = Camera()
     camera.film(1 + frames_before / camera.fps, PERSON)
     assert f_measure(camera.film(0, PERSON, light=0.8).mask, PERSON) > 0.95
@@ -60,7 +60,7 @@ def test_object_joins_the_background_after_hold_s_unless_protected(feedback, kep
 
 @pytest.mark.parametrize("stayed_s", [0, 10])
 @pytest.mark.parametrize("feedback", [None, PROTECT])
-def test_ghost_of_someone_present_at_start_up_clears_within_a_second(stayed_s, feedback):
+def test_imprint_of_someone_present_at_start_up_clears_within_a_second(stayed_s, feedback):
     camera = Camera(trained=False)
     camera.film(stayed_s, PERSON)
     opinion = feedback and np.where(PERSON, feedback, NO_OPINION).astype(np.uint8)

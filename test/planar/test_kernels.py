@@ -1,4 +1,4 @@
-"""Each kernel of the default model beside a plain reference."""
+"""Each kernel of the default model beside a reference from its definition, or a worked case."""
 
 import itertools
 
@@ -11,11 +11,18 @@ from hypothesis import strategies as st
 from planar.staged import HEIGHT, WIDTH, box, room
 from scipy import ndimage
 
-from fg_planar.adaptive import ghosts, pixels, regions, schedule, shade, shake, smoothing
+from fg_core.evidence import LEARN, NO_OPINION, PROTECT
+from fg_planar.adaptive import history, odds, residuals, shadow_depth, shake, smoothing, updates
+from fg_planar.adaptive import uncovered_background as uncovered
 from fg_planar.adaptive.lanes import load, spread, store, total
-from fg_planar.adaptive.light import DARK, estimate_light
+from fg_planar.adaptive.light import estimate_light
+from fg_planar.adaptive.regions import tidy
+from fg_planar.adaptive.stirring import drop_stirred
 from fg_planar.adaptive.tiles import TILE, inside, strips_of, tiles_of, to_planes
+from fg_planar.adaptive.tuning import TUNING
+from fg_planar.adaptive.workspace import Workspace
 from fg_planar.enlarge import enlarged_mask
+from fg_planar.runs import find_runs
 
 SIZE = (HEIGHT, WIDTH)
 TILES = tiles_of(np.ones(SIZE, bool))
@@ -31,70 +38,29 @@ def plane(mask):
     return np.pad(mask, TILE)
 
 
-def near(array, dy, dx):
-    return np.roll(array, (-dy, -dx), (-2, -1))
+def uniform(level):
+    return np.full((*SIZE, 3), level, float)
 
 
-def ramp(value, low, high):
-    return ((value - low) / (high - low)).clip(0, 1)
+def gains_of(gain):
+    return np.tile(np.float32([gain] * 3 + [0]), (TILES.size, 1))
 
 
-def same(found, expected, atol=2e-3):
-    np.testing.assert_allclose(inside(found, SIZE), inside(expected, SIZE), atol=atol, rtol=1e-3)
+def residual_of(frame, mean, gain=1.0):
+    residual = np.zeros((residuals.PLANES, *mean.shape[1:]), np.float32)
+    residuals.subtract(frame, mean, gains_of(gain), STRIPS, residual)
+    return residual
 
 
-class Sample:
-    """A frame with shadows, objects and clipped pixels, with its residuals worked out by NumPy."""
-
-    def __init__(self):
-        random = np.random.default_rng(0)
-        self.mean = planes(room() * [0.7, 1.0, 1.6]).astype(np.float32)
-        light = cv2.resize(random.uniform(0.3, 1.3, (5, 6)), SIZE[::-1])[..., None]
-        image = room() * [0.7, 1.0, 1.6] * light + random.normal(0, 2, (*SIZE, 3))
-        image[box() > 0] = 30, 200, 90
-        self.frame = planes(image)
-        self.variance = random.uniform(4, 60, (5, *self.frame.shape[1:])).astype(np.float32)
-        self.gains = random.uniform([0.9] * 3 + [0], [1.1] * 3 + [0.03], (TILES.size, 4)).astype(
-            "f4"
-        )
-        per_pixel = np.kron(self.gains.T.reshape(4, *TILES.shape), np.ones((TILE, TILE)))
-        self.gain, self.error = per_pixel[:3], per_pixel[3]
-        lit = np.minimum((self.mean + DARK) * self.gain - DARK, 255)
-        self.lit = np.where(
-            self.mean > 245, np.maximum(lit, np.minimum(self.frame, self.mean)), lit
-        )
-        seen, known = self.frame + DARK, self.lit + DARK
-        level, self.known = (np.tensordot([0.25, 0.5, 0.25], x, 1) for x in (seen, known))
-        self.luma = level - self.known
-        chroma = (seen / level - known / self.known) * np.minimum(level, self.known)
-        self.blue, self.red = chroma[0], chroma[2]
-        strength = abs(self.luma) + abs(self.blue) + abs(self.red)
-        parts = [
-            self.luma,
-            self.blue,
-            self.red,
-            self.luma / (level + self.known),
-            strength,
-            self.known,
-        ]
-        self.residual = np.array(parts, np.float32)
-        taps = [(0, 0), (-1, -1), (-1, 1), (1, -1), (1, 1), (0, 2), (0, -2), (2, 0), (-2, 0)]
-        self.patch = np.mean([near(self.luma, *tap) for tap in taps], axis=0)
-        self.texture = (slopes(parts[3]) ** 2).sum(0) * (
-            2 * self.known + self.luma.clip(max=0)
-        ) ** 2
-
-
-def slopes(array):
-    array = array.astype(float)
-    return np.array(
-        [near(array, 0, 1) - near(array, 0, -1), near(array, 1, 0) - near(array, -1, 0)]
-    )
-
-
-@pytest.fixture(scope="module")
-def sample():
-    return Sample()
+def field_of(image, background, shadow_ratio=TUNING.soft_shadow_ratio):
+    """The odds, from below 0 for background to above it, and the left links, at a variance of 9."""
+    frame, mean = planes(image), planes(background).astype(np.float32)
+    variance = np.full((residuals.VARIANCES, *mean.shape[1:]), 9, np.float32)
+    field = np.zeros((smoothing.PLANES, *mean.shape[1:]), np.float32)
+    allowance = odds.LightAllowance(shadow_ratio, highlight=0.25, black=0.0)
+    residual = residual_of(frame, mean)
+    odds.weigh(frame, mean, variance, residual, gains_of(1), *allowance, 1.0, STRIPS, field)
+    return inside(field[smoothing.ODDS], SIZE) - 1, inside(field[smoothing.LEFT_LINK], SIZE)
 
 
 def test_lanes_compute_like_numpy():
@@ -127,134 +93,171 @@ def test_strips_cover_the_chosen_tiles_in_raster_order():
     assert (covered.ravel() == np.flatnonzero(np.kron(chosen & TILES, np.ones((TILE, TILE))))).all()
 
 
-def test_residuals(sample):
-    found = np.zeros_like(sample.residual)
-    pixels.subtract(sample.frame, sample.mean, sample.gains, STRIPS, found)
-    same(found, sample.residual)
+def test_residuals_are_the_changes_of_brightness_and_of_chromaticity():
+    frame, mean = planes(room(1) * [0.7, 1.0, 1.3]), planes(room(2)).astype(np.float32)
+    seen, known = frame + 3.0, (mean + 3.0) * 0.9
+    level, expected = (np.average(each, 0, [1, 2, 1]) for each in (seen, known))
+    chroma = (seen / level - known / expected) * np.minimum(level, expected)
+    found = residual_of(frame, mean, 0.9)[:3]
+    wanted = np.array([level - expected, chroma[0], chroma[2]])
+    np.testing.assert_allclose(inside(found, SIZE), inside(wanted, SIZE), atol=2e-3)
 
 
-def test_changed_tiles(sample):
-    s = sample
-    surprise = s.luma**2 / (s.variance[pixels.PATCH] + (s.known * s.error) ** 2)
-    surprise += s.blue**2 / s.variance[pixels.BLUE] + s.red**2 / s.variance[pixels.RED]
-    hits = (surprise[::2] > pixels.SEED).reshape(len(TILES), TILE // 2, -1, TILE).sum(axis=(1, 3))
-    found = pixels.find_changes(s.frame, s.mean, s.variance, s.gains, TILES)
-    assert (found == (hits >= pixels.SEEDS) & TILES).all()
-    assert 0.2 < found.mean() < 0.8
+def test_a_clipped_background_may_dim_less_than_the_rest():
+    white = planes(uniform(255)).astype(np.float32)
+    for level, luma in ((255, 0), (200, 0), (100, 100 - (258 * 0.5 - 3))):
+        assert residual_of(planes(uniform(level)), white, 0.5)[0, 50, 50] == pytest.approx(luma)
 
 
-def test_odds_and_links(sample):
-    s, (luma_noise, blue_noise, red_noise, patch_noise, texture_noise) = sample, sample.variance
-    doubt = (s.known * s.error) ** 2
-    shared = np.where(s.luma * s.patch > 0, np.minimum(s.luma**2, s.patch**2), 0)
-    brightness = np.maximum(s.luma**2 / (luma_noise + doubt), shared / (patch_noise + doubt))
-    tint = (s.luma * pixels.SHADOW_TINT) ** 2 + doubt / 10
-    colour = s.blue**2 / (blue_noise + tint) + s.red**2 / (red_noise + tint)
-    saturation = abs(s.mean - s.mean[1]).sum(0) / (s.mean[1] + 20)
-    vivid = ramp(saturation, 0.15, 0.5)
-    ratio = 1 + s.luma / s.known
-    darkest = shade.SOFT_SHADOW - pixels.VIVID_SHADOW_DEPTH * vivid
-    lighting = ramp(ratio / darkest, 0.72, 1) * ramp(ratio, 1.24, 1.08)
-    shadow_edge = 0.9 * lighting * ramp(saturation, 0.55, 0.85)
-    surprise = colour + s.texture / (texture_noise + doubt) / 2 * (1 - shadow_edge)
-    surprise += brightness.clip(max=8 * pixels.EVEN_ODDS) * (1 - lighting) ** 2
-    strength = s.residual[pixels.STRENGTH]
-    peak = np.max([np.roll(strength, n, axis) for n in (-2, -1, 1, 2) for axis in (0, 1)], axis=0)
-    own = ramp(strength / (peak + 1), 0.15, 0.45)
-    known = slopes(s.mean[1]) * (s.frame[1] + DARK) / (s.mean[1] + DARK)
-    gone = (known * (known - 2 * slopes(s.frame[1]))).sum(0) / ((known**2).sum(0) + texture_noise)
-    if_shadow = pixels.TEXTURE_ODDS * gone.clip(-1, 1) - pixels.SHADOW_ODDS
-    if_shadow -= pixels.VIVID_SHADOW_ODDS * vivid
-    strong, weak = (1 - 2 / (x * own / pixels.EVEN_ODDS + 1) for x in (surprise, brightness))
-    odds = np.maximum(strong, np.minimum(weak, if_shadow))
-    step = np.diff(s.residual[pixels.RATIO], axis=1, prepend=0) * (2 * s.known + s.luma)
+@pytest.mark.parametrize(
+    ("step", "width", "found"), [(13, 3, True), (11, 3, False), (99, 2, False)]
+)
+def test_a_tile_changes_with_three_pixels_over_four_deviations(step, width, found):
+    image, mean = uniform(100), planes(uniform(100)).astype(np.float32)
+    image[16, 24 : 24 + width] += step
+    variance = np.full((residuals.VARIANCES, *mean.shape[1:]), 9, np.float32)
+    changed = residuals.find_changes(planes(image), mean, variance, gains_of(1), TILES)
+    assert np.argwhere(changed).tolist() == [[3, 4]] * found
 
-    field = np.zeros((smoothing.FIELD_PLANES, *odds.shape), np.float32)
-    pixels.weigh(
-        s.frame,
-        s.mean,
-        s.variance,
-        s.residual,
-        s.gains,
-        shade.SOFT_SHADOW,
-        0.24,
-        0.0,
-        1.0,
-        STRIPS,
-        field,
+
+def test_odds_rise_with_a_change_of_hue_and_are_even_at_the_set_distance():
+    shifts = np.arange(16)
+    found = [field_of(uniform((100 + s, 100, 100 - s)), uniform(100))[0][50, 50] for s in shifts]
+    assert found[0] == pytest.approx(-TUNING.background_weight)
+    assert (np.diff(found) > 0).all()
+    assert ((np.array(found) > 0) == (2 * shifts**2 / 9 > TUNING.even_distance)).all()
+
+
+@pytest.mark.parametrize(
+    ("light", "shadow_ratio", "is_object"),
+    [(0.75, 0.7, False), (0.75, 0, True), (0.4, 0.7, True), (0.4, 0.35, False), (1.5, 0.7, True)],
+)
+def test_a_darker_copy_of_the_background_is_shadow_down_to_the_ratio(
+    light, shadow_ratio, is_object
+):
+    grey = room()[..., [1, 1, 1]]
+    assert np.mean(field_of(grey * light, grey, shadow_ratio)[0] > 0) == pytest.approx(
+        float(is_object), abs=0.03
     )
-    same(field[0], 1 + odds * np.where(odds > 0, pixels.FOR_OBJECT, pixels.FOR_BACKGROUND))
-    same(field[1], pixels.WEAKEST_LINK + pixels.SMOOTH_LINK / (1 + (step / pixels.LINK_STEP) ** 2))
 
 
-def test_learned_means_and_variances(sample):
-    s = sample
-    weight, replace = np.random.default_rng(1).integers(0, 256, (2, *s.luma.shape), np.uint8)
-    mean, variance = s.mean.copy(), s.variance.copy()
-    pixels.learn_variances(s.residual, s.mean, weight, 0.3, 1.0, STRIPS, variance)
-    pixels.learn_means(s.frame, s.gains, s.gains * 0 + 1, weight, replace, 0.3, STRIPS, mean)
+def test_a_shadow_s_brightness_without_the_background_s_texture_is_an_object():
+    grey = room()[..., [1, 1, 1]]
+    assert np.mean(field_of(0.75 * cv2.blur(grey, (15, 15)), grey)[0] > 0) > 0.7
 
-    wanted = (s.frame - s.lit) * np.maximum(weight * 0.3, replace) / 255
-    followed = s.mean + (s.lit - s.mean) * weight / 255
-    same(mean, (0.7 * (s.mean + wanted / s.gain) + 0.3 * (followed + wanted)).clip(0, 255))
-    edge = (slopes(s.mean[1]) ** 2).sum(0) * pixels.EDGE_FLOOR**2
-    level = (s.mean[1] * pixels.LEVEL_FLOOR) ** 2
-    luma, chroma = pixels.LUMA_FLOOR**2 + level + edge, pixels.CHROMA_FLOOR**2 + edge / 10
-    floors = [luma, chroma, chroma, luma, pixels.TEXTURE_FLOOR**2 + level + 2 * edge]
-    squares = np.array([s.luma**2, s.blue**2, s.red**2, s.patch**2, s.texture])
-    target = np.minimum(squares, pixels.OUTLIER * s.variance) + floors
-    same(variance, s.variance + 0.3 * weight / 255 * (target - s.variance))
+
+def test_links_are_strong_within_an_object_and_weak_across_its_outline():
+    links = field_of(np.where(box()[..., None], 20, uniform(150)), uniform(150))[1]
+    assert links[70, 95] == pytest.approx(TUNING.weakest_link + TUNING.smooth_link)
+    assert links[70, [80, 110]] == pytest.approx(TUNING.weakest_link, abs=0.05)
+
+
+def test_means_follow_the_frame_where_weighted_and_only_the_light_elsewhere():
+    frame, mean = planes(uniform(180)), planes(uniform(97)).astype(np.float32)
+    weight, replaced = plane(box(x=10)), plane(box(x=150))
+    for _ in range(5):
+        updates.learn_means(frame, gains_of(1), gains_of(0.5), weight, replaced, 0.1, STRIPS, mean)
+    weighted, hidden, taken = inside(mean, SIZE)[1, 70, [20, 100, 160]]
+    assert weighted == pytest.approx(180 - 83 * 0.9**5)
+    assert hidden == pytest.approx(100 * 0.95**5 - 3)
+    assert taken == pytest.approx(180, rel=0.06)
+
+
+def test_variances_settle_at_the_noise_plus_their_floors_and_resist_outliers():
+    random, mean = np.random.default_rng(0), planes(uniform(100)).astype(np.float32)
+    variance = np.full((residuals.VARIANCES, *mean.shape[1:]), 30, np.float32)
+    weight = plane(box(0, 0, 100, HEIGHT))
+    for _ in range(20):
+        residual = residual_of(planes(uniform(100) + random.normal(0, 6, (*SIZE, 1))), mean)
+        updates.learn_variances(residual, mean, weight, 0.3, 1.0, STRIPS, variance)
+    luma, blue, _, patch, _ = inside(variance, SIZE)[:, 4:-4, 4:96].mean(axis=(1, 2))
+    floor = TUNING.luma_floor_levels**2 + (100 * TUNING.level_floor_share) ** 2
+    expected = [36 + floor, TUNING.chroma_floor_levels**2, 36 / 9 + floor]
+    assert [luma, blue, patch] == pytest.approx(expected, rel=0.04)
+    assert (inside(variance, SIZE)[..., 100:] == 30).all()
+
+    residual = residual_of(planes(uniform(250)), mean)
+    updates.learn_variances(residual, mean, ~weight, 1.0, 1.0, STRIPS, variance)
+    assert variance[0, 70, 170] == pytest.approx(TUNING.outlier_variances * 30 + floor)
+
+
+@pytest.mark.parametrize("shift", [(0, 1), (1, 1), (-1, 0)])
+def test_texture_that_moves_by_a_pixel_has_stirred_and_other_texture_has_not(shift):
+    image = np.roll(room(), shift, (0, 1))
+    image[40:104, 80:112] = room(3)[40:104, 80:112]
+    changed = TILES.copy()
+    drop_stirred(planes(image), planes(room()).astype("f4"), gains_of(1), changed)
+    assert changed[6:14, 11:15].mean() > 0.8
+    assert changed[2:-2, 2:9].mean() < 0.02
+
+
+def test_workspace_is_zero_outside_the_tiles_that_are_asked_for():
+    workspace, tiles = Workspace(plane(box()).shape), tiles_of(box())
+    inside(workspace.whole_residual(), SIZE)[:] = 1
+    for stack in workspace.for_tiles(TILES):
+        inside(stack, SIZE)[:] = 1
+    outside = np.kron(tiles, np.ones((TILE, TILE))) == 0
+    assert not any(stack[:, outside].any() for stack in workspace.for_tiles(tiles))
+    assert not workspace.zero_residual().any()
 
 
 @given(seeds)
 def test_messages_along_a_row_give_the_exact_min_marginals(seed):
     random = np.random.default_rng(seed)
-    odds, links = random.uniform(-1, 1, TILE), random.uniform(0, 2, TILE)
+    own, links = random.uniform(-1, 1, TILE), random.uniform(0, 2, TILE)
     links[0] = 0
-    field = np.zeros((smoothing.FIELD_PLANES, 3 * TILE, 3 * TILE), np.float32)
-    field[smoothing.ODDS, 10, 8:16], field[smoothing.LEFT_LINK, 10, 8:16] = odds + 1, links
+    field = np.zeros((smoothing.PLANES, 3 * TILE, 3 * TILE), np.float32)
+    field[smoothing.ODDS, 10, 8:16], field[smoothing.LEFT_LINK, 10, 8:16] = own + 1, links
     strips = strips_of(np.ones((3, 3), np.uint8))
     turned = field[[0, 2, 1, 3, 4, 5, 6]].transpose(0, 2, 1).copy()
 
     labels = np.array(list(itertools.product((0, 1), repeat=TILE)))
-    score = labels @ odds - abs(np.diff(labels)) @ links[1:]
+    score = labels @ own - abs(np.diff(labels)) @ links[1:]
     belief = np.array([score[on == 1].max() - score[on == 0].max() for on in labels.T])
-    expected = (128 + smoothing.LEVELS_PER_ODDS * belief).clip(0, 255)
+    expected = (128 + TUNING.score_per_odds * belief).clip(0, 255)
     assert smoothing.smooth(turned, strips)[8:16, 10] == pytest.approx(expected, abs=1.01)
     field[smoothing.LEFT_LINK, 10, 16] = 0
     smoothing.smooth(field, strips)
     # A run of strips ends in background, which pulls on its last pixel with a strength of 1.
     score = score - labels[:, -1]
     belief = np.array([score[on == 1].max() - score[on == 0].max() for on in labels.T])
-    assert odds + field[smoothing.SIDEWAYS, 10, 8:16] == pytest.approx(belief, abs=1e-4)
+    assert own + field[smoothing.SIDEWAYS, 10, 8:16] == pytest.approx(belief, abs=1e-4)
 
 
 def test_outline_pixels_get_the_share_that_the_object_covers():
     decided, strength = plane(box()), plane(box()) / np.float32(2.55)
     strength[:, 88], strength[:, 118] = 70, 30
     field = np.where(decided, 2, 0).astype(np.float32)[None]
-    busy = smoothing.busy_tiles(decided, STRIPS)
-    assert (busy == tiles_of(box())).all()
+    occupied = smoothing.occupied_tiles(decided, STRIPS)
+    assert (occupied == tiles_of(box())).all()
     graded = smoothing.grade(decided, field, strength, TILES, STRIPS)
     assert graded[70, [87, 88, 100, 118, 119]] == pytest.approx([0, 161, 255, 69, 0], abs=6)
 
 
-@given(seeds, st.floats(0.1, 0.9))
-def test_runs_give_scipys_regions(seed, density):
+@given(seeds, st.floats(0.1, 0.9), st.booleans())
+def test_runs_give_scipys_regions(seed, density, diagonal):
     mask = plane((np.random.default_rng(seed).random((24, 32)) < density) * np.uint8(200))
     found = np.empty(mask.size, int)
-    for start, end, region in regions.find_runs(mask):
+    for start, end, region in find_runs(mask, diagonal):
         found[start:end] = region
-    expected = ndimage.label(mask)[0] - ndimage.label(mask == 0)[0]
+    neighbours = np.ones((3, 3)) if diagonal else None
+    expected = ndimage.label(mask, neighbours)[0] - ndimage.label(mask == 0)[0]
     pairs = set(zip(found, expected.ravel(), strict=True))
     assert len(pairs) == len(set(found)) == len(np.unique(expected))
+
+
+@given(seeds)
+def test_median_is_scipys(seed):
+    scores = plane(np.random.default_rng(seed).integers(0, 256, SIZE, np.uint8))
+    found, expected = smoothing.median_filtered(scores, STRIPS), ndimage.median_filter(scores, 3)
+    assert (inside(found, SIZE) == inside(expected, SIZE)).all()
 
 
 def test_tidying_drops_specks_and_fills_only_small_or_doubtful_holes():
     holes = [box(84, 44, 3, 3), box(84, 55, 15, 15), box(84, 80, 15, 15)]
     probability = plane(box() - sum(holes) + box(10, 10, 2, 2))
-    odds = plane(holes[1] / np.float32(255))
-    regions.tidy(probability, odds, regions.find_runs(probability))
+    leaning = plane(holes[1] / np.float32(255))
+    tidy(probability, leaning, find_runs(probability, False))
     assert ((probability > 127) == plane(box() - holes[2]).astype(bool)).all()
 
 
@@ -263,40 +266,48 @@ def test_outline_is_an_edge_in_whichever_image_holds_the_object(left):
     empty, mask = planes(np.full((*SIZE, 3), 150)), plane(box())
     filled = np.where(mask, 40, empty).astype(np.uint8)
     frame, mean = (empty, filled) if left else (filled, empty)
-    history, runs = np.ones((schedule.HISTORY_PLANES, *mask.shape), "f4"), regions.find_runs(mask)
-    counts = ghosts.count_pixels(mask, runs, history, mask)
-    chosen = counts[:, ghosts.AREA] > 0
-    ghosts.count_edges(mask, runs, chosen, mask, frame, mean.astype("f4"), 1.0, counts)
-    assert counts[chosen].tolist() == [
-        [2100, 2100, 0, 0, 2100, 200, 200 * (not left), 200 * left, 0, -196 * left, 0]
-    ]
+    past, runs = np.ones((history.PLANES, *mask.shape), "f4"), find_runs(mask, False)
+    counts = uncovered.count_pixels(mask, runs, past, mask)
+    chosen = counts[:, uncovered.AREA] > 0
+    uncovered.count_edges(mask, runs, chosen, mask, frame, mean.astype("f4"), 1.0, counts)
+    names = [uncovered.AREA, uncovered.OUTLINE, uncovered.IN_FRAME, uncovered.IN_BACKGROUND]
+    assert counts[chosen][:, names].tolist() == [[30 * 70, 200, 200 * (not left), 200 * left]]
     painted = np.zeros_like(mask)
-    ghosts.paint(runs, ghosts.false_objects(counts), painted)
+    uncovered.paint(runs, uncovered.is_no_object(counts), painted)
     assert (painted == mask * left).all()
 
 
-def test_history_and_plan():
-    random = np.random.default_rng(0)
-    green, doubt, feedback = random.integers(0, 256, (3, 32, 64), np.uint8)
-    mask, halo = (random.random((2, 32, 64)) < 0.5) * np.uint8(255)
-    before = random.uniform(0, 1, (schedule.HISTORY_PLANES, 32, 64)).astype(np.float32)
-    before[schedule.LAST] = green + random.normal(0, 9, green.shape)
-    history, noise = before.copy(), np.full(green.shape, 8, np.float32)
-    unproven = schedule.record(green, noise, mask, halo, 0.1, 0.25, history)
+def test_history_of_a_pixel_that_is_background_for_a_second_and_then_covered():
+    past, noise = np.zeros((history.PLANES, 1, 8), np.float32), np.ones((1, 8), np.float32)
+    past[history.LAST], doubted = 100, []
+    for level in [100] * 4 + [30] * 6:
+        green, mask = np.full((2, 1, 8), [[[level]], [[255 * (level == 30)]]], np.uint8)
+        doubted.append(history.advance(green, noise, mask, mask, 0.25, 0.5, past).all())
+    # It jumped once, five updates ago, and has now rested for longer than it had been background.
+    assert past[:, 0, 0] == pytest.approx([1.25, 1.0, 1.5, 30, 0.5**6], abs=2e-3)
+    assert doubted == [False] * 7 + [True] * 3
 
-    still, proven, held, last, restless = before
-    still, proven = (still + 0.1) * (abs(green - last) < 9), proven + 0.1 * (halo == 0)
-    held, restless = (held + 0.1) * (mask > 0), 0.75 * restless + 0.25 * ((green - last) ** 2 > 8)
-    np.testing.assert_allclose(history, [still, proven, held, green, restless], atol=1e-3)
-    assert (unproven == mask * (still > 0.15) * (proven < 0.3 + still)).all()
 
-    free, alone = ((255 - feedback) / 127).clip(max=1), feedback <= 128
-    means = free * (halo == 0) * np.where(doubt > 20, 0.5, 1)
-    variances = free * (halo == 0) * np.where(doubt > 20, 0.1, 1)
-    variances[alone & (history[schedule.RESTLESS] > schedule.TOO_RESTLESS)] = 1
-    replaced = np.maximum((1 - feedback / 128) * 0.4 * (halo > 0), alone & (held > 0.7))
-    found = schedule.plan(halo, doubt, feedback, history, 0.7, 0.4)
-    np.testing.assert_allclose(found, 255 * np.array([means, variances, replaced]), atol=1.01)
+@pytest.mark.parametrize(
+    ("score", "feedback", "held_s", "restless", "expected"),
+    [
+        (0, NO_OPINION, 0, 0, (1, 1, 0)),
+        (60, NO_OPINION, 0, 0, (0.5, 0.1, 0)),
+        (0, PROTECT, 0, 0, (0, 0, 0)),
+        (255, NO_OPINION, 1, 0, (0, 0, 0)),
+        (255, NO_OPINION, 1, 0.9, (0, 1, 0)),
+        (255, NO_OPINION, 11, 0, (0, 0, 1)),
+        (255, NO_OPINION + 1, 11, 0.9, (0, 0, 0)),
+        (255, NO_OPINION // 2, 1, 0, (0, 0, 0.2)),
+        (255, LEARN, 1, 0, (0, 0, 0.4)),
+    ],
+)
+def test_weights_of_mean_variance_and_replacement(score, feedback, held_s, restless, expected):
+    scores, opinion = np.full((1, 8), score, np.uint8), np.full((1, 8), feedback, np.uint8)
+    past = np.zeros((history.PLANES, 1, 8), np.float32)
+    past[history.HELD], past[history.RESTLESS] = held_s, restless
+    found = updates.learning_weights(scores, scores, opinion, past, 10.0, 0.4)
+    assert found[:, 0, 0] / 255 == pytest.approx(expected, abs=0.005)
 
 
 def test_gains_follow_coloured_uneven_light_and_pass_over_an_object():
@@ -307,10 +318,12 @@ def test_gains_follow_coloured_uneven_light_and_pass_over_an_object():
     gains = found.gains.reshape(*TILES.shape, 4)[1:-1, 1:-1, :3]
     assert np.abs(gains - light[TILE // 2 :: TILE]).max() < 0.04
     assert found.level == pytest.approx(0.75, abs=0.03)
-    assert not (found.blind or found.foreign or found.blank)
+    assert not (found.blacked_out or found.unfamiliar or found.featureless)
 
 
-@pytest.mark.parametrize(("textured", "expected"), [(True, 0.4375), (False, shade.SOFT_SHADOW)])
+@pytest.mark.parametrize(
+    ("textured", "expected"), [(True, 0.4375), (False, TUNING.soft_shadow_ratio)]
+)
 def test_shadow_ratio_is_that_at_which_the_texture_shows(textured, expected):
     frame = planes(
         0.46
@@ -320,11 +333,11 @@ def test_shadow_ratio_is_that_at_which_the_texture_shows(textured, expected):
             else room()[::-1].mean(2, keepdims=True) / room().mean(2, keepdims=True) * room()
         )
     )
-    counts = shade.count_slopes(
+    counts = shadow_depth.count_slopes(
         plane(box(20, 20, 150, 40)), frame, planes(room()).astype("f4"), 1.0
     )
     assert counts[0].sum() > 500
-    assert shade.shadow_ratio(counts) == expected
+    assert shadow_depth.shadow_ratio(counts) == expected
 
 
 @given(st.floats(-12, 12), st.floats(-12, 12))

@@ -89,7 +89,7 @@ def test_caller_may_reuse_its_buffer_before_the_frame_is_finished():
     assert np.abs(camera.stage.background() - camera.room).max() < 6
 
 
-def test_feedback_teaches_the_frame_that_it_belongs_to():
+def test_feedback_applies_to_the_frame_that_it_belongs_to():
     camera, other = Camera(), box(x=20)
     for step in range(4):
         first = camera.stage.classify(camera.image(PERSON), step)
@@ -242,7 +242,7 @@ def with_header(old, new):
 
 
 @pytest.mark.parametrize(
-    ("spoil", "words"),
+    ("damage", "words"),
     [
         (Path.unlink, "cannot read"),
         (lambda path: path.write_bytes(b""), "damaged"),
@@ -256,10 +256,10 @@ def with_header(old, new):
         (with_header("adaptive", "median"), "camera.method"),
     ],
 )
-def test_unsuitable_saved_model_is_refused_and_the_present_one_stays(tmp_path, spoil, words):
+def test_unsuitable_saved_model_is_refused_and_the_present_one_stays(tmp_path, damage, words):
     camera, path = Camera(name="door"), tmp_path / "door.npz"
     camera.stage.save(path)
-    spoil(path)
+    damage(path)
     with pytest.raises(InputError, match=words):
         camera.stage.load(path)
     assert f_measure(camera.film(0, PERSON).mask, PERSON) > 0.97

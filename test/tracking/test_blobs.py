@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fg_planar.blobs import MAX_BLOBS, RUN_BUDGET, find_blobs
+from fg_planar.blobs import find_blobs
+from fg_planar.tuning import TUNING
 
 
 def random_mask(seed, density, shape=(24, 31)):
@@ -36,7 +37,7 @@ def test_a_full_view_stays_a_small_message_and_a_flat_blob_keeps_a_run():
     mask[1000:] = 0
     mask[1050, 100:600] = 255
     blobs = find_blobs(mask, None, 0.0)
-    assert len(blobs.runs) < 1.1 * RUN_BUDGET
+    assert len(blobs.runs) < 1.1 * TUNING.most_runs
     assert set(blobs.labels.tolist()) == {0, 1}
     assert blobs.runs[:, 2].sum() * blobs.row_step == pytest.approx(blobs.areas.sum(), rel=0.05)
 
@@ -58,5 +59,5 @@ def test_specks_are_dropped_and_the_largest_blobs_are_kept():
     mask = np.kron(mask[:80, :80], np.ones((5, 5), np.uint8))
     mask[380:, 380:] = 255
     blobs = find_blobs(mask, None, 0.0)
-    assert len(blobs) == MAX_BLOBS
+    assert len(blobs) == TUNING.most_blobs
     assert blobs.areas.max() == 400

@@ -110,4 +110,4 @@ def test_static_basis_is_that_of_batch_pca():
     projected = values.mean(axis=0) + directions.T @ (
         directions @ (values[3] - values.mean(axis=0))
     )
-    np.testing.assert_allclose(model.classify(frames[3]).notes.ravel(), projected, atol=0.55)
+    np.testing.assert_allclose(model.classify(frames[3]).details.ravel(), projected, atol=0.55)

@@ -78,10 +78,10 @@ def test_tiny_noiseless_footage_is_background(method, shape, level):
     model, image = build(method, shape), np.full(shape, level, np.uint8)
     model.bootstrap([image] * 3)
     for _ in range(3):
-        reading = model.classify(image)
-        model.learn(reading, np.zeros(shape[:2], np.uint8), 1.0)
-    assert reading.probability.shape == shape[:2]
-    assert not reading.probability.any()
+        classification = model.classify(image)
+        model.learn(classification, np.zeros(shape[:2], np.uint8), 1.0)
+    assert classification.probability.shape == shape[:2]
+    assert not classification.probability.any()
     np.testing.assert_array_equal(model.reference(), image)
     assert all(np.isfinite(array).all() for array in model.state().values())
 

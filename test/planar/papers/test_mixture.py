@@ -97,8 +97,8 @@ def test_only_a_renewing_model_absorbs_what_stays(channels, method, renew):
     model.train(footage(shape, 25))
     shares = []
     for frame in footage(shape, 150, seed=1):
-        reading = model.classify(frame + 100)
-        model.learn(reading, None, STEP_S)
-        shares.append((reading.probability >= 128).mean())
+        classification = model.classify(frame + 100)
+        model.learn(classification, None, STEP_S)
+        shares.append((classification.probability >= 128).mean())
     assert min(shares[:15]) == 1
     assert shares[-1] == (0 if renew else 1)

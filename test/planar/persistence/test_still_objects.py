@@ -158,10 +158,11 @@ def test_the_record_outlasts_jumps_in_time_and_a_new_resolution():
     record = watch(lambda t: view(t, things), 6)
     for time_s in (0, 1, 2):
         record.update(view(9, things), time_s)
-    assert found(record) == [(BAG, aged(6))]
+    # The step back counts as the step before it.
+    assert found(record) == [(BAG, aged(6.2))]
     passer_by = ((80, 10, 20, 60), GREEN, 0, 99)
     record.update(cv2.resize(view(9, [*things, passer_by]), (240, 180)), 3602)
-    assert found(record) == [((40, 60, 48, 36), aged(3606))]
+    assert found(record) == [((40, 60, 48, 36), aged(3606.2))]
     record.update(np.zeros((50, 50), np.uint8), 3603)
     assert found(record) == []
 

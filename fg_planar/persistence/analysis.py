@@ -12,8 +12,7 @@ from fg_planar.persistence.arrivals import arrivals, opened
 from fg_planar.persistence.objects import find_objects
 from fg_planar.persistence.record import Snapshot
 from fg_planar.persistence.tree import PartitionTree, colour_partition, cut
-
-_SURE_AGES = 1.7
+from fg_planar.persistence.tuning import TUNING
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +46,7 @@ def analyse(snapshot: Snapshot) -> PersistenceAnalysis:
     record = still["record"] * np.exp(-hidden_s / settings.old_after_s)
     changed = (still["born_s"] > snapshot.beneath["born_s"]) & (age_s < settings.old_after_s)
     # What barely came to rest and is hidden again is most likely someone who has walked on.
-    settled = layers.record_after(_SURE_AGES * settings.min_age_s, settings.old_after_s)
+    settled = layers.record_after(TUNING.sure_ages * settings.min_age_s, settings.old_after_s)
     doubted = (hidden_s > 0) & (record < settled)
     moving = opened(hidden_s > 0)
     arrived = arrivals(changed & ~doubted & snapshot.counted, moving, still["born_s"], now, before)
@@ -60,7 +59,9 @@ def analyse(snapshot: Snapshot) -> PersistenceAnalysis:
     recent = _snap_to_regions(arrived, regions)
     labels = cut(regions, recent)
     agreeing = _enlarged(arrived, size) == recent
-    age_s, record = (_borrow(_enlarged(each, size), agreeing, labels) for each in (age_s, record))
+    age_s, record = (
+        _fill_outvoted(_enlarged(each, size), agreeing, labels) for each in (age_s, record)
+    )
     counted = layers.record_after(age_s, settings.old_after_s) if settings.count_hidden else record
     tree = PartitionTree.build(labels, counted)
 
@@ -98,7 +99,7 @@ def _snap_to_regions(arrived: Array, regions: Array) -> Array:
     return voted | opened(pixels & ~voted)
 
 
-def _borrow(values: Array, agreeing: Array, labels: Array) -> Array:
+def _fill_outvoted(values: Array, agreeing: Array, labels: Array) -> Array:
     """Pixels that their region outvoted take the mean of the pixels that won."""
     flat, weights = labels.ravel(), agreeing.ravel() + 1e-9
     means = np.bincount(flat, values.ravel() * weights) / np.bincount(flat, weights)

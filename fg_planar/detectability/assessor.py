@@ -1,0 +1,185 @@
+"""Each tile's detectability, from a comparison of frames with the empty room.
+
+Arrays have one value for each tile, (rows, columns), unless they are said to be images.
+"""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fg_core.arrays import Array, Image
+from fg_core.evidence import LEARN, OCCLUDED, PROTECT, Condition
+from fg_planar.detectability.condition import name_condition
+from fg_planar.detectability.contrast import (
+    find_covers,
+    local_gains,
+    measure_contrast,
+    probability_of_showing,
+)
+from fg_planar.detectability.empty_room import EmptyRoom, count_surprises, luma
+from fg_planar.detectability.restoration import Restoration, restore_regions, restore_whole
+from fg_planar.detectability.tile_means import (
+    equal_to,
+    grown,
+    tile_means,
+    tile_pixels,
+    tile_shares,
+)
+from fg_planar.detectability.tuning import TUNING
+from fg_planar.model import BackgroundModel, Classification
+
+
+@dataclass(frozen=True, eq=False)
+class Assessment:
+    """What a camera can see in one frame."""
+
+    detectability: Image
+    """As in `Evidence`: 0 in blind tiles, and otherwise at least 128."""
+    condition: Condition
+    learns: bool = True
+    """False if the view is frozen, or too dark or too flat to learn anything from."""
+    withheld: Array | None = None
+    """True in the tiles from which nothing must be learned, if any."""
+
+
+class Assessor:
+    """Assesses one model's frames against one picture of the room.
+
+    Unless that is vouched for, only troubles of the whole view are found.
+    """
+
+    def __init__(self, model: BackgroundModel, room: EmptyRoom) -> None:
+        self.room, self.vouched, self._model = room, model.vouched, model
+        self.all_blind = np.zeros(room.grid, np.uint8)
+        self._assessment, self._age_s = Assessment(self.all_blind, "starting"), math.inf
+        self._restoration: Restoration | None = None
+        # As of the last assessment: the frame's colours, its shares of foreground, the light's
+        # gains, and each tile's weight in those.
+        self._colours, self._shares = room.colours, np.zeros(room.grid, np.float32)
+        self._gains, self._weight = np.ones_like(room.colours), np.ones_like(room.levels)
+        # The blind tiles; those whose edges are gone; and those within a large cover.
+        self._blind = self._hidden = self._covers = np.zeros(room.grid, bool)
+        # As of the last feedback.
+        self._occluded = self._confirmed = self._blind
+
+    def assess(self, classification: Classification, scores: Image, elapsed_s: float) -> Assessment:
+        """Judge a frame with these (H, W) `scores`. The last answer serves while little changes."""
+        room, shift = self.room, classification.shift
+        colours = tile_means(classification.image, room.grid, shift)
+        shares = tile_shares(scores, room.grid, shift)
+        vanished = 0
+        if self.vouched and not classification.abstains:
+            vanished = room.follow_foreground(colours, shares)
+        surprises = vanished + count_surprises(colours, self._colours, shares, self._shares)
+        self._age_s += elapsed_s
+        calm = self._assessment.condition == "ok"
+        due = self._age_s >= (TUNING.period_s if calm else TUNING.troubled_period_s)
+        due |= surprises > TUNING.surprise_share * shares.size or vanished >= TUNING.fewest_vanished
+        if due:
+            self._colours, self._shares, self._age_s = colours, shares, 0.0
+            self._assessment = self._assess_tiles(classification)
+        return self._assessment
+
+    def _assess_tiles(self, classification: Classification) -> Assessment:
+        room, levels, counted = self.room, luma(self._colours), self._counted()
+        foreground, doubted = (self._shares > 0) | self._occluded, room.suspects() | self._hidden
+        weight = _weights(foreground) * counted
+        contrast = measure_contrast(levels, room.levels, weight, doubted if self.vouched else None)
+        remaining = contrast.gain * contrast.transmission
+        showing = probability_of_showing(
+            TUNING.ordinary_contrast * room.white * remaining,
+            self._model.least_contrast(classification, levels),
+        )
+        showing = cv2.medianBlur(showing.astype(np.float32), TUNING.median_tiles)
+        blind = showing < np.where(self._blind, TUNING.sees_above, TUNING.blind_below)
+        faded = blind & (remaining < TUNING.lost_contrast) & counted
+        self._hidden = faded & (contrast.transmission < TUNING.cover_transmission)
+        self._weight = _weights(foreground | doubted) * counted
+        if self.vouched:
+            self._compare_colours(classification.abstains, counted, foreground, doubted)
+        self._blind = blind | self._hidden | room.unproven_area()
+
+        condition = name_condition(self._blind, counted, self._hidden, room, contrast.gain, levels)
+        whole = np.count_nonzero(faded) > TUNING.whole_view_share * np.count_nonzero(counted)
+        learns = not (whole and condition in ("dark", "flat"))
+        if learns and not classification.abstains:
+            passed = room.passed(self._colours, self._gains, foreground)
+            if (passed := passed & (room.unproven | self._hidden)).any():
+                room.accept_view(passed, self._model.reference(), self._weight)
+        dark = faded & (contrast.gain < TUNING.lost_contrast) & ~(foreground | self._hidden)
+        withheld = dark if self.vouched and dark.any() else None
+        return Assessment(self._published(showing), condition, learns, withheld)
+
+    def _counted(self) -> Array:
+        """The tiles that lie mostly within the region of interest, or all if none does."""
+        if self._model.ignored is not None:
+            counted = tile_shares(self._model.ignored, self.room.grid) < 1 / 2
+            if counted.any():
+                return counted
+        return np.ones(self.room.grid, bool)
+
+    def _compare_colours(
+        self, lost: bool, counted: Array, foreground: Array, doubted: Array
+    ) -> None:
+        """Find unproven tiles and covers, and the places where the room has returned."""
+        room, model, colours, weight = self.room, self._model, self._colours, self._weight
+        self._gains = local_gains(colours, room.colours, weight)
+        visible = ~room.differs(colours, self._gains)
+        room.update_unproven(~visible & ~self._occluded, foreground)
+
+        overall = np.median(self._gains[::3, ::3].reshape(-1, colours.shape[2]), axis=0)
+        changed = room.differs(colours, np.full_like(colours, overall)) & counted
+        # What 3D confirms is no new cover. Two covers confirm each other, so an old one stays.
+        changed &= ~grown(self._confirmed) | grown(self._covers)
+        self._covers = find_covers(luma(colours), room.levels, changed, counted)
+        self._hidden |= self._covers
+
+        # Foreground that looks like the room shows that the model has learned something else.
+        returned = visible & (counted if lost else self._shares > TUNING.crossing_share)
+        planned = None
+        if not self._hidden.any():
+            planned = restore_whole(room, model, colours, weight, returned)
+        if planned is None and not lost:
+            planned = restore_regions(room, model, weight, doubted, visible, returned)
+        self._restoration = planned or self._restoration
+
+    def _published(self, showing: Array) -> Image:
+        """The last image if it still serves, since fusion has work to do for each new one."""
+        last = self._assessment.detectability
+        image = np.where(self._blind, 0, np.maximum(255 * showing, 128)).astype(np.uint8)
+        return last if cv2.norm(image, last, cv2.NORM_INF) < 255 * TUNING.republish_step else image
+
+    def restore_background(self) -> bool:
+        """Put the room back into the model where it has returned. False if it has nowhere."""
+        if self._restoration is None:
+            return False
+        (image, tiles), self._restoration = self._restoration, None
+        self._model.replace_background(image, tile_pixels(tiles, image.shape))
+        self.room.unproven &= ~tiles
+        self._age_s = math.inf
+        return True
+
+    def note_feedback(self, classification: Classification, feedback: Image | None) -> None:
+        """Note what (H, W) feedback shows: occluded tiles, proven patches and confirmed objects."""
+        room, grid, shift = self.room, self.room.grid, classification.shift
+        if feedback is None:
+            self._occluded = self._confirmed = np.zeros(grid, bool)
+            return
+        occluded, scores = equal_to(feedback, OCCLUDED), classification.probability
+        self._occluded = tile_shares(occluded, grid, shift) > 0
+        centres = cv2.resize(feedback, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        self._confirmed = (centres == PROTECT) | self._occluded
+        if self.vouched and cv2.countNonZero(patches := equal_to(feedback, LEARN)):
+            proven = tile_shares(patches, grid, shift) > tile_shares(scores, grid, shift) / 2
+            colours = tile_means(classification.image, grid, shift) / self._gains
+            room.accept_patch(proven & ~grown(self._covers), colours)
+        if room.unproven.any() or self._hidden.any():
+            confirmed = (equal_to(feedback, PROTECT) | occluded) & scores
+            crossed = tile_shares(confirmed, grid, shift) >= TUNING.crossing_share
+            room.note_crossing(crossed, tile_means(classification.image, grid, shift) / self._gains)
+
+
+def _weights(suspect: Array) -> Array:
+    return np.where(suspect, np.float32(TUNING.foreground_weight), np.float32(1))
