@@ -29,7 +29,7 @@ from fg_ros.interfaces import interface
 from fg_ros.node import CompanionNode
 from fg_ros.watchdog import Watchdog
 from fg_view.pictures.trails import Trails
-from fg_view.web.snapshot import EVENT_COUNT, PATH_S, CameraView, Snapshot
+from fg_view.web.snapshot import EVENT_COUNT, PATH_S, CameraView, RoomSnapshot
 
 _MAX_LAG_S = 1.5
 """A message is dropped when it came this long before the newest state of the room."""
@@ -94,7 +94,7 @@ class RoomFeed:
         self._executor.shutdown()
         self._node.destroy_node()
 
-    def snapshot(self) -> Snapshot:
+    def snapshot(self) -> RoomSnapshot:
         """The room now. With no recent state from the tracker, it holds only the cameras."""
         for _ in range(self._spins):
             self._executor.spin_once(timeout_sec=0)
@@ -102,7 +102,7 @@ class RoomFeed:
         stale = self._watchdog.stale
         self._reference_s = time.monotonic() if stale else self._newest["room"][0]
         statuses = self._recent_statuses()
-        blank = Snapshot(
+        blank = RoomSnapshot(
             "No data",
             self._problems(statuses, stale),
             events=tuple(self._events),

@@ -13,7 +13,7 @@ from fg_ros.service_calls import call_all
 from fg_ros.watchdog import Watchdog
 from fg_view.web.page import RoomPage
 from fg_view.web.server import HEARTBEAT_S
-from fg_view.web.snapshot import Snapshot
+from fg_view.web.snapshot import RoomSnapshot
 
 _ANSWER_S = 15.0
 
@@ -68,7 +68,7 @@ class WebNode(GraphNode):
             self._feed.close()
             self._feed = None
             # The next browser is first sent the last scene.
-            self._page.show(Snapshot())
+            self._page.show(RoomSnapshot())
 
     def before_closing(self) -> None:
         self._page.close()

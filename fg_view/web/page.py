@@ -11,7 +11,7 @@ from fg_view.web.jobs import Jobs, Services
 from fg_view.web.scene import RoomScene
 from fg_view.web.server import PageServer
 from fg_view.web.sketch import Sketch
-from fg_view.web.snapshot import CameraView, Snapshot
+from fg_view.web.snapshot import CameraView, RoomSnapshot
 
 _PANEL_WIDTH_PX = 340
 _VIEWPOINTS = {"From the side": (0.15, -0.85, 0.95), "From above": (0, -1e-3, 1.3)}
@@ -54,14 +54,14 @@ class RoomPage:
         unknown.on_update(lambda _: self._scene.show_unknown(unknown.value))
         viewpoint = gui.add_button_group("View", list(_VIEWPOINTS))
         viewpoint.on_click(self._move_viewer)
-        self.show(Snapshot())
+        self.show(RoomSnapshot())
 
     @property
     def is_open(self) -> bool:
         """Whether any browser shows the page."""
         return bool(self._server.get_clients())
 
-    def show(self, snapshot: Snapshot) -> None:
+    def show(self, snapshot: RoomSnapshot) -> None:
         """Replace what the page shows."""
         with self._server.atomic():
             self._headline.content = panel.headline(snapshot)

@@ -7,7 +7,7 @@ from fg_core.separation import Separation
 from fg_core.zone import LineCount, RoomState, ZoneEvent, ZoneState
 from fg_view.pictures.drawing import ALARM, FAINT, INK, WARNING, Colour, duration
 from fg_view.pictures.plan import ZONE_COLOURS
-from fg_view.web.snapshot import CameraView, Snapshot
+from fg_view.web.snapshot import CameraView, RoomSnapshot
 
 LEVEL_COLOURS = {"ok": ZONE_COLOURS["clear"], "warning": WARNING, "error": ALARM}
 _EVENT_WORDS = {
@@ -31,7 +31,7 @@ def people_text(count: int) -> str:
     return f"{count} {'person' if count == 1 else 'people'}"
 
 
-def headline(snapshot: Snapshot) -> str:
+def headline(snapshot: RoomSnapshot) -> str:
     """What is always in view: the time, the number of people, falls, problems and robots."""
     room = snapshot.room
     rows = [_tag(snapshot.caption, FAINT)]
@@ -45,7 +45,7 @@ def headline(snapshot: Snapshot) -> str:
     return _block([*rows, *map(_robot, snapshot.separations)])
 
 
-def room_details(rig: Rig, snapshot: Snapshot) -> str:
+def room_details(rig: Rig, snapshot: RoomSnapshot) -> str:
     """Zones, lines and the latest events."""
     room = snapshot.room
     sections = {

@@ -36,7 +36,7 @@ from fg_core.zone import (
 )
 from fg_tools.writers.table_reader import TableReader
 from fg_tools.writers.tables import spreadsheet_text
-from fg_view.web.snapshot import EVENT_COUNT, PATH_S, CameraView, Snapshot
+from fg_view.web.snapshot import EVENT_COUNT, PATH_S, CameraView, RoomSnapshot
 
 Row = Mapping[str, str]
 
@@ -74,7 +74,7 @@ class SavedRun:
         if "kind" not in self._tracks.columns:
             self._notes.append("This run's tracks have no kinds, so each is shown as a person.")
 
-    def snapshot(self, index: int) -> Snapshot:
+    def snapshot(self, index: int) -> RoomSnapshot:
         """The `index`-th frame. What cannot be read is unknown, and named in `problems`."""
         frame = self._frames.frames[index]
         caption = f"Replay: frame {frame}, {self.times_s[index]:.2f} s"
@@ -86,7 +86,7 @@ class SavedRun:
         try:
             row = self._frames.rows(frame, frame)[0]
             tracks = [_track(each) for each in self._tracks.rows(frame, frame)]
-            return Snapshot(
+            return RoomSnapshot(
                 caption,
                 problems,
                 self._room(frame, row, tracks),
@@ -99,7 +99,7 @@ class SavedRun:
                 spheres,
             )
         except (ValueError, LookupError) as error:
-            return Snapshot(
+            return RoomSnapshot(
                 caption, [f"A table has been changed, and cannot be read here: {error}"]
             )
 

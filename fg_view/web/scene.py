@@ -18,7 +18,7 @@ from fg_view.pictures.drawing import ALARM, FAINT, RULE, WARNING, Colour, track_
 from fg_view.pictures.plan import LINE_COLOUR, ZONE_COLOURS
 from fg_view.pictures.voxels import display_colours
 from fg_view.web.panel import people_text, zone_states
-from fg_view.web.snapshot import Snapshot
+from fg_view.web.snapshot import RoomSnapshot
 
 MAX_VOXEL_POINTS = 100_000
 """More voxels than this are thinned, so that a full room cannot stall a browser."""
@@ -141,7 +141,7 @@ class RoomScene:
         """Show or hide unknown space."""
         self._uncovered.visible = self._unresolved.visible = visible
 
-    def draw(self, snapshot: Snapshot) -> None:
+    def draw(self, snapshot: RoomSnapshot) -> None:
         """Replace the scene."""
         self._draw_volume(snapshot.volume)
         floor_z = self._rig.grid.origin[2]
@@ -168,7 +168,7 @@ class RoomScene:
         unresolved = volume.unresolved[_thinned(len(volume.unresolved))]
         self._unresolved.points = volume.grid.centres(unresolved)
 
-    def _draw_track(self, track: Track3D, snapshot: Snapshot) -> None:
+    def _draw_track(self, track: Track3D, snapshot: RoomSnapshot) -> None:
         fallen = snapshot.room is not None and track.id in snapshot.room.fallen_ids
         colour = ALARM if fallen else FAINT if track.coasting else track_colour(track.id)
         half = np.divide(track.extent, 2)
@@ -182,7 +182,7 @@ class RoomScene:
         note = ": fallen" if fallen else " (not seen)" if track.coasting else ""
         self._tracks.label(f"{track.kind} {track.id}{note}", (*track.position[:2], track.height))
 
-    def _draw_robots(self, snapshot: Snapshot) -> None:
+    def _draw_robots(self, snapshot: RoomSnapshot) -> None:
         spheres = snapshot.robot_spheres
         self._robots.visible = spheres is not None and len(spheres) > 0
         if spheres is not None and len(spheres):

@@ -28,7 +28,8 @@ SILENCE_S = 3.0
 
 # viser's client goes on showing the last scene when its server has died or its link lags. This
 # covers the page unless a recent heartbeat has arrived. `lead` is the least delay so far, and it
-# creeps up so that the two clocks may drift.
+# creeps up so that the two clocks may drift. The client reconnects only while it has the focus,
+# which a display on a wall may never have.
 _COVER = f"""
 <div id="fg3d-cover" style="position:fixed; inset:0; z-index:100000; padding:30vh 10vw;
   background:#1a1e26; color:#eee; font:1.4em sans-serif; text-align:center">
@@ -47,6 +48,7 @@ _COVER = f"""
     check();
   }};
   setInterval(check, 250);
+  document.hasFocus = () => true;
 }}
 </script>
 """

@@ -32,7 +32,7 @@ class CameraView:
 
 
 @dataclass(frozen=True, eq=False)
-class Snapshot:
+class RoomSnapshot:
     """The defaults mean that nothing is known."""
 
     caption: str = "Waiting for data"

@@ -20,7 +20,7 @@ from fg_core.zone import Line, Zone, ZoneEvent
 from fg_view.web.page import RoomPage
 from fg_view.web.replay import Replay
 from fg_view.web.saved_run import SavedRun
-from fg_view.web.snapshot import CameraView, Snapshot
+from fg_view.web.snapshot import CameraView, RoomSnapshot
 
 pytestmark = [pytest.mark.slow, pytest.mark.skipif(not CHROMIUM, reason=NO_CHROMIUM)]
 
@@ -75,7 +75,7 @@ def busy_room():
     image, mask = np.full((120, 160, 3), (200, 120, 40), np.uint8), np.zeros((60, 80), np.uint8)
     mask[15:50, 30:45] = 255
     near = Separation("arm", "ok", 0.85, (2, 4, 1), (1.25, 4, 1), "occupied", speed_factor=0.4)
-    return Snapshot(
+    return RoomSnapshot(
         "Live",
         room=rooms.room_state("occupied", crossings=3),
         volume=rooms.volume_of(RIG.grid, TRACKS),
@@ -141,7 +141,7 @@ def test_without_data_nothing_is_clear(live):
     tab.get_by_role("tab", name="Room").click()
     page.show(busy_room())
     expect(tab.get_by_text(": clear")).to_be_visible()
-    page.show(Snapshot())
+    page.show(RoomSnapshot())
     expect(tab.get_by_text("The state of the room is unknown", exact=True)).to_be_visible()
     expect(tab.get_by_text("clear")).to_have_count(0)
     wait_for_pixels(tab, "no-data", lambda *bgr: green(*bgr) == 0)
