@@ -9,6 +9,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.bodies import no_bodies
 from fg_core.grid import Grid
 
 T = TypeVar("T")
@@ -32,6 +33,9 @@ class Volume:
     unresolved: Array = field(default_factory=lambda: np.empty((0, 3), np.int16))
     """(M, 3) int16 voxels of `coverage` that are neither occupied nor shown to be free in this
     instant: something may be there."""
+    bodies: Array = field(default_factory=no_bodies)
+    """STANDING_BODY for each upright figure that fusion has fitted to the silhouettes. Some stand
+    outside the grid. They help the tracker to tell people apart, and occupy nothing."""
 
     @cached_property
     def known(self) -> Array:

@@ -13,7 +13,7 @@ from fg_tracking.blob_tracker import BlobTracker
 from fg_tracking.events.monitor import RoomMonitor
 from fg_tracking.events.separation import SeparationMonitor, warm_up_separation
 from fg_tracking.events.zones import Zones
-from fg_tracking.volume_tracker import VolumeTracker
+from fg_tracking.volumes.tracker import VolumeTracker
 
 __all__ = ["BlobTracker", "RoomMonitor", "SeparationMonitor", "VolumeTracker", "Zones", "warm_up"]
 

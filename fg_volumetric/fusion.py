@@ -230,6 +230,7 @@ class Fusion:
             None if objects.colours is None else objects.colours.take(kept, axis=0),
             self._coverage.grid,
             self._layout.indices(remainder.unresolved),
+            objects.bodies,
         )
         cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
         reports, known = tuple(camera.report() for camera in self._cameras), self._known_occluders

@@ -88,22 +88,6 @@ class FusionTuning(NamedTuple):
     plane_offsets: int = 16
     """Upright planes are tried in this many directions, and each at this many depths."""
 
-    # Ghosts
-    column_m: float = 0.04
-    """The map of heights has columns about this wide."""
-    height_blur_columns: float = 1.5
-    """Its Gaussian blur, so that shoulders and head are one peak."""
-    dip_share: float = 0.85
-    """Two peaks with no lower ground than this share between them are one part."""
-    own_share: float = 0.4
-    """A real part has, over all views, silhouette to itself of this share of volume^(2/3)."""
-    familiar_discount: float = 0.8
-    """Where there was shape a step ago this much less will do: people are hidden for moments."""
-    least_voxels: int = 4
-    """Smaller parts are noise."""
-    surface_voxels: int = 3
-    """A view sees a voxel's own colour if it lies this near the front of the volume."""
-
     # Feedback
     inside_level: int = 170
     outline_level: int = 135

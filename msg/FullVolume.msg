@@ -16,3 +16,4 @@ uint8[] colours
 PackedImage coverage
 # x, y and z index of each voxel of the coverage where something may be in this instant.
 int16[] unresolved
+StandingBody[] bodies

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.bodies import MAX_BODIES, STANDING_BODY
 from fg_core.errors import InputError
 from fg_core.grid import MAX_VOXELS, Grid
 from fg_core.messages.factory import Factory, Message, rows, time_s, xyz
@@ -35,6 +36,7 @@ class VolumeWriter:
             "fg3d/msg/FullVolume",
             coverage=self._pack_coverage(volume.coverage),
             unresolved=self._make.sequence(volume.unresolved, np.int16),
+            bodies=[_body_message(self._make, body) for body in volume.bodies],
             **self._shared_fields(header, volume),
         )
 
@@ -84,6 +86,7 @@ class VolumeReader:
             colours if len(colours) else None,
             coverage,
             _voxels(message.unresolved if full else (), grid),
+            _bodies(message.bodies if full else ()),
         )
 
     def _read_coverage(self, packed: Message, grid: Grid) -> Array:
@@ -94,6 +97,31 @@ class VolumeReader:
             self._unpacked, self._coverage = unpacked, unpacked.reshape(grid.shape) != 0
             self._coverage.flags.writeable = False
         return self._coverage
+
+
+def _body_message(make: Factory, body: Any) -> Message:
+    return make(
+        "fg3d/msg/StandingBody",
+        position=body["position"].copy(),
+        stature_m=float(body["stature_m"]),
+        support=float(body["support"]),
+        colours=body["colours"].flatten(),
+        colour_views=body["colour_views"].copy(),
+    )
+
+
+def _bodies(entries: Any) -> Array:
+    """STANDING_BODY records from their messages."""
+    if len(entries) > MAX_BODIES:
+        raise InputError(f"a volume has {len(entries)} bodies, and may have {MAX_BODIES}")
+    bodies = np.zeros(len(entries), STANDING_BODY)
+    for index, each in enumerate(entries):
+        colours = np.reshape(each.colours, (-1, 3))
+        bodies[index] = each.position, each.stature_m, each.support, colours, each.colour_views
+    measures = (bodies[name] for name in ("stature_m", "colours", "colour_views"))
+    if not np.isfinite(bodies.view(np.float32)).all() or any((m < 0).any() for m in measures):
+        raise InputError("a volume's bodies need finite numbers, and no negative size or colour")
+    return bodies
 
 
 def _voxels(field: Any, grid: Grid) -> Array:

@@ -6,7 +6,7 @@ from fg_core.settings.base import Section, setting
 
 
 class TrackingSettings(Section):
-    """The template tracker, on blobs and on volumes."""
+    """The trackers of blobs and of volumes."""
 
     assignment: Literal["lowest_first", "optimal"] = setting(
         "lowest_first",
@@ -34,6 +34,13 @@ class TrackingSettings(Section):
         live=True,
         ge=0,
         le=600,
+    )
+    recognition_s: float = setting(
+        300.0,
+        "Know a person who returns to the volume by their colours for this long.",
+        live=True,
+        ge=0,
+        le=86_400,
     )
     min_voxels: int = setting(30, "Smaller volumes start no track.", live=True, ge=1, le=10_000_000)
     min_area: float = setting(

@@ -9,8 +9,8 @@ from fg_core.jit import kernel, plain
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.projection import DEPTH, DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS, U, V
 from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.objects.tuning import TUNING
 from fg_volumetric.silhouette import FOREGROUND, Silhouette
-from fg_volumetric.tuning import TUNING
 
 
 def colour_voxels(voxels: VoxelSet, views: Sequence[HullProjection]) -> Array | None:

@@ -5,12 +5,15 @@ from typing import NamedTuple
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.bodies import no_bodies
 from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.objects.bodies import BodyFinder
 from fg_volumetric.objects.colours import colour_voxels
 from fg_volumetric.objects.components import Parts, Runs
-from fg_volumetric.objects.ghosts import find_basins, real_parts
+from fg_volumetric.objects.ghosts import GhostFilter
+from fg_volumetric.objects.panorama import PanoramaSampler
 from fg_volumetric.objects.planar_filter import PlanarFilter
 
 OBJECT, GHOST, PLANAR = 0, 1, 2
@@ -23,24 +26,34 @@ class Objects(NamedTuple):
     classes: Array
     """(N,) uint8 OBJECT, GHOST or PLANAR."""
     labels: Array
-    """(N,) int32 the object of each OBJECT voxel, from 0 without gaps."""
+    """(N,) int32 the connected component of each OBJECT voxel, from 0 without gaps."""
     colours: Array | None
     """(N, 3) uint8 BGR; None if no camera sent colour."""
+    bodies: Array = no_bodies()
+    """STANDING_BODY for each upright body that explains the silhouettes; not by voxel."""
 
 
 class ObjectFinder:
     """Cuts the hull into objects, and remembers where they were."""
 
     def __init__(self, layout: Blocks) -> None:
+        self._sampler = PanoramaSampler()
+        self._bodies = BodyFinder(layout.grid)
+        self._ghosts = GhostFilter(layout.grid)
         self._planar_filter = PlanarFilter(layout)
 
     def find(self, hull: Hull, settings: FusionSettings, elapsed_s: float) -> Objects:
         """The objects of one set, which comes `elapsed_s` after the one before."""
         runs = Runs(hull.voxels)
-        parts = Parts(runs, find_basins(runs))
-        real = np.ones(parts.count, bool)
-        if settings.remove_ghosts:
-            real = real_parts(parts, hull.views, self._planar_filter.owner)
+        if settings.remove_ghosts and len(runs.table):
+            panoramas = self._sampler.sample(hull.views)
+            fit = self._bodies.find(panoramas, hull.views, elapsed_s)
+            parts, real = self._ghosts.split(runs, fit, panoramas)
+            bodies = fit.bodies
+        else:
+            self._bodies.forget()
+            bodies, parts = no_bodies(), Parts(runs, np.zeros(len(runs.table), np.int32))
+            real = np.ones(parts.count, bool)
         labels, count = parts.join(real)
         classes = (labels < 0).view(np.uint8) * np.uint8(GHOST)
         if settings.remove_phantoms:
@@ -49,4 +62,4 @@ class ObjectFinder:
                 classes[planar[labels] & (labels >= 0)] = PLANAR
                 labels = (np.cumsum(~planar, dtype=np.int32) - 1)[labels]
         colours = colour_voxels(hull.voxels, hull.views)
-        return Objects(classes.take(runs.of_voxel), labels.take(runs.of_voxel), colours)
+        return Objects(classes.take(runs.of_voxel), labels.take(runs.of_voxel), colours, bodies)

@@ -1,180 +1,232 @@
-"""Ghost volumes: where the cones of real objects cross in empty space.
+"""Ghosts: hull where the cones of real objects cross or graze in empty space.
 
-A ghost explains no pixel that real objects do not already explain. It often touches one, so
-components are first cut into parts along the valleys of their height as seen from above.
+The hull around each fitted body is real. The rest is cut into parts by a watershed, and a part is
+a ghost if the bodies and the other parts already explain its pixels. No model of shape is used for
+that, so a chair, a robot or someone lying down stays.
 """
 
 import math
-from collections.abc import Sequence
 
-import cv2
 import numpy as np
 
-from fg_core.arrays import Array, Image
-from fg_core.grid import MAX_SIDE
+from fg_core.arrays import Array
+from fg_core.bodies import floor_height_m
+from fg_core.grid import Grid
 from fg_core.jit import kernel
-from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.projection import (
-    DEPTH_STEPS_PER_M,
-    FARTHEST,
-    NEAREST,
-    VOXEL_BITS,
-    VOXEL_MASK,
-)
+from fg_core.watershed import watershed
+from fg_volumetric.objects.bodies import FittedBodies
+from fg_volumetric.objects.body_model import background_share, cover
 from fg_volumetric.objects.components import BOTTOM, TOP, Parts, Runs, X, Y
-from fg_volumetric.silhouette import FOREGROUND
-from fg_volumetric.tuning import TUNING
+from fg_volumetric.objects.panorama import FULL, Panoramas, bearing, edge, row_of
+from fg_volumetric.objects.tuning import TUNING
 
-BORDER = 4
-"""Empty columns around the map of heights, which the blur needs."""
-
-
-def find_basins(runs: Runs) -> Array:
-    """For each run, the peak that its column belongs to."""
-    grid = runs.voxels.layout.grid
-    shift = max(0, round(math.log2(TUNING.column_m / grid.voxel_size)))
-    basins = np.empty(len(runs.table), np.int32)
-    columns, heights = _height_map(runs.table, shift)
-    _climb(
-        columns,
-        cv2.GaussianBlur(heights, (2 * BORDER - 1,) * 2, TUNING.height_blur_columns),
-        basins,
-    )
-    return basins
+_NO_ROW = 30_000
 
 
-def real_parts(parts: Parts, views: Sequence[HullProjection], was_occupied: Array) -> Array:
-    """Bool for each part: it is no ghost. `was_occupied` has a flag for each block."""
-    runs, voxels = parts.runs, parts.runs.voxels
-    of_voxel = parts.of_run.take(runs.of_voxel)
-    cells = np.empty((sum(len(view.cells) for view in views), 3), np.float32)
-    filled = 0
-    for view in views:
-        cell_at_1m = (
-            (1 << view.projector.shift) / view.projector.focal_px / voxels.layout.grid.voxel_size
-        )
-        filled += _list_cells(
-            view.cells,
-            view.silhouette.mean.ravel(),
-            view.depth_keys,
-            of_voxel,
-            cell_at_1m,
-            cells[filled:],
-        )
-    sizes, familiar = np.zeros((2, parts.count))
-    _measure(runs.table, voxels.slots, voxels.codes, parts.of_run, was_occupied, sizes, familiar)
-    real = sizes >= TUNING.least_voxels
-    familiar /= sizes
-    needed = TUNING.own_share * sizes ** (2 / 3) * (1 - TUNING.familiar_discount * familiar)
-    _remove_unsupported(cells[:filled], needed, familiar, real)
+class GhostFilter:
+    """Finds the ghosts of each set, and remembers where real parts stood."""
+
+    def __init__(self, grid: Grid) -> None:
+        self._grid = grid
+        self._corner = (*map(float, grid.origin), float(grid.voxel_size))
+        self._grid_m = np.array([grid.origin, grid.end], float)
+        self._shift = max(0, round(math.log2(TUNING.column_m / grid.voxel_size)))
+        self._last_real_at = np.full(grid.shape[:2], -1, np.int64)
+        """For each column, the number of the last set in which it held a real part."""
+        self._set = 0
+
+    def split(self, runs: Runs, fit: FittedBodies, panoramas: Panoramas) -> tuple[Parts, Array]:
+        """The hull's parts, and for each whether it is real. The bodies cover `panoramas`."""
+        bodies = fit.bodies
+        shape = (self._grid.shape[0] >> self._shift) + 3, (self._grid.shape[1] >> self._shift) + 3
+        floor = floor_height_m(self._grid)
+        groups, spans = _nearest_bodies(runs.table, bodies, self._corner, floor)
+        _withdraw_hollow(panoramas, fit, spans, self._grid_m, groups)
+        _group_rest(runs.table, len(bodies), self._shift, shape, groups)
+        parts, self._set = Parts(runs, groups), self._set + 1
+        of_body = groups < len(bodies)
+        return parts, _real_parts(
+            panoramas, runs.table, parts.of_run, parts.count, of_body, self._corner,
+            self._last_real_at, self._set,
+        )  # fmt: skip
+
+
+Corner = tuple[float, float, float, float]
+"""The grid's origin and its voxel size, in metres."""
+
+
+@kernel
+def _nearest_bodies(
+    runs: Array, bodies: Array, corner: Corner, floor: float
+) -> tuple[Array, Array]:
+    """The body that each run lies in, or −1; and the metres of height that each body's span."""
+    groups, size = np.full(len(runs), -1, np.int32), corner[3]
+    bottoms, tops = np.full(len(bodies), _NO_ROW), np.zeros(len(bodies), np.int64)
+    for run in range(len(runs)):
+        x, y = corner[0] + (runs[run, X] + 0.5) * size, corner[1] + (runs[run, Y] + 0.5) * size
+        bottom_m, least = corner[2] + runs[run, BOTTOM] * size - floor, TUNING.body_radius**2
+        for number, body in enumerate(bodies):
+            away = (x - body.position[0]) ** 2 + (y - body.position[1]) ** 2
+            if away < least * body.stature_m**2 and bottom_m < body.stature_m:
+                groups[run], least = number, away / body.stature_m**2
+        if groups[run] >= 0:
+            bottoms[groups[run]] = min(bottoms[groups[run]], runs[run, BOTTOM])
+            tops[groups[run]] = max(tops[groups[run]], runs[run, TOP])
+    spans_m = np.empty(len(bodies))
+    for number in range(len(bodies)):
+        spans_m[number] = (tops[number] - bottoms[number]) * size
+    return groups, spans_m
+
+
+@kernel
+def _withdraw_hollow(
+    panoramas: Panoramas, fit: FittedBodies, spans_m: Array, grid_m: Array, groups: Array
+) -> None:
+    """Take out the bodies within the (2, 3) corners `grid_m` that the hull does not bear out. One
+    that was fitted across someone on a table would explain away the rest of them."""
+    for number, body in enumerate(fit.bodies):
+        x, y = body.position[0], body.position[1]
+        inside = grid_m[0, 0] < x < grid_m[1, 0] and grid_m[0, 1] < y < grid_m[1, 1]
+        short = inside and spans_m[number] < TUNING.least_span * body.stature_m
+        if short and background_share(panoramas, fit.outlines, number) > TUNING.hollow_share:
+            cover(panoramas, fit.outlines[number], -1)
+            for run in range(len(groups)):
+                groups[run] = -1 if groups[run] == number else groups[run]
+
+
+@kernel
+def _group_rest(runs: Array, first: int, shift: int, shape: tuple[int, int], groups: Array) -> None:
+    """Give each run of group −1 the number `first` + its basin."""
+    rest, places, count = np.empty(len(runs), np.int32), np.empty(len(runs), np.int32), 0
+    heights = np.empty((3, len(runs)), np.float32)
+    for run in range(len(runs)):
+        rest[count] = run
+        places[count] = ((runs[run, X] >> shift) + 1) * shape[1] + (runs[run, Y] >> shift) + 1
+        heights[0, count] = runs[run, TOP] - runs[run, BOTTOM]
+        heights[1, count], heights[2, count] = runs[run, BOTTOM], runs[run, TOP]
+        count += groups[run] < 0
+    masses, bottoms, tops = heights[0, :count], heights[1, :count], heights[2, :count]
+    for n, basin in enumerate(watershed(places[:count], masses, bottoms, tops, shape)[0]):
+        groups[rest[n]] = first + basin
+
+
+@kernel
+def _real_parts(
+    panoramas: Panoramas,
+    runs: Array,
+    parts: Array,
+    count: int,
+    of_body: Array,
+    corner: Corner,
+    last_real_at: Array,
+    now: int,
+) -> Array:
+    """Bool for each part. Ghosts go one at a time, the least supported first, and leave their
+    pixels to the others, so one of two parts that hide each other always stays."""
+    sizes, familiar, is_body = np.zeros(count), np.zeros(count), np.zeros(count, np.bool_)
+    for run, part in enumerate(parts):
+        length = runs[run, TOP] - runs[run, BOTTOM]
+        sizes[part] += length
+        familiar[part] += length * (last_real_at[runs[run, X], runs[run, Y]] == now - 1)
+        is_body[part] = of_body[run]
+    strips, starts = _part_strips(panoramas.viewpoints, runs, parts, count, corner)
+    real, needed, support = sizes >= TUNING.least_voxels, np.zeros(count), np.zeros(count)
+    for part in range(count):
+        if real[part]:
+            _cover(panoramas.covers, strips[starts[part] : starts[part + 1]], 1)
+    for part in range(count):
+        familiar[part] /= sizes[part]
+        if real[part] and not is_body[part]:
+            own, whole = _areas(panoramas, strips[starts[part] : starts[part + 1]])
+            usual = TUNING.own_share * sizes[part] ** (2 / 3) * corner[3] ** 2
+            needed[part] = min(usual, TUNING.unshared_share * whole)
+            needed[part] *= 1 - TUNING.familiar_discount * familiar[part]
+            if own < needed[part]:
+                # Where either of two parts could be the ghost, it is the new one.
+                support[part] = own / needed[part] + familiar[part] - 3
+    while count and support.min() < 0:
+        part = np.argmin(support)
+        support[part], own_strips = 0, strips[starts[part] : starts[part + 1]]
+        if _areas(panoramas, own_strips)[0] < needed[part]:
+            real[part] = False
+            _cover(panoramas.covers, own_strips, -1)
+    for run, part in enumerate(parts):
+        if real[part] and not is_body[part]:
+            last_real_at[runs[run, X], runs[run, Y]] = now
     return real
 
 
-@kernel
-def _measure(
-    runs: Array,
-    slots: Array,
-    codes: Array,
-    parts: Array,
-    was_occupied: Array,
-    sizes: Array,
-    familiar: Array,
-) -> None:
-    for run in range(len(runs)):
-        length = runs[run, TOP] - runs[run, BOTTOM]
-        middle = slots[runs[run, X], runs[run, Y], runs[run, BOTTOM] + length // 2] - 1
-        sizes[parts[run]] += length
-        familiar[parts[run]] += length * (was_occupied[codes[middle] >> 6] != 0)
+_STRIP = np.dtype(
+    [("panorama", "u2"), ("column", "u2"), ("bottom", "u2"), ("top", "u2"), ("cell_m2", "f4")],
+    align=True,
+)
+"""The rows [bottom, top) that a part covers in one column of one panorama."""
 
 
 @kernel
-def _height_map(runs: Array, shift: int) -> tuple[Array, Array]:
-    """Each run's place in a map of heights that just holds them all, and that map."""
-    columns = np.empty((len(runs), 2), np.int32)
-    size = np.ones(2, np.int64)
-    for axis in range(2):
-        low = MAX_SIDE
-        for run in range(len(runs)):
-            low = min(low, runs[run, axis] >> shift)
-        for run in range(len(runs)):
-            columns[run, axis] = (runs[run, axis] >> shift) - low + BORDER
-            size[axis] = max(size[axis], columns[run, axis] + BORDER + 1)
-    heights = np.zeros((size[0], size[1]), np.float32)
-    for run in range(len(runs)):
-        heights[columns[run, 0], columns[run, 1]] += runs[run, TOP] - runs[run, BOTTOM]
-    return columns, heights
+def _part_strips(
+    viewpoints: Array, runs: Array, parts: Array, count: int, corner: Corner
+) -> tuple[Array, Array]:
+    """The strips of all parts, and (count + 1,) where each part's start."""
+    first, following = np.full(count, -1, np.int32), np.empty(len(runs), np.int32)
+    for run, part in enumerate(parts):
+        following[run], first[part] = first[part], run
+    width = 1
+    for viewpoint in viewpoints:
+        width = max(width, viewpoint.size[0])
+    bottoms, tops = np.full(width, _NO_ROW, np.int32), np.zeros(width, np.int32)
+    strips, starts = np.empty(width * len(viewpoints), _STRIP), np.zeros(count + 1, np.int64)
+    size, found = corner[3], 0
+    for part in range(count):
+        if len(strips) - found < width * len(viewpoints):
+            strips = np.concatenate((strips, strips))
+        for view, viewpoint in enumerate(viewpoints):
+            least, most, run, cell_m2 = width, 0, first[part], 0.0
+            while run >= 0:
+                x, y = (
+                    corner[0] + (runs[run, X] + 0.5) * size,
+                    corner[1] + (runs[run, Y] + 0.5) * size,
+                )
+                low, high = corner[2] + runs[run, BOTTOM] * size, corner[2] + runs[run, TOP] * size
+                column, distance = bearing(viewpoint, x, y)
+                half = size / 2 / distance * viewpoint.scale
+                left, right = edge(viewpoint, 0, column - half), edge(viewpoint, 0, column + half)
+                if left < right:
+                    bottom = edge(viewpoint, 1, row_of(viewpoint, low, distance))
+                    top = edge(viewpoint, 1, row_of(viewpoint, high, distance))
+                    for at in range(left, right):
+                        bottoms[at], tops[at] = min(bottoms[at], bottom), max(tops[at], top)
+                    least, most = min(least, left), max(most, right)
+                    slant = distance + abs(low - viewpoint.eye[2])
+                    cell_m2 = distance * slant / viewpoint.scale**2
+                run = following[run]
+            for at in range(least, most):
+                strip = strips[found]
+                strip.panorama, strip.column, strip.cell_m2 = view, at, cell_m2
+                strip.bottom, strip.top = bottoms[at], tops[at]
+                found += bottoms[at] < tops[at]
+                bottoms[at], tops[at] = _NO_ROW, 0
+        starts[part + 1] = found
+    return strips, starts
 
 
 @kernel
-def _climb(columns: Array, heights: Array, basins: Array) -> None:
-    """Give each run the peak that ascent from its column reaches. From a peak, ascent goes on
-    over any higher ground within sight across a shallow dip, so a plateau is one basin."""
-    nx, ny = heights.shape
-    peaks = np.full((nx, ny), -1, np.int32)
-    for n in range(len(columns)):
-        column = columns[n, 0] + 0, columns[n, 1] + 0
-        x, y = column
-        while peaks[x, y] < 0:
-            top = x, y
-            for reach in (1, max(nx, ny)):
-                for direction in range(9):
-                    i, j = x, y
-                    for _ in range(reach if direction != 4 else 0):
-                        i, j = i + direction // 3 - 1, j + direction % 3 - 1
-                        if (
-                            not (0 <= i < nx and 0 <= j < ny)
-                            or heights[i, j] < TUNING.dip_share * heights[x, y]
-                        ):
-                            break
-                        if (heights[i, j], i, j) > (heights[top], top[0], top[1]):
-                            top = i, j
-                if top != (x, y):
-                    break
-            if top == (x, y):
-                peaks[x, y] = x * ny + y
-            x, y = top
-        basins[n] = peaks[column] = peaks[x, y]
+def _cover(covers: Array, strips: Array, change: int) -> None:
+    for strip in strips:
+        for row in range(strip.bottom, strip.top):
+            covers[strip.panorama, strip.column, np.uint32(row)] += change
 
 
 @kernel
-def _list_cells(
-    covered: Array, mean: Image, depth_keys: Array, parts: Array, cell_at_1m: float, cells: Array
-) -> int:
-    """List foreground cells as nearest part, farthest part and area in voxel faces."""
-    count = 0
-    for cell in covered:
-        near = depth_keys[cell, NEAREST]
-        cells[count, 0] = parts[near & VOXEL_MASK]
-        cells[count, 1] = parts[depth_keys[cell, FARTHEST] & VOXEL_MASK]
-        cells[count, 2] = (cell_at_1m * (near >> VOXEL_BITS) / DEPTH_STEPS_PER_M) ** 2
-        count += mean[cell] >= FOREGROUND
-    return count
-
-
-@kernel
-def _remove_unsupported(cells: Array, needed: Array, familiar: Array, real: Array) -> None:
-    """Remove the least supported part, hand its cells to the parts that shared them, and repeat."""
-    own = np.zeros(len(real))
-    # Each part's shared cells, as linked lists over the two ends of every cell.
-    first, following = np.full(len(real), -1, np.int32), np.empty(2 * len(cells), np.int32)
-    for cell in range(len(cells)):
-        near, far = int(cells[cell, 0]), int(cells[cell, 1])
-        if near == far or not real[near] or not real[far]:
-            own[near if real[near] else far] += cells[cell, 2]
-        else:
-            following[2 * cell], first[near] = first[near], 2 * cell
-            following[2 * cell + 1], first[far] = first[far], 2 * cell + 1
-    while True:
-        worst, lowest = -1, np.inf
-        for part in range(len(real)):
-            # Where either of two parts could be the ghost, it is the newcomer.
-            support = own[part] / needed[part] + familiar[part]
-            if real[part] and own[part] < needed[part] and support < lowest:
-                worst, lowest = part, support
-        if worst < 0:
-            return
-        real[worst] = False
-        end = first[worst]
-        while end >= 0:
-            own[int(cells[end >> 1, 1 - (end & 1)])] += cells[end >> 1, 2]
-            end = following[end]
+def _areas(panoramas: Panoramas, strips: Array) -> tuple[float, float]:
+    """The foreground, in m², that only this part covers; and all that it covers."""
+    foreground, covers = panoramas.foreground, panoramas.covers
+    own_m2 = whole_m2 = 0.0
+    for strip in strips:
+        own = whole = 0
+        for row in range(strip.bottom, strip.top):
+            level = foreground[strip.panorama, strip.column, np.uint32(row)]
+            whole += level
+            own += level * (covers[strip.panorama, strip.column, np.uint32(row)] == 1)
+        own_m2, whole_m2 = own_m2 + own * strip.cell_m2, whole_m2 + whole * strip.cell_m2
+    return own_m2 / FULL, whole_m2 / FULL

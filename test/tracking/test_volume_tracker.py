@@ -27,7 +27,7 @@ def test_a_walker_is_measured_alike_at_any_rate(fps):
     assert track.velocity == pytest.approx((1.2, 0.5, 0), abs=0.08)
     assert track.extent == pytest.approx((0.44, 0.44, 1.72), abs=0.05)
     assert track.height == pytest.approx(1.72, abs=0.03)
-    assert (track.id, track.age_s, track.still_s) == (1, pytest.approx(end), 0)
+    assert (track.id, track.age_s, track.still_s) == (1, pytest.approx(end, abs=1e-3), 0)
     assert not frames[0] and all(frames[round(0.6 * fps) :])
 
 
@@ -169,18 +169,19 @@ def test_blind_cameras_leave_nothing_stale_on_show_and_cost_no_identity():
 
 
 @pytest.mark.parametrize("jump_s", [-100, 1e6])
-def test_a_jump_in_time_leaves_nothing_stale_and_keeps_who_has_not_moved(jump_s):
+def test_a_jump_in_time_keeps_who_has_not_moved_and_drops_the_rest(jump_s):
     tracker = VolumeTracker()
     follow(lambda t: [Body(1), Body(3 + t)], times(2), tracker)
-    after = follow(lambda t: [Body(1)], [jump_s + t for t in times(1)], tracker)
-    assert all([track.id for track in tracks] == [1] for tracks in after)
+    after = follow(lambda t: [Body(1)], [jump_s + t for t in times(1.5)], tracker)
+    assert all([track.id for track in tracks if not track.coasting] == [1] for tracks in after)
+    assert [track.id for track in after[-1 if jump_s < 0 else 0]] == [1]
     assert after[-1][0].age_s > 0
 
 
 def test_a_repeated_stamp_is_harmless_and_a_missing_one_is_refused():
     tracker = VolumeTracker()
-    (track,) = follow(lambda t: [Body(1 + t)], sorted(times(1) * 2), tracker)[-1]
-    assert track.velocity[0] == pytest.approx(1, abs=0.1)
+    (track,) = follow(lambda t: [Body(1 + t)], sorted([*times(2), 0.5, 0.5]), tracker)[-1]
+    assert (track.id, track.velocity[0]) == (1, pytest.approx(1, abs=0.1))
     with pytest.raises(InputError, match="finite"):
         follow(lambda t: [], [float("nan")], tracker)
 

@@ -1,0 +1,78 @@
+"""The colour model of a track (thesis §8.2), and its size."""
+
+import math
+from typing import Any
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_tracking.history import mean_weight
+from fg_tracking.volumes.records import COLOURS, WHOLE
+from fg_tracking.volumes.tuning import TUNING
+
+
+@inline
+def set_colour(detection: Any, band: int, bgr: Array, weight: float) -> None:
+    """Store a colour in units of its spread, as log brightness and two log ratios of channels.
+
+    A change of light then moves only the first, which counts least.
+    """
+    blue, green = math.log(bgr[0] + TUNING.dark_level), math.log(bgr[1] + TUNING.dark_level)
+    red = math.log(bgr[2] + TUNING.dark_level)
+    for axis, value in enumerate(((blue + green + red) / 3, red - blue, green - (red + blue) / 2)):
+        detection.colours[band, axis] = value / TUNING.colour_spreads[axis]
+    detection.colour_weights[band] = weight
+
+
+@inline
+def colour_cost(identity: Any, colours: Array, weights: Array, full_weight: float) -> float:
+    """Below 0 if (COLOURS, 3) `colours` speak for `identity`, above if against, 0 if unseen.
+
+    A band counts in full if its entry in `weights` reaches `full_weight`.
+    """
+    cost = 0.0
+    for band in range(COLOURS):
+        squared = 0.0
+        for axis in range(3):
+            squared += (colours[band, axis] - identity.colours[band, axis]) ** 2
+        weight = min(
+            weights[band] / full_weight, identity.colour_s[band] / TUNING.known_colour_s, 1.0
+        )
+        weight *= TUNING.hull_colour_bands if band == WHOLE else 1.0
+        cost += weight * (min(squared, TUNING.most_colour) - TUNING.same_colour)
+    return TUNING.colour_weight * cost
+
+
+@inline
+def size_cost(track: Any, volume_m3: float, height_m: float) -> float:
+    """How unlike the track an object of this volume and height is."""
+    volume = (math.log(volume_m3 / track.volume_m3) / TUNING.volume_spread) ** 2
+    height = (math.log(height_m / track.extent[2]) / TUNING.height_spread) ** 2
+    return min(volume, TUNING.most_size_cost) + min(height, TUNING.most_size_cost)
+
+
+@inline
+def _learn(colours: Array, known_s: Array, detection: Any, dt: float, span_s: float) -> None:
+    for band in range(COLOURS):
+        step_s = dt * detection.colour_weights[band]
+        weight = mean_weight(step_s, span_s, known_s[band])
+        known_s[band] = min(known_s[band] + step_s, span_s)
+        for axis in range(3):
+            colours[band, axis] += weight * (detection.colours[band, axis] - colours[band, axis])
+
+
+@kernel
+def learn_appearance(track: Any, detection: Any, dt: float, least_scale_m: float) -> None:
+    """Move a track's size and colours towards a detection that is all its own."""
+    for axis in range(3):
+        weight = mean_weight(dt, TUNING.height_s if axis == 2 else TUNING.width_s, track.seen_s)
+        side = detection.high[axis] - detection.low[axis]
+        track.extent[axis] += weight * (side - track.extent[axis])
+    track.top += mean_weight(dt, TUNING.height_s, track.seen_s) * (detection.high[2] - track.top)
+    weight = mean_weight(dt, TUNING.volume_s, track.seen_s)
+    track.volume_m3 += weight * (detection.volume_m3 - track.volume_m3)
+    track.scale = max(track.extent[0], track.extent[1], track.extent[2], least_scale_m)
+    track.standing = detection.standing
+    for band in range(COLOURS):
+        track.recent_colour_s[band] *= math.exp(-dt / TUNING.recent_colour_s)
+    _learn(track.recent_colours, track.recent_colour_s, detection, dt, TUNING.recent_colour_s)
+    _learn(track.identity.colours, track.identity.colour_s, detection, dt, TUNING.colour_s)

@@ -1,0 +1,44 @@
+"""The cost of pairing each track with each detection: place, size and colour, as in (5.9)."""
+
+import math
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import kernel
+from fg_tracking.volumes.appearance import colour_cost, size_cost
+from fg_tracking.volumes.motion import measurement_var
+from fg_tracking.volumes.tuning import TUNING
+
+
+@kernel
+def pairing_costs(tracks: Array, detections: Array) -> Array:
+    """(tracks, detections) costs, infinite outside the gate.
+
+    A track also pays for the width of its gate, or a lost one would take the detections of those
+    that are in view.
+    """
+    costs = np.full((len(tracks), len(detections)), np.inf)
+    for row, track in enumerate(tracks):
+        track.merged = False
+        for column in range(0 if track.dormant else len(detections)):
+            detection = detections[column]
+            share = detection.volume_m3 / track.volume_m3
+            alike = TUNING.least_volume_share < share < 1 / TUNING.least_volume_share
+            if not (alike or (track.standing and detection.standing)):
+                continue
+            away, width = 0.0, 1.0
+            for axis in range(2):
+                variance = track.position_var[axis] + measurement_var(track, detection, axis)
+                away += (detection.position[axis] - track.position[axis]) ** 2 / variance
+                width *= variance / (TUNING.jitter * track.scale) ** 2
+            if away > TUNING.gate:
+                continue
+            cost = away + math.log(width)
+            cost += size_cost(track, detection.volume_m3, detection.high[2] - detection.low[2])
+            cost += colour_cost(track.identity, detection.colours, detection.colour_weights, 1.0)
+            cost += TUNING.unconfirmed_cost * (track.identity.id == 0)
+            costs[row, column] = cost + TUNING.unfitted_cost * (
+                track.standing and not detection.standing
+            )
+    return costs

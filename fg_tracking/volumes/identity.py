@@ -1,0 +1,116 @@
+"""Who is who: ids for new tracks, for those who return, and for those who were confused."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_tracking.history import distance
+from fg_tracking.volumes.appearance import colour_cost, size_cost
+from fg_tracking.volumes.records import IDENTITY, NONE, Bounds
+from fg_tracking.volumes.tuning import TUNING
+
+
+@inline
+def _recent_cost(track: Any, identity: Any) -> float:
+    return colour_cost(identity, track.recent_colours, track.recent_colour_s, TUNING.known_colour_s)
+
+
+@inline
+def _claim(track: Any, identity: Any) -> float:
+    """How strongly an identity claims a track. A young one has only that track's colours, and may
+    be a double of an older one, so it counts for little."""
+    return -_recent_cost(track, identity) * min(identity.age_s / TUNING.recognising_s, 1.0) ** 2
+
+
+@kernel
+def _return_cost(new: Any, old: Any, memory_s: float, bounds: Bounds) -> float:
+    """The cost of taking a new track for a lost one."""
+    away = min(distance(new.origin, old.position), distance(new.origin, old.last_seen))
+    together_s = new.identity.age_s - old.absent_s
+    growth = 1 + max(-together_s, 0.0)
+    cost = (away / (TUNING.return_reach * old.scale * growth)) ** 2 + 2 * math.log(growth)
+    if together_s < 0:
+        inside = old.absent_s < memory_s
+        for axis in range(2):
+            gap = min(new.origin[axis] - bounds.low[axis], bounds.high[axis] - new.origin[axis])
+            inside &= gap > TUNING.edge * new.scale
+        # Nobody comes from nowhere: one who did not walk in was in the volume, however far off.
+        cost = min(cost, TUNING.far_cost if inside or old.uncovered else TUNING.returning_cost)
+    elif together_s > min(TUNING.overlap_s, old.identity.age_s - new.identity.age_s):
+        return np.inf
+    cost += TUNING.renaming_cost * (new.identity.id > 0)
+    return cost + size_cost(old, new.volume_m3, new.extent[2]) + _recent_cost(new, old.identity)
+
+
+@kernel
+def identify(tracks: Array, last_id: int, confirm_s: float, memory_s: float, bounds: Bounds) -> int:
+    """Give each track that has enough evidence the identity of a lost one, or else a new id.
+
+    A lost track that has given its identity away is left dormant without one. Returns the highest
+    id that has been used.
+    """
+    for track in tracks:
+        young = track.identity.age_s < TUNING.recognising_s
+        if not (
+            track.seen
+            and (young or track.identity.id == 0)
+            and track.evidence_s >= confirm_s - 1e-6
+        ):
+            continue
+        best, least = NONE, TUNING.same_cost
+        for row, old in enumerate(tracks):
+            if old.identity.id and not old.seen:
+                cost = _return_cost(track, old, memory_s, bounds)
+                if cost < least:
+                    best, least = row, cost
+        if best != NONE:
+            track.identity, track.seen_s = (
+                tracks[best].identity,
+                max(track.seen_s, tracks[best].seen_s),
+            )
+            tracks[best].identity.id, tracks[best].dormant = 0, True
+        elif track.identity.id == 0:
+            last_id += 1
+            track.identity.id = last_id
+    return last_id
+
+
+@kernel
+def undo_swaps(tracks: Array, dt: float) -> None:
+    """Exchange the identities of two tracks that have lately been near others, if each now has the
+    other's colours."""
+    for one in tracks:
+        one.alone_s += dt
+    for row, one in enumerate(tracks):
+        for other in tracks[: row if one.identity.id and not one.dormant else 0]:
+            if (
+                other.identity.id
+                and not other.dormant
+                and distance(one.position, other.position) < TUNING.met_m
+            ):
+                one.alone_s = other.alone_s = 0.0
+    spare = np.empty(1, IDENTITY)
+    for row, one in enumerate(tracks):
+        if not (one.identity.id and one.seen and one.alone_s < TUNING.met_s):
+            continue
+        kept = _claim(one, one.identity)
+        best, most = NONE, TUNING.swap_cost
+        for column, other in enumerate(tracks):
+            if (
+                column != row
+                and other.identity.id
+                and other.alone_s < TUNING.met_s
+                and not other.dormant
+            ):
+                gain = _claim(one, other.identity) - kept
+                if gain > 0 and other.seen:
+                    gain += _claim(other, one.identity) - _claim(other, other.identity)
+                if gain > most:
+                    best, most = column, gain
+        if best != NONE:
+            spare[0] = one.identity
+            one.identity = tracks[best].identity
+            tracks[best].identity = spare[0]

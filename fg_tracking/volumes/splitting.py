@@ -1,0 +1,111 @@
+"""Objects that have merged into one detection, and objects that have fallen into pieces."""
+
+from typing import Any
+
+import numpy as np
+
+from fg_core.arrays import Array
+from fg_core.jit import inline, kernel
+from fg_tracking.volumes.detection import Foreground
+from fg_tracking.volumes.records import NONE
+from fg_tracking.volumes.tuning import TUNING
+
+
+@inline
+def _holds(detection: Any, track: Any) -> bool:
+    """Whether a track's predicted centre is over a detection's footprint."""
+    inside = detection.volume_m3 > 0
+    for axis in range(2):
+        inside &= detection.low[axis] <= track.position[axis] <= detection.high[axis]
+    return bool(inside)
+
+
+@inline
+def _is_piece(detection: Any, track: Any, own: Any) -> bool:
+    """Whether a detection lies in the box of a track, if that is centred on its `own` detection."""
+    inside = 0 < detection.volume_m3 < own.volume_m3 and not detection.standing
+    for axis in range(2):
+        reach = TUNING.box_reach * track.extent[axis]
+        inside &= abs(detection.position[axis] - own.position[axis]) <= reach
+    return bool(inside)
+
+
+@kernel
+def regroup(foreground: Foreground, detections: Array, tracks: Array, matches: Array) -> int:
+    """Change the groups, and `matches`, for what matching one to one cannot express.
+
+    A detection without a track joins the track whose box it lies in. A track without a detection is
+    `merged` if it lies in another's, and gets a share of it if that is large enough for both.
+    Returns the new number of groups, or NONE if the groups are as they were.
+    """
+    holders, count, changed = np.full(len(detections), NONE), foreground.group_count, False
+    for row in range(len(tracks)):
+        if matches[row] != NONE:
+            holders[matches[row]] = row
+    for group, detection in enumerate(detections):
+        for row in range(len(tracks) if holders[group] == NONE else 0):
+            track, own = tracks[row], matches[row]
+            if own != NONE and track.identity.id and _is_piece(detection, track, detections[own]):
+                for n in range(len(foreground.groups)):
+                    foreground.groups[n] = (
+                        own if foreground.groups[n] == group else foreground.groups[n]
+                    )
+                changed = True
+                break
+
+    sharers = np.empty(len(tracks), np.int64)
+    for group, detection in enumerate(detections):
+        if holders[group] == NONE or tracks[holders[group]].identity.id == 0:
+            continue
+        sharers[0], found, expected_m3 = holders[group], 1, tracks[holders[group]].volume_m3
+        for row, track in enumerate(tracks):
+            lost = matches[row] == NONE and track.identity.id and not track.dormant
+            if not (lost and _holds(detection, track)) or (track.standing and detection.standing):
+                continue
+            track.merged = True
+            tracks[holders[group]].merged |= not detection.standing
+            surplus_m3 = detection.volume_m3 - expected_m3
+            if (
+                track.seen_s >= TUNING.separate_s
+                and surplus_m3 > TUNING.surplus_share * track.volume_m3
+            ):
+                sharers[found], expected_m3 = row, expected_m3 + track.volume_m3
+                found += 1
+        if detection.volume_m3 > TUNING.most_merged_share * expected_m3:
+            tracks[holders[group]].merged = False
+        elif found > 1:
+            for row in sharers[1:found]:
+                matches[row] = count
+                count += 1
+            _divide(foreground, group, tracks, sharers[:found], matches)
+            tracks[holders[group]].merged = changed = True
+    return count if changed else NONE
+
+
+@kernel
+def _divide(
+    foreground: Foreground, group: int, tracks: Array, sharers: Array, matches: Array
+) -> None:
+    """Divide a group's columns among tracks by k-means over the floor, from their predictions."""
+    columns, groups = foreground.columns, foreground.groups
+    members, centres = np.flatnonzero(groups == group), np.empty((len(sharers), 2))
+    for k, row in enumerate(sharers):
+        centres[k, 0], centres[k, 1] = tracks[row].position[0], tracks[row].position[1]
+    for _ in range(TUNING.splitting_rounds):
+        sums = np.zeros((len(sharers), 3))
+        for n in members:
+            column, best, least = columns[n], 0, np.inf
+            for k, row in enumerate(sharers):
+                track = tracks[row]
+                # A column that is higher than a track is not part of it.
+                away = (max(column.high[2] - track.top, 0.0) / track.extent[2]) ** 2
+                for axis in range(2):
+                    away += ((column.centre[axis] - centres[k, axis]) / track.extent[axis]) ** 2
+                if away < least:
+                    best, least = k, away
+            groups[n] = matches[sharers[best]]
+            for axis, value in enumerate((column.centre[0], column.centre[1], np.float32(1))):
+                sums[best, axis] += column.volume_m3 * value
+        for k in range(len(sharers)):
+            for axis in range(2 if sums[k, 2] else 0):
+                centres[k, axis] = sums[k, axis] / sums[k, 2]
