@@ -6,6 +6,9 @@ from typing import Literal
 from fg_core.arrays import Array
 from fg_core.grid import Point
 
+MAX_TRACKS = 1000
+"""That one tracker holds, unconfirmed and remembered ones included."""
+
 Kind = Literal["person", "thing"]
 
 

@@ -1,4 +1,4 @@
-"""One template tracker for blobs and volumes, and the zones that its tracks pass through."""
+"""The trackers of blobs and of volumes, and the events that follow from tracks."""
 
 from functools import cache
 
@@ -9,7 +9,7 @@ from fg_core.grid import Grid
 from fg_core.settings import TrackingSettings
 from fg_core.volume import Volume
 from fg_core.zone import Zone
-from fg_tracking.blob_tracker import BlobTracker
+from fg_tracking.blobs.tracker import BlobTracker
 from fg_tracking.events.monitor import RoomMonitor
 from fg_tracking.events.separation import SeparationMonitor, warm_up_separation
 from fg_tracking.events.zones import Zones

@@ -28,8 +28,11 @@ def mean_weight(dt: float, time_constant_s: float, known_s: float) -> float:
 
 @inline
 def distance(one: Any, other: Any) -> float:
-    """Between two points of three coordinates."""
-    return math.sqrt((one[0] - other[0]) ** 2 + (one[1] - other[1]) ** 2 + (one[2] - other[2]) ** 2)
+    """Between two points."""
+    total = 0.0
+    for axis in range(len(one)):
+        total += (one[axis] - other[axis]) ** 2
+    return math.sqrt(total)
 
 
 @inline
@@ -38,11 +41,14 @@ def time_stillness(track: Any, dt: float, resolution: float) -> None:
 
     `resolution` is the size of a pixel or voxel, by which any position may jitter.
     """
-    size = max(track.extent[0], track.extent[1], track.extent[2])
-    speed = distance(track.velocity, (0.0, 0.0, 0.0))
+    size = squared_speed = 0.0
+    for axis in range(len(track.position)):
+        size = max(size, track.extent[axis])
+        squared_speed += track.velocity[axis] ** 2
+    speed = math.sqrt(squared_speed)
     moving = track.still_s < TUNING.settled_s and speed > TUNING.stopped_per_s * size
     track.still_s += dt
     if moving or distance(track.position, track.rest) > TUNING.sway * size + resolution:
         track.still_s = 0
-        for axis in range(3):
+        for axis in range(len(track.position)):
             track.rest[axis] = track.position[axis]

@@ -1,19 +1,17 @@
 """A constant-velocity Kalman filter for each axis of a track.
 
-A track is a record with the fields of `MOTION_FIELDS`.
+A track is a record with the `motion_fields`.
 """
 
 from typing import Any
 
 from fg_core.jit import inline
 
-MOTION_FIELDS = [
-    ("position", "f8", 3),
-    ("velocity", "f8", 3),
-    ("position_var", "f8", 3),
-    ("cross_var", "f8", 3),
-    ("velocity_var", "f8", 3),
-]
+
+def motion_fields(axes: int) -> list[tuple[str, str, int]]:
+    """The filter's state and covariance, as fields of a NumPy record."""
+    names = ("position", "velocity", "position_var", "cross_var", "velocity_var")
+    return [(name, "f8", axes) for name in names]
 
 
 @inline

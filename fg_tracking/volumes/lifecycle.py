@@ -6,6 +6,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
+from fg_core.tracks import MAX_TRACKS
 from fg_tracking.history import time_stillness
 from fg_tracking.volumes.appearance import learn_appearance
 from fg_tracking.volumes.initiation import evidence_rate, start
@@ -13,8 +14,6 @@ from fg_tracking.volumes.kinds import is_person, learn_kind
 from fg_tracking.volumes.motion import correct
 from fg_tracking.volumes.records import NONE, TRACK, Bounds
 from fg_tracking.volumes.tuning import TUNING
-
-MAX_TRACKS = 1000
 
 
 @kernel

@@ -6,7 +6,7 @@ import numpy as np
 
 from fg_core.bodies import COLOUR_BANDS, floor_height_m
 from fg_core.grid import Grid, Point
-from fg_tracking.kalman import MOTION_FIELDS
+from fg_tracking.kalman import motion_fields
 from fg_tracking.volumes.tuning import TUNING
 
 NONE = -1
@@ -58,7 +58,7 @@ IDENTITY = np.dtype(
 TRACK = np.dtype(
     [
         ("identity", IDENTITY),
-        *MOTION_FIELDS,
+        *motion_fields(3),
         ("extent", "f8", 3),
         ("top", "f8"),
         ("volume_m3", "f8"),

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from fg_core.bodies import STANDING_BODY
 from fg_core.grid import Grid
 from fg_core.volume import Volume
 from fg_planar.blobs import find_blobs
@@ -44,6 +45,21 @@ def volume_of(bodies, time_s, known=SEEN, grid=GRID, coloured=True):
     colours = colours.reshape(-1, 3)[first].astype(np.uint8) if coloured else None
     labels = np.zeros(len(first), np.int32)
     return Volume(time_s, grid, indices[first].astype(np.int16), labels, colours, known)
+
+
+def random_volume(seed, time_s=0.0):
+    """A few clouds of voxels in any order, some with a body."""
+    rng = np.random.default_rng(seed)
+    centres = rng.uniform(10, np.subtract(GRID.shape, 10), (rng.integers(1, 6), 3))
+    clouds = [rng.normal(at, rng.uniform(2, 6, 3), (rng.integers(400, 900), 3)) for at in centres]
+    indices = np.clip(np.vstack(clouds), 0, np.subtract(GRID.shape, 1)).astype(np.int16)
+    indices = rng.permutation(np.unique(indices, axis=0))
+    colours = rng.integers(0, (60, 256, 120), (len(indices), 3), np.uint8)
+    bodies = np.zeros(len(centres) // 2, STANDING_BODY)
+    bodies["position"] = GRID.centres(centres)[: len(bodies), :2]
+    bodies["stature_m"], bodies["support"] = rng.uniform(1, 2, len(bodies)), 1
+    labels = np.zeros(len(indices), np.int32)
+    return Volume(time_s, GRID, indices, labels, colours, SEEN, bodies=bodies)
 
 
 def blobs_of(figures, time_s, pillar=None, blind=False):

@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from tracking.scenes import BLUE, GRID, RED, SEEN, Body, ids, times, volume_of
+from hypothesis import given
+from hypothesis import strategies as st
+from tracking.scenes import BLUE, GRID, RED, SEEN, Body, ids, random_volume, times, volume_of
 
 from fg_core.errors import InputError
 from fg_core.grid import Grid
@@ -195,3 +197,17 @@ def test_a_patch_of_light_on_a_wall_is_no_track_but_a_parcel_on_a_table_is():
 def test_someone_who_walks_in_on_others_is_reported_within_a_second_and_a_half():
     frames = follow(lambda t: [Body(4), Body(t - 2)], times(4))
     assert all(len(tracks) == 2 for tracks in frames[35:])
+
+
+@given(st.integers(0, 1000))
+def test_any_volumes_give_finite_tracks_with_distinct_ids_and_are_left_untouched(seed):
+    tracker, rng = VolumeTracker(TrackingSettings(confirm_s=0)), np.random.default_rng(seed)
+    for time_s in np.cumsum(rng.choice([0, 0.04, 0.2, 0.2, 0.2, 5, -2], 20)):
+        volume = random_volume(seed + int(rng.random() < 0.3), time_s)
+        before = volume.indices.copy(), volume.bodies.copy()
+        tracks = tracker.update(volume, time_s)
+        assert np.array_equal(volume.indices, before[0]) and (volume.bodies == before[1]).all()
+        assert [track.id for track in tracks] == sorted({track.id for track in tracks}) != []
+        for track in tracks:
+            assert np.isfinite([track.position, track.velocity, track.extent]).all()
+            assert (np.diag(track.covariance) > 0).all() and track.still_s >= 0
