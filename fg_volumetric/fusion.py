@@ -172,7 +172,7 @@ class Fusion:
         allowed, min_views = self._prior.allowed, self.settings.min_views
         self._in_reach.update([v.projector.visible for v in voters], allowed, min_views, changed)
         blinded = [self._cameras[each.camera].update_blind_cells(each) for each in silhouettes]
-        proving = [each.projector.covering for each in voters if each.evidence.vouched]
+        proving = [each.projector.covering for each in voters if each.proves_free]
         self._coverage.update(proving, allowed, min_views, np.concatenate([changed, *blinded]))
 
     def _empty_hull(self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette]) -> Hull:
