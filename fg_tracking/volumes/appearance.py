@@ -60,18 +60,25 @@ def _learn(colours: Array, known_s: Array, detection: Any, dt: float, span_s: fl
             colours[band, axis] += weight * (detection.colours[band, axis] - colours[band, axis])
 
 
+@inline
+def learn_height(track: Any, detection: Any, dt: float) -> None:
+    """Move a track's height towards a detection's, which holds even for a share of a group."""
+    weight = mean_weight(dt, TUNING.height_s, track.seen_s)
+    track.extent[2] += weight * (detection.high[2] - detection.low[2] - track.extent[2])
+    track.top += weight * (detection.high[2] - track.top)
+    track.standing = detection.standing
+
+
 @kernel
 def learn_appearance(track: Any, detection: Any, dt: float, least_scale_m: float) -> None:
-    """Move a track's size and colours towards a detection that is all its own."""
-    for axis in range(3):
-        weight = mean_weight(dt, TUNING.height_s if axis == 2 else TUNING.width_s, track.seen_s)
+    """Move a track's footprint, volume and colours towards a detection that is all its own."""
+    weight = mean_weight(dt, TUNING.width_s, track.seen_s)
+    for axis in range(2):
         side = detection.high[axis] - detection.low[axis]
         track.extent[axis] += weight * (side - track.extent[axis])
-    track.top += mean_weight(dt, TUNING.height_s, track.seen_s) * (detection.high[2] - track.top)
     weight = mean_weight(dt, TUNING.volume_s, track.seen_s)
     track.volume_m3 += weight * (detection.volume_m3 - track.volume_m3)
     track.scale = max(track.extent[0], track.extent[1], track.extent[2], least_scale_m)
-    track.standing = detection.standing
     for band in range(COLOURS):
         track.recent_colour_s[band] *= math.exp(-dt / TUNING.recent_colour_s)
     _learn(track.recent_colours, track.recent_colour_s, detection, dt, TUNING.recent_colour_s)

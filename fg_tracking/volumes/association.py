@@ -37,7 +37,9 @@ def pairing_costs(tracks: Array, detections: Array) -> Array:
             cost = away + math.log(width)
             cost += size_cost(track, detection.volume_m3, detection.high[2] - detection.low[2])
             cost += colour_cost(track.identity, detection.colours, detection.colour_weights, 1.0)
-            cost += TUNING.unconfirmed_cost * (track.identity.id == 0)
+            cost += TUNING.unproven_cost * max(
+                1 - track.seen_s / TUNING.proven_s, track.identity.id == 0
+            )
             costs[row, column] = cost + TUNING.unfitted_cost * (
                 track.standing and not detection.standing
             )

@@ -45,9 +45,9 @@ def group_columns(
     for basin, body in np.ndindex(held.shape):
         holds[basin, body] = held[basin, body] > TUNING.held_share * peaks[basin]
     headed = _headed(head_share(columns, groups, np.full(len(bodies), floor_m), tops), holds)
-    for number, body in enumerate(bodies):
-        headed[number] &= tops[number] - floor_m >= TUNING.least_reached * body.stature_m
     accepted = headed | _continuing(bodies, tracks)
+    for number, body in enumerate(bodies):
+        accepted[number] &= tops[number] - floor_m >= TUNING.least_reached * body.stature_m
 
     rest_m3 = np.zeros(basins)
     for n, column in enumerate(columns):

@@ -5,7 +5,8 @@ from typing import Any
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_tracking.volumes.appearance import learn_appearance
+from fg_tracking.history import distance
+from fg_tracking.volumes.appearance import learn_appearance, learn_height
 from fg_tracking.volumes.kinds import is_person
 from fg_tracking.volumes.records import Bounds
 from fg_tracking.volumes.tuning import TUNING
@@ -14,6 +15,7 @@ from fg_tracking.volumes.tuning import TUNING
 @kernel
 def start(track: Any, detection: Any, dt: float, bounds: Bounds) -> None:
     """Give a zeroed track the place and size of its first detection."""
+    learn_height(track, detection, dt)
     learn_appearance(track, detection, dt, bounds.least_scale_m)
     for axis in range(3):
         track.position[axis] = track.origin[axis] = track.rest[axis] = detection.position[axis]
@@ -41,10 +43,11 @@ def evidence_rate(track: Any, detection: Any, tracks: Array, bounds: Bounds) -> 
 
     Ghosts need an established track, are smaller than it, and change their size from set to set.
     """
-    largest_m3 = 0.0
+    largest_m3, beside = 0.0, False
     for other in tracks:
         if other.identity.id and not other.dormant:
             largest_m3 = max(largest_m3, other.volume_m3)
+            beside |= distance(detection.position, other.position) < TUNING.beside * other.scale
             within = not is_person(other) and other.volume_m3 > detection.volume_m3
             for axis in range(3):
                 away = abs(detection.position[axis] - other.position[axis])
@@ -52,7 +55,7 @@ def evidence_rate(track: Any, detection: Any, tracks: Array, bounds: Bounds) -> 
             if within:
                 return TUNING.within_thing_rate
     if detection.standing:
-        return min(detection.support / TUNING.sure_support, 1.0)
+        return min(detection.support / TUNING.sure_support, TUNING.beside_rate if beside else 1.0)
     change = (math.log(detection.volume_m3 / track.volume_m3) / TUNING.steady_volume) ** 2
     height = detection.high[2] - detection.low[2]
     change += (math.log(height / track.extent[2]) / TUNING.steady_height) ** 2

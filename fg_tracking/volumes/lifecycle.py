@@ -8,7 +8,7 @@ from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_core.tracks import MAX_TRACKS
 from fg_tracking.history import time_stillness
-from fg_tracking.volumes.appearance import learn_appearance
+from fg_tracking.volumes.appearance import learn_appearance, learn_height
 from fg_tracking.volumes.initiation import evidence_rate, start
 from fg_tracking.volumes.kinds import is_person, learn_kind
 from fg_tracking.volumes.motion import correct
@@ -45,6 +45,7 @@ def update(
             )
         if row < known:
             correct(track, detection)
+            learn_height(track, detection, dt)
             if not track.merged:
                 learn_appearance(track, detection, dt, bounds.least_scale_m)
             time_stillness(track, dt, bounds.voxel_m)

@@ -34,7 +34,5 @@ def measurement_var(track: Any, detection: Any, axis: int) -> float:
 def correct(track: Any, detection: Any) -> None:
     """Take in a detection's position."""
     for axis in range(3):
-        innovation = (
-            0.0 if track.merged and axis == 2 else detection.position[axis] - track.position[axis]
-        )
+        innovation = detection.position[axis] - track.position[axis]
         correct_axis(track, axis, innovation, measurement_var(track, detection, axis))

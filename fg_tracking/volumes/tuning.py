@@ -60,7 +60,7 @@ class VolumeTrackerTuning(NamedTuple):
     """For each of the two, since a fall or a merge is wrong in both at once."""
     least_volume_share: float = 0.15
     """A detection this much smaller or larger than a track is something else."""
-    unconfirmed_cost: float = 6.0
+    unproven_cost: float = 6.0
     """So that a new track does not take the detection of an established one."""
     unfitted_cost: float = 6.0
     """For a detection without a fitted body, if the track had one."""
@@ -138,6 +138,10 @@ class VolumeTrackerTuning(NamedTuple):
     """One set is worth no more than this, however long after the last it comes."""
     sure_support: float = 0.5
     """A body with this support gathers evidence at the rate of time."""
+    beside: float = 0.5
+    """A body this near an established track may be the other half of someone who falls..."""
+    beside_rate: float = 0.25
+    """...and has at most this rate."""
     unfitted_rate: float = 0.35
     """The rate for other shapes while there are other objects, whose cones can cross."""
     small_share: float = 0.25
