@@ -3,7 +3,16 @@
 import subprocess
 import sys
 
-ACCURACY = ("planar", "rymel", "fusion", "free_space", "tracking", "persistence", "events")
+ACCURACY = (
+    "planar",
+    "rymel",
+    "fusion",
+    "free_space",
+    "tracking",
+    "persistence",
+    "events",
+    "robots",
+)
 SPEED = ("pipeline", "features", "files", "streams", "live", "outputs")
 
 failed = []

@@ -30,7 +30,7 @@ from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.objects.finder import OBJECT, ObjectFinder, Objects
 from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
 from fg_volumetric.robots.accepting import voxels_to_accept
-from fg_volumetric.robots.occluders import KnownOccluders
+from fg_volumetric.robots.occluders import KnownOccluders, Occlusion
 from fg_volumetric.silhouette import Silhouette
 from fg_volumetric.tuning import TUNING
 
@@ -54,7 +54,7 @@ class Fused:
     @property
     def volume_of_people(self) -> Volume:
         """The volume for separation: without the unresolved pockets that can hold no person."""
-        if not self.robots or self._may_hide_people is None:
+        if self._may_hide_people is None:
             return self.volume
         return replace(self.volume, unresolved=self._may_hide_people)
 
@@ -124,16 +124,15 @@ class Fusion:
 
         `robots` are the poses of the rig's robots at `time_s`.
         """
-        silhouettes = self._receive(evidence)
+        silhouettes, settings = self._receive(evidence), self.settings
         elapsed_s = self._clock.advance(time_s)
         voting = [index for index, camera in enumerate(self._cameras) if camera.state == "voting"]
-        silhouettes = self._known_occluders.remove(silhouettes, voting, robots, elapsed_s)
-        voters = [each for each in silhouettes if each.camera in voting]
-        self._update_coverage(silhouettes, voters, elapsed_s)
-        hull = self._empty_hull(silhouettes, voters)
-        if len(voters) < self.settings.min_views:
-            self._known_occluders.lose_sight()
-            return self._result(time_s, hull, _NO_OBJECTS, Remainder(), {})
+        occlusion = self._known_occluders.remove(silhouettes, voting, robots, settings, elapsed_s)
+        voters = [each for each in occlusion.silhouettes if each.camera in voting]
+        self._update_coverage(occlusion.silhouettes, voters, elapsed_s)
+        hull = self._empty_hull(occlusion.silhouettes, voters)
+        if len(voters) < settings.min_views:
+            return self._result(time_s, occlusion, hull, _NO_OBJECTS, Remainder(), {})
 
         classifier = self._classifier(voters)
         hull.add(classifier.hull())
@@ -141,16 +140,15 @@ class Fusion:
         recovery = _RECOVERIES[self.settings.recovery](classifier, hull)
         hull.add(recovery.codes)
         objects = self._objects.find(hull, self.settings, elapsed_s)
-        objects = self._known_occluders.without_specks(hull, objects, self.settings)
         remainder = self._remainder.sort(classifier, hull, objects, self._coverage)
-        remainder = self._known_occluders.add_hidden(
-            hull, objects, remainder, self._coverage.words, self.settings
+        objects, remainder = self._known_occluders.resolve(
+            occlusion, hull, objects, remainder, self._coverage.words, settings
         )
         feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)
         if self.settings.feedback == "thesis":
             feedback = back_project(classifier, hull, objects, consistent)
-        self._known_occluders.answer(hull, objects, remainder, elapsed_s, feedback)
-        return self._result(time_s, hull, objects, remainder, feedback)
+        feedback = occlusion.protect(hull, remainder, feedback, elapsed_s)
+        return self._result(time_s, occlusion, hull, objects, remainder, feedback)
 
     def _receive(self, evidence: Sequence[Evidence | None]) -> list[Silhouette]:
         if len(evidence) != len(self._cameras):
@@ -216,6 +214,7 @@ class Fusion:
     def _result(
         self,
         time_s: float,
+        occlusion: Occlusion,
         hull: Hull,
         objects: Objects,
         remainder: Remainder,
@@ -233,5 +232,5 @@ class Fusion:
             objects.bodies,
         )
         cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
-        reports, known = tuple(camera.report() for camera in self._cameras), self._known_occluders
-        return Fused(volume, reports, cells, known.poses, known.accepted, known.may_hide_people)
+        reports, people = tuple(c.report() for c in self._cameras), remainder.may_hide_people
+        return Fused(volume, reports, cells, occlusion.poses, occlusion.accepted, people)

@@ -61,13 +61,16 @@ class History:
         horizon_s = time_s + max_age_s
         end = bisect.bisect_right(times_s, horizon_s)
         early_s = min(time_s, times_s[end - 1]) - spread_s
-        rows = np.array([self._at(t, end, spread_s) for t in (time_s, early_s, time_s + spread_s)])
+        pairs = [self._pair(t, end, spread_s) for t in (time_s, early_s, time_s + spread_s)]
+        befores, afters, shares = map(np.array, zip(*pairs, strict=True))
+        rows = afters + shares[:, None] * self._step(befores, afters)
         if not self._complete and times_s[0] < time_s - 2 * TUNING.history_s:
             self._drop(bisect.bisect_left(times_s, time_s - TUNING.history_s, hi=last))
         return rows
 
-    def _at(self, time_s: float, end: int, baseline_s: float) -> Array:
-        """By the states before index `end`."""
+    def _pair(self, time_s: float, end: int, baseline_s: float) -> tuple[Array, Array, float]:
+        """Two of the states before index `end`, and by how many of their steps `time_s` lies past
+        the second."""
         times_s = self._times_s
         after = min(bisect.bisect_right(times_s, time_s), end - 1)
         before = after - 1
@@ -75,9 +78,9 @@ class History:
             # States that come in a burst have stamps too close together to give a speed.
             before = min(before, max(bisect.bisect(times_s, times_s[after] - baseline_s) - 1, 0))
         if before < 0:
-            return self._values[0]
+            return self._values[0], self._values[0], 0.0
         share = (time_s - times_s[after]) / (times_s[after] - times_s[before])
-        return self._values[after] + share * self._step(self._values[before], self._values[after])
+        return self._values[before], self._values[after], share
 
     def _step(self, before: Array, after: Array) -> Array:
         step = after - before
@@ -94,6 +97,6 @@ class PoseHistory(History):
 
     def _step(self, before: Array, after: Array) -> Array:
         step = after - before
-        if before[3:] @ after[3:] < 0:  # q and −q are one rotation.
-            step[3:] = after[3:] + before[3:]
+        flipped = (before[:, 3:] * after[:, 3:]).sum(axis=1) < 0  # q and −q are one rotation.
+        step[flipped, 3:] += 2 * before[flipped, 3:]
         return step

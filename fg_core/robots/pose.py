@@ -1,5 +1,6 @@
 """A robot at one instant."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from fg_core.arrays import Array
+from fg_core.jit import kernel
 from fg_core.separation import RobotStatus
 
 
@@ -30,9 +32,19 @@ class RobotPose:
     @cached_property
     def sweep_m(self) -> Array:
         """(N,) how far each sphere may be from its centre."""
-        return np.sqrt(((self.sweeps - self.spheres[:, None, :3]) ** 2).sum(axis=2).max(axis=1))
+        return _longest_ways(self.spheres, self.sweeps)
 
 
 def all_spheres(poses: Iterable[RobotPose]) -> Array:
     """(N, 4) the spheres of all these robots."""
     return np.concatenate([np.empty((0, 4)), *(pose.spheres for pose in poses)])
+
+
+@kernel
+def _longest_ways(spheres: Array, sweeps: Array) -> Array:
+    ways = np.zeros(len(spheres))
+    for n in range(len(spheres)):
+        for end in sweeps[n]:
+            squared = (end[0] - spheres[n, 0]) ** 2 + (end[1] - spheres[n, 1]) ** 2
+            ways[n] = max(ways[n], math.sqrt(squared + (end[2] - spheres[n, 2]) ** 2))
+    return ways

@@ -1,6 +1,8 @@
 """The robots of a rig: states go in, and poses at the stamps of images come out."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +11,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.documents import read_text
 from fg_core.errors import InputError
+from fg_core.jit import kernel
 from fg_core.rig.robot_entry import TF, BasePose, RobotEntry, is_topic
 from fg_core.robots.history import History, PoseHistory, StaleError
 from fg_core.robots.model import Joint, RobotModel, rigid_transform
@@ -80,12 +83,10 @@ class Robot:
             centres = model.place(positions, self._root_poses(model, when("base")))
         except StaleError as error:
             return RobotPose(self.name, "stale", str(error))
-        rows, count = np.column_stack([centres[0], model.radii]), model.sphere_count
-        moved_m = np.sqrt(((centres[1:] - centres[0]) ** 2).sum(axis=2))
-        rows[count:, 3] -= moved_m[:, count:].max(axis=0)
-        sweeps = centres[1:, :count].transpose(1, 0, 2).copy()
-        speed = float(moved_m[1].max()) / entry.timing_error_s
-        return RobotPose(self.name, "ok", "", rows[:count], sweeps, speed, rows[count:])
+        spheres, sweeps, probes, farthest_m = _with_sweeps(centres, model.radii, model.sphere_count)
+        return RobotPose(
+            self.name, "ok", "", spheres, sweeps, farthest_m / entry.timing_error_s, probes
+        )
 
     def _read_files(self) -> None:
         entry = self.entry
@@ -110,8 +111,7 @@ class Robot:
     def _root_poses(self, model: RobotModel, when: tuple[float, float, float]) -> Array:
         base = self.entry.base
         if isinstance(base, BasePose):
-            pose = rigid_transform(np.array([*base.position, *base.orientation]))
-            return np.array([pose] * 3)
+            return _bolted(base)
         if base == TF:
             frame = self.entry.frame_prefix + model.root
             return self._transforms.around(self._world_frame, frame, *when)
@@ -146,6 +146,28 @@ class Robot:
             return motion[:, :3, 3] @ joint.axis
         sines = (motion[:, (2, 0, 1), (1, 2, 0)] - motion[:, (1, 2, 0), (2, 0, 1)]) @ joint.axis
         return np.arctan2(sines, np.trace(motion, axis1=1, axis2=2) - 2)
+
+
+@cache
+def _bolted(base: BasePose) -> Array:
+    return np.array([rigid_transform(np.array([*base.position, *base.orientation]))] * 3)
+
+
+@kernel
+def _with_sweeps(centres: Array, radii: Array, count: int) -> tuple[Array, Array, Array, float]:
+    """A `RobotPose`'s spheres, sweeps and probes from (3, N, 3) centres now, earlier and later, of
+    which `count` are spheres'; and the longest way of any from now to later."""
+    rows, sweeps, farthest = np.empty((len(radii), 4)), np.empty((len(radii), 2, 3)), 0.0
+    for n in range(len(radii)):
+        earlier = later = 0.0
+        for axis in range(3):
+            rows[n, axis] = now = centres[0, n, axis]
+            sweeps[n, 0, axis], sweeps[n, 1, axis] = centres[1, n, axis], centres[2, n, axis]
+            earlier += (centres[1, n, axis] - now) ** 2
+            later += (centres[2, n, axis] - now) ** 2
+        rows[n, 3] = radii[n] - (n >= count) * math.sqrt(max(earlier, later))
+        farthest = max(farthest, later)
+    return rows[:count], sweeps[:count], rows[count:], math.sqrt(farthest)
 
 
 def _read_joints(table: str, model: RobotModel) -> History:

@@ -13,7 +13,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.grid import Grid, Point
-from fg_core.jit import inline, kernel, plain
+from fg_core.jit import plain
 from fg_core.regions import Box
 from fg_core.rig.robot_entry import RobotEntry
 from fg_core.robots import RobotPose
@@ -23,6 +23,7 @@ from fg_core.separation import Separation
 from fg_core.settings import SeparationSettings
 from fg_core.tracks import Track3D
 from fg_core.volume import Volume, cached_by_coverage
+from fg_tracking.events.nearest import nearest_pair
 
 
 def speed_factor(distance_m: float, robot: RobotEntry, speed_m_s: float, delay_s: float) -> float:
@@ -119,68 +120,24 @@ def _closest_points(
     pose: RobotPose, volume: Volume, voxels: Array, unknown: UnknownSpace
 ) -> tuple[float, Point, Point, bool] | None:
     """The distance, its end on the robot, its other end, and whether that is occupied."""
-    if (hidden := unknown.hides(pose.spheres[:, :3])).any():
-        point = _as_point(pose.spheres[hidden.argmax(), :3])
-        return 0.0, point, point, False
+    if (hidden := unknown.hides(pose.spheres)).any():
+        x, y, z, _ = pose.spheres[hidden.argmax()].tolist()
+        return 0.0, (x, y, z), (x, y, z), False
     if not len(voxels):
         return None
     grid = volume.grid
-    # Each sphere sweeps from where it may have been, through its centre, to where it may be.
-    starts = (np.repeat(pose.spheres[:, :3], 2, axis=0) - grid.origin) / grid.voxel_size - 0.5
-    steps = (pose.sweeps - pose.spheres[:, None, :3]).reshape(-1, 3) / grid.voxel_size
-    radii = np.repeat(pose.spheres[:, 3], 2) / grid.voxel_size
-    voxel, capsule, along = _nearest(voxels, plain(starts.T), plain(steps.T), radii)
-    centre = starts[capsule] + along * steps[capsule]
-    way = voxels[voxel] - centre
-    length = max(math.hypot(*way), 1e-9)
-    gap = max(length - radii[capsule] - TUNING.voxel_radius, 0.0)
-    on_robot = centre + way * min(radii[capsule] / length, 1.0)
-    ends = (_as_point(grid.centres(end)) for end in (on_robot, on_robot + way * gap / length))
-    return float(gap * grid.voxel_size), next(ends), next(ends), voxel < len(volume.indices)
+    frame = np.array([*grid.origin, grid.voxel_size])
+    voxel, (*centre, radius) = nearest_pair(voxels, frame, pose.spheres, pose.sweeps)
+    nearest = grid.centres(voxels[voxel]).tolist()
+    length = max(math.dist(centre, nearest), 1e-9)
+    gap_m = max(length - radius - TUNING.voxel_radius * grid.voxel_size, 0.0)
 
+    def along(way_m: float) -> Point:
+        x, y, z = (a + (b - a) * way_m / length for a, b in zip(centre, nearest, strict=True))
+        return x, y, z
 
-def _as_point(array: Array) -> Point:
-    x, y, z = array.tolist()
-    return x, y, z
-
-
-@inline
-def _to_capsule(
-    x: float, y: float, z: float, starts: Array, steps: Array, n: int
-) -> tuple[float, float]:
-    """The distance from a point to segment n, and how far along it the closest point lies."""
-    x, y, z = x - starts[0, n], y - starts[1, n], z - starts[2, n]
-    u, v, w = steps[0, n], steps[1, n], steps[2, n]
-    along = min(max((x * u + y * v + z * w) / (u * u + v * v + w * w + 1e-12), 0.0), 1.0)
-    return math.sqrt((x - along * u) ** 2 + (y - along * v) ** 2 + (z - along * w) ** 2), along
-
-
-@kernel
-def _nearest(voxels: Array, starts: Array, steps: Array, radii: Array) -> tuple[int, int, float]:
-    """The closest of (N, 3) voxels and (3, M) capsules, and the place along that capsule.
-
-    A distance changes no faster than its point moves, so most voxels are ruled out by the last one
-    that was measured.
-    """
-    least, best, distances = np.inf, (0, 0, 0.0), np.empty(len(radii))
-    px, py, pz, measured = 0.0, 0.0, 0.0, -np.inf
-    for voxel in range(len(voxels)):
-        x, y, z = float(voxels[voxel, 0]), float(voxels[voxel, 1]), float(voxels[voxel, 2])
-        if (
-            measured > least
-            and (x - px) ** 2 + (y - py) ** 2 + (z - pz) ** 2 < (measured - least) ** 2
-        ):
-            continue
-        for n in range(len(radii)):
-            distances[n] = _to_capsule(x, y, z, starts, steps, n)[0] - radii[n]
-        capsule = np.argmin(distances)
-        px, py, pz, measured = x, y, z, distances[capsule]
-        if measured < least:
-            least, best = (
-                measured,
-                (voxel, capsule, _to_capsule(x, y, z, starts, steps, capsule)[1]),
-            )
-    return best
+    on_robot_m = min(radius, length)
+    return gap_m, along(on_robot_m), along(on_robot_m + gap_m), voxel < len(volume.indices)
 
 
 def _closing_speed(recent: deque[tuple[float, float]], time_s: float, distance_m: float) -> float:

@@ -93,11 +93,11 @@ class VoxelClassifier:
         projectors = [each.projector for each in self.silhouettes]
         voting = np.array([projector.detecting[blocks] for projector in projectors])
         candidates = self._in_reach[blocks]
-        blind = [view for view, projector in enumerate(projectors) if projector.blind is not None]
-        for view in blind:
-            foreground = np.packbits(values[view] >= FOREGROUND, bitorder="little").view(np.uint64)
-            voting[view] |= foreground & projectors[view].visible[blocks]
-        if blind:
+        for view, projector in enumerate(projectors):
+            if projector.undetectable is not None:
+                foreground = np.packbits(values[view] >= FOREGROUND, bitorder="little")
+                voting[view] |= foreground.view(np.uint64) & projector.visible[blocks]
+        if any(projector.blind is not None for projector in projectors):
             candidates &= in_at_least(voting, self.rule.min_views)
         return VoteBatch(
             blocks, values, voting, candidates, self._prior.at(blocks), self.shape_prior

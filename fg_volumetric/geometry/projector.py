@@ -129,8 +129,14 @@ class VoxelProjector:
             self._occluded, self.detecting = np.zeros_like(cells), self.covering.copy()
         blocks, groups = self._blocks_on(cells ^ self._occluded)
         self._occluded = cells
-        self._unoccluded[blocks] = self._off(cells, blocks)
+        self._mark_off(cells, blocks, self._unoccluded)
         self._update_detecting(blocks, groups)
+
+    def clear_background(self, probability: Image, below: int, blocks: Array, words: Array) -> None:
+        """In these blocks' `words`, clear the voxels where the camera's background is a vote, and
+        its pixel is `below` a level."""
+        seen = blocks, self.detecting
+        _clear_background(*self._geometry, CENTRES, *seen, probability, below, words)
 
     def sample(
         self,
@@ -178,24 +184,17 @@ class VoxelProjector:
 
     def _blocks_on(self, cells: Image) -> tuple[Array, Array]:
         """The blocks in view that may touch a marked cell, and their groups."""
-        integral = cv2.integral(cells)
-        groups = _touching(self.group_boxes, integral)
-        blocks = self.blocks.members[groups].ravel()
-        blocks = blocks[_touching(self.boxes.take(blocks, axis=0), integral)]
-        return blocks[self.in_view[blocks] != 0], groups
+        boxes = self.group_boxes, self.boxes
+        return _blocks_touching(*boxes, self.blocks.members, self.in_view, cv2.integral(cells))
 
-    def _off(self, cells: Image, blocks: Array) -> Array:
-        """For each block, a bit for each voxel that falls on an unmarked cell."""
-        values = np.zeros((len(blocks), SIDE**3), np.uint8)
-        seen = self.in_view, self.in_view
-        projection.sample(
-            *self._geometry, CENTRES, blocks, *seen, cells, self.shift, NO_VETOES, values
-        )
-        return np.packbits(values == 0, bitorder="little").view(np.uint64)
+    def _mark_off(self, cells: Image, blocks: Array, words: Array) -> None:
+        """In these blocks' `words`, set just the voxels in view that fall on an unmarked cell."""
+        _mark_off(*self._geometry, CENTRES, blocks, self.in_view, cells, self.shift, words)
 
     def _update_covering(self, blocks: Array) -> None:
         if self.undetectable is not None:
-            self.covering[blocks] = self._off(self.undetectable, blocks) & self.visible[blocks]
+            self._mark_off(self.undetectable, blocks, self.covering)
+            self.covering[blocks] &= self.visible[blocks]
 
     def _update_detecting(self, blocks: Array, groups: Array) -> None:
         if self._occluded is None:
@@ -203,7 +202,7 @@ class VoxelProjector:
         else:
             steady = self.undetectable
             self.blind = self._occluded if steady is None else self._occluded | steady
-            self.detecting[blocks] = self.covering[blocks] & self._unoccluded[blocks]
+            _both(self.covering, self._unoccluded, blocks, self.detecting)
         layout, extents = self.blocks, (self.extent, self.group_extent)
         _extents(self.visible, self.detecting, layout.inside, layout.members, groups, *extents)
 
@@ -216,12 +215,80 @@ def box_holds(integral: Array, boxes: Array, item: int) -> bool:
 
 
 @kernel
-def _touching(boxes: Array, integral: Array) -> Array:
-    items, count = np.empty(len(boxes), np.int32), 0
-    for item in range(len(boxes)):
-        items[count] = item
-        count += box_holds(integral, boxes, item)
-    return items[:count]
+def _blocks_touching(
+    group_boxes: Array, boxes: Array, members: Array, in_view: Array, integral: Array
+) -> tuple[Array, Array]:
+    groups, count = np.empty(len(members), np.int32), 0
+    for group in range(len(members)):
+        groups[count] = group
+        count += box_holds(integral, group_boxes, group)
+    groups, blocks, count = groups[:count], np.empty(count * members.shape[1], np.int32), 0
+    for group in groups:
+        for block in members[group]:
+            blocks[count] = block
+            count += in_view[block] != 0 and box_holds(integral, boxes, block)
+    return blocks[:count], groups
+
+
+@kernel
+def _words_below(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    blocks: Array,
+    seen: Array,
+    image: Image,
+    shift: int,
+    level: int,
+) -> Array:
+    """For each block, a bit for each `seen` voxel whose value in `image` is below `level`."""
+    values, words = np.empty((len(blocks), SIDE**3), np.uint8), np.zeros(len(blocks), np.uint64)
+    no_vetoes = np.empty(0, np.bool_)
+    projection.sample(lattice, steps, weights, blocks, seen, seen, image, shift, no_vetoes, values)
+    for n in range(len(blocks)):
+        word = 0
+        for lane in range(SIDE**3):
+            word |= np.int64(values[n, lane] < level) << lane
+        words[n] = np.uint64(word) & seen[blocks[n]]
+    return words
+
+
+@kernel
+def _mark_off(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    blocks: Array,
+    in_view: Array,
+    cells: Image,
+    shift: int,
+    words: Array,
+) -> None:
+    found = _words_below(lattice, steps, weights, blocks, in_view, cells, shift, np.int64(1))
+    for n in range(len(blocks)):
+        words[blocks[n]] = found[n]
+
+
+@kernel
+def _clear_background(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    blocks: Array,
+    detecting: Array,
+    pixels: Image,
+    below: int,
+    words: Array,
+) -> None:
+    found = _words_below(lattice, steps, weights, blocks, detecting, pixels, np.int64(0), below)
+    for n in range(len(blocks)):
+        words[blocks[n]] &= ~found[n]
+
+
+@kernel
+def _both(first: Array, second: Array, blocks: Array, out: Array) -> None:
+    for block in blocks:
+        out[block] = first[block] & second[block]
 
 
 @kernel

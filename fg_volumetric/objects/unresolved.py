@@ -26,6 +26,9 @@ class Remainder(NamedTuple):
     """The codes of the voxels that are unknown for this instant."""
     on_occluder: Array = _NONE
     """The hull's numbers of voxels that are free, as a patch on a declared occluder."""
+    may_hide_people: Array | None = None
+    """(N, 3) indices of the unresolved voxels that a person, or a part of one, may be in, if that
+    has been worked out."""
 
 
 class RemainderSorter:

@@ -15,7 +15,6 @@ from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_core.robots.tuning import TUNING as ROBOT_TUNING
 from fg_volumetric.geometry.blocks import LANES, Blocks
-from fg_volumetric.geometry.coverage import in_at_least
 from fg_volumetric.robots.pockets import PocketFinder
 from fg_volumetric.robots.tuning import TUNING
 from fg_volumetric.silhouette import Silhouette
@@ -34,16 +33,15 @@ def hidden_voxels(
     `spheres` and the `solid` codes, whose own voxels are left out.
     """
     layout = voters[0].projector.blocks
-    proving = [each for each in voters if each.evidence.vouched]
-    words = covered & ~in_at_least([each.projector.detecting for each in proving], min_views)
-    balls = (spheres - (*layout.grid.origin, 0)) / layout.grid.voxel_size
-    _clear_solids(balls, solid, layout.shape, words.view(np.int64))
-    blocks = np.flatnonzero(words).astype(np.int32)
-    words, values = words[blocks], np.zeros((len(blocks), LANES), np.uint8)
+    proving = [each for each in voters if each.proves_free]
+    in_at_least = np.zeros((min_views, layout.count), np.uint64)
     for each in proving:
-        each.projector.sample(blocks, each.probability, values)
-        background = np.packbits(values < FUSION_TUNING.faint_level, bitorder="little")
-        words &= ~(background.view(np.uint64) & each.projector.detecting[blocks])
+        _count_view(each.projector.detecting, in_at_least)
+    words = covered & ~in_at_least[-1]
+    grid = np.array([*layout.grid.origin, layout.grid.voxel_size])
+    blocks = _clear_solids(spheres, solid, grid, layout.shape, words.view(np.int64))
+    for each in proving:
+        each.projector.clear_background(each.probability, FUSION_TUNING.faint_level, blocks, words)
     return _codes(blocks, words.view(np.int64))
 
 
@@ -70,32 +68,30 @@ class HiddenSpace:
         """From three sets of codes, (N, 3) indices: the `hidden` voxels that something may be in,
         and those of them and of `unresolved` that a person, or a part of one, may be in."""
         layout, size = self._layout, self._layout.grid.voxel_size
-        doubtful = self._pockets.find(
-            layout.indices(unresolved), self._beside(unresolved, occupied)
-        )
-        bodily = (doubtful.touches != 0) | (doubtful.count * size**3 >= TUNING.least_body_m3)
-        now = np.concatenate([layout.indices(occupied), doubtful.voxels[bodily]])
-        voxels = layout.indices(hidden)
-        before = voxels
-        if self._before is not None:
-            at_side = (voxels[:, :2] % np.subtract(layout.grid.shape[:2], 1).clip(1) == 0).any(
-                axis=1
+        bodily = _NOWHERE
+        if len(unresolved):
+            found = self._pockets.find(
+                layout.indices(unresolved), self._beside(unresolved, occupied)
             )
-            before = np.concatenate([self._before, voxels[at_side]])
-        pockets = self._pockets.find(voxels, now, before)
-        touched, side_m = (
-            pockets.touches & 1 != 0,
-            (pockets.side + 1) * size * (pockets.touches > 1),
-        )
-        self.touched = bool(touched.any())
-        entered = pockets.voxels[touched | (side_m > smallest_object_m + 1e-6)]
-        by_person = pockets.voxels[touched | (side_m > ROBOT_TUNING.person_width_m + 1e-6)]
-        self._before = np.concatenate([now, entered])
-        return entered, np.concatenate([doubtful.voxels[bodily], by_person])
+            bodily = found.voxels[
+                (found.touches & 1 != 0) | (found.count >= TUNING.least_body_m3 / size**3)
+            ]
+        now, voxels = np.concatenate([layout.indices(occupied), bodily]), layout.indices(hidden)
+        pockets = self._pockets.find(voxels, now, voxels if self._before is None else self._before)
+        self.touched, self._before = False, now
+        if not pockets.touches.any():
+            return _NOWHERE, bodily
+        touched = pockets.touches & 1 != 0
+        # A cube fits if it is less than a voxel longer than the pocket's.
+        side_m = (pockets.side + 1) * size * (pockets.touches > 1) - 1e-6
+        entered = pockets.voxels[touched | (side_m > smallest_object_m)]
+        by_person = pockets.voxels[touched | (side_m > ROBOT_TUNING.person_width_m)]
+        self.touched, self._before = bool(touched.any()), np.concatenate([now, entered])
+        return entered, np.concatenate([bodily, by_person])
 
     def _beside(self, codes: Array, occupied: Array) -> Array:
         """(N, 3) indices of the `codes` whose blocks are at most one block from an occupied one."""
-        if not (len(codes) and len(occupied)):
+        if not len(occupied):
             return _NOWHERE
         taken = np.zeros(self._layout.count, bool)
         taken[occupied // LANES] = True
@@ -104,12 +100,27 @@ class HiddenSpace:
 
 
 @kernel
-def _clear_solids(balls: Array, solid: Array, shape: tuple[int, ...], words: Array) -> None:
-    """Clear the `solid` codes, and the voxels whose centres lie in balls, which are in voxels."""
+def _count_view(words: Array, in_at_least: Array) -> None:
+    """Add one view. Row k of `in_at_least` has the bits that more than k views have set."""
+    for views in range(len(in_at_least) - 1, 0, -1):
+        more, fewer = in_at_least[views], in_at_least[views - 1]
+        for block in range(len(words)):
+            more[block] |= fewer[block] & words[block]
+    for block in range(len(words)):
+        in_at_least[0, block] |= words[block]
+
+
+@kernel
+def _clear_solids(
+    spheres: Array, solid: Array, grid: Array, shape: tuple[int, ...], words: Array
+) -> Array:
+    """Clear the `solid` codes, and the voxels whose centres lie in spheres. Returns the blocks that
+    have any left. `grid` is its origin and its voxel size, and `shape` counts blocks."""
     for code in solid:
         words[code >> 6] &= ~(1 << (code & 63))
-    for n in range(len(balls)):
-        a, b, c, radius = balls[n, 0] - 0.5, balls[n, 1] - 0.5, balls[n, 2] - 0.5, balls[n, 3]
+    for n in range(len(spheres)):
+        a, b = (spheres[n, 0] - grid[0]) / grid[3] - 0.5, (spheres[n, 1] - grid[1]) / grid[3] - 0.5
+        c, radius = (spheres[n, 2] - grid[2]) / grid[3] - 0.5, spheres[n, 3] / grid[3]
         for x in range(max(math.ceil(a - radius), 0), min(int(a + radius) + 1, 4 * shape[0])):
             for y in range(max(math.ceil(b - radius), 0), min(int(b + radius) + 1, 4 * shape[1])):
                 for z in range(
@@ -118,13 +129,14 @@ def _clear_solids(balls: Array, solid: Array, shape: tuple[int, ...], words: Arr
                     if (x - a) ** 2 + (y - b) ** 2 + (z - c) ** 2 <= radius**2:
                         block = ((x >> 2) * shape[1] + (y >> 2)) * shape[2] + (z >> 2)
                         words[block] &= ~(1 << (16 * (x & 3) + 4 * (y & 3) + (z & 3)))
+    return np.flatnonzero(words).astype(np.int32)
 
 
 @kernel
 def _codes(blocks: Array, words: Array) -> Array:
     codes, count = np.empty(64 * len(blocks), np.int32), 0
     for n in range(len(blocks)):
-        left = words[n]
+        left = words[blocks[n]]
         while left:
             codes[count] = blocks[n] << 6 | trailing_zeros(left)  # type: ignore[call-arg]
             count, left = count + 1, left & left - 1

@@ -23,7 +23,8 @@ class SphereRenderer:
     """Draws spheres into the cells of one camera."""
 
     def __init__(self, projector: VoxelProjector) -> None:
-        self._pose, side = projector.camera.pose, 1 << projector.shift
+        pose, side = projector.camera.pose, 1 << projector.shift
+        self._pose = plain(np.column_stack([pose.R, pose.t]), np.float64)
         rows, columns = (-(-count // _TILE) for count in projector.cells)
         v, u = (np.indices((rows * _TILE, columns * _TILE)) + 0.5) * side - 0.5
         rays = _rays(projector.camera.intrinsics, np.stack([u, v], axis=-1))
@@ -35,12 +36,10 @@ class SphereRenderer:
         self._cones = np.column_stack([middles, spreads])
         self._margin_rad = TUNING.margin_cells * side / projector.focal_px
 
-    def draw(self, spheres: Array, margins_m: Array, cover: Image, depth: Array) -> None:
-        """Raise `cover` to MARGIN or COVERED for (N, 4) spheres, and lower `depth`, in metres along
-        the optical axis, to that of the nearest centre."""
-        centres = self._pose.to_camera(spheres[:, :3])
-        radii = plain(spheres[:, 3])
-        _draw(self._rays, self._cones, centres, radii, margins_m, self._margin_rad, cover, depth)
+    def draw(self, spheres: Array, sweep_m: Array, cover: Image, depth: Array) -> None:
+        """Raise `cover` to COVERED for (N, 4) spheres, and to MARGIN around them and their (N,)
+        sweeps. `depth` gets the nearest centre's z, and need be set only where `cover` is."""
+        _draw(self._rays, self._cones, self._pose, self._margin_rad, spheres, sweep_m, cover, depth)
 
 
 def _rays(lens: Intrinsics, pixels: Array) -> Array:
@@ -63,23 +62,28 @@ def _rays(lens: Intrinsics, pixels: Array) -> Array:
 def _draw(
     rays: Array,
     cones: Array,
-    centres: Array,
-    radii: Array,
-    margins: Array,
+    pose: Array,
     margin_rad: float,
+    spheres: Array,
+    sweeps: Array,
     cover: Image,
     depth: Array,
 ) -> None:
     """`rays` is (tiles, 3, 64). `cones` has each tile's middle ray, and its chord to the others."""
     # For each sphere: its direction; as chords of the unit sphere, its outline and its margin.
-    discs = np.empty((5, len(radii)), np.float32)
+    discs = np.empty((5, len(spheres)), np.float32)
+    centres = np.empty((len(spheres), 3))
     low, high = np.full(3, np.inf), np.full(3, -np.inf)
-    for n in range(len(radii)):
+    for n in range(len(spheres)):
+        for axis in range(3):
+            centres[n, axis] = pose[axis, 3]
+            for k in range(3):
+                centres[n, axis] += pose[axis, k] * spheres[n, k]
         distance = max(
             math.sqrt(centres[n, 0] ** 2 + centres[n, 1] ** 2 + centres[n, 2] ** 2), 1e-9
         )
         for k in range(2):
-            sine = (radii[n] + k * margins[n]) / distance
+            sine = (spheres[n, 3] + k * (sweeps[n] + TUNING.margin_m)) / distance
             chord = math.sqrt(2 - 2 * math.sqrt(1 - sine**2)) if sine < 1 else 2.0
             discs[3 + k, n] = chord + k * margin_rad
         for axis in range(3):
@@ -96,7 +100,7 @@ def _draw(
             continue
         covered[:], nearest[:] = 0, np.inf
         x, y, z = rays[tile, 0], rays[tile, 1], rays[tile, 2]
-        for n in range(len(radii)):
+        for n in range(len(spheres)):
             a, b, c = discs[0, n], discs[1, n], discs[2, n]
             off = (cones[tile, 0] - a) ** 2 + (cones[tile, 1] - b) ** 2 + (cones[tile, 2] - c) ** 2
             if off > (discs[4, n] + spread) ** 2:
@@ -111,5 +115,6 @@ def _draw(
         for k in range(_TILE**2):
             row, column = tile // columns * _TILE + k // _TILE, tile % columns * _TILE + k % _TILE
             if nearest[k] < np.inf and row < cover.shape[0] and column < cover.shape[1]:
+                if cover[row, column] == CLEAR or nearest[k] < depth[row, column]:
+                    depth[row, column] = nearest[k]
                 cover[row, column] = max(cover[row, column], COVERED if covered[k] else MARGIN)
-                depth[row, column] = min(depth[row, column], nearest[k])

@@ -8,6 +8,7 @@ from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.jit import inline, kernel
 
+AT_SIDE = 32
 _OPEN, _VISITED = 64, 128
 
 
@@ -17,7 +18,8 @@ class Pockets(NamedTuple):
     voxels: Array
     """(N, 3) int16 indices, pocket by pocket."""
     touches: Array
-    """(N,) bit k is set if the pocket holds, or shares a face with, a voxel of the k-th set."""
+    """(N,) bit k is set if the pocket holds, or shares a face with, a voxel of the k-th set, and
+    `AT_SIDE` if it lies at one of the grid's four sides."""
     side: Array
     """(N,) of the largest cube that fits in it, in voxels."""
     count: Array
@@ -29,9 +31,10 @@ class PocketFinder:
 
     def __init__(self, grid: Grid) -> None:
         self._marks = np.zeros(np.add(grid.shape, 2), np.uint8)
+        self._marks[[0, -1]] = self._marks[:, [0, -1]] = AT_SIDE
 
     def find(self, voxels: Array, *others: Array) -> Pockets:
-        """The pockets of (N, 3) int16 `voxels`, among up to six other sets of voxels."""
+        """The pockets of (N, 3) int16 `voxels`, among up to five other sets of voxels."""
         others = others if len(voxels) else ()
         for bit, indices in enumerate(others):
             _mark(indices, 255, 1 << bit, self._marks)

@@ -15,7 +15,9 @@ class OcclusionTuning(NamedTuple):
     misplaced_share: float = 0.3
     """With this share of its tested points seen to be empty, a robot is not where its state says.
     It is back in place below half of that."""
-    misplaced_after_s: float = 0.15
+    check_interval_s: float = 0.15
+    """The cameras are asked this often, which is enough for two answers to each verdict."""
+    misplaced_after_s: float = 0.29
     in_place_after_s: float = 0.5
     """A verdict must hold for this long. Trust returns more slowly than it goes."""
     parked_share: float = 0.85

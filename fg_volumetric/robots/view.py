@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import cv2
 import numpy as np
@@ -38,125 +37,146 @@ class Imprint:
     parked: Array | None
     """(P, 3) where the robot's probes were, if they showed as background."""
 
+    def suspect(self, projector: VoxelProjector, codes: Array) -> None:
+        """These voxels may be the imprint of the robot parked in another pose. They stay an object
+        until the camera clears them, and their cells then count as seeing the room."""
+        projector.paint(codes, cells := np.zeros_like(self.cells))
+        cells = cv2.dilate(cells, _AROUND, iterations=TUNING.suspect_margin_cells)
+        self.to_learn[cells != 0] = 255
 
-class OccludedView:
+
+@dataclass(frozen=True, eq=False)
+class OccludedCells:
+    """What the known occluders take from one view in one set."""
+
+    cover: Image
+    """CLEAR, MARGIN or COVERED."""
+    depth: Array
+    """Metres to the robot, on the cells that one covers."""
+    occluded: Image
+    """1 on the cells that give no vote."""
+    uncovered: Sequence[Imprint]
+    """The imprints that have cells to learn outside `cover`."""
+
+    def answer(
+        self, view: HullProjection, unresolved: Array, elapsed_s: float, levels: Image
+    ) -> Image:
+        """The feedback `levels`, with the occluders kept from being learned. An imprint is learned
+        only where no object, and none of the `unresolved` codes, lies before or behind it."""
+        levels = _protected(self.cover, self.depth, view.covered, view.depth_keys, levels)
+        if self.uncovered:
+            view.projector.paint(unresolved, taken := view.covered.copy())
+            step = math.ceil(255 * elapsed_s / TUNING.learn_s)
+            for each in self.uncovered:
+                mean = view.silhouette.mean
+                _learn_imprint(self.cover, each.cells, mean, taken, step, each.to_learn, levels)
+        return levels
+
+
+class OccluderView:
     """Takes robots and accepted things out of one camera's silhouettes."""
 
     def __init__(self, projector: VoxelProjector) -> None:
         self.projector = projector
         self.imprints: dict[str, Imprint] = {}
         self._renderer = SphereRenderer(projector)
-        self._cover = np.zeros(projector.cells, np.uint8)
-        self.occluded = self._cover
-        """1 on the cells that give no vote in this set."""
-        self._accepted, self._accepted_cover = np.empty(0, np.int32), self._cover
-        self._depth = np.full(projector.cells, np.inf, np.float32)
-        self._cells = np.empty(0, np.intp)
-        self._placed: list[Imprint] = []
+        self._accepted = np.empty(0, np.int32)
+        self._accepted_cover: Image = np.zeros(projector.cells, np.uint8)
 
-    def meet(self, pose: RobotPose, parked: bool) -> None:
+    def meet(self, pose: RobotPose, parked: bool) -> Imprint:
         """Note where a robot is in this view's first set."""
-        self._draw(pose, cells := np.zeros_like(self._cover), self._depth.copy())
+        cells = np.zeros(self.projector.cells, np.uint8)
+        self._renderer.draw(pose.spheres, pose.sweep_m, cells, np.empty(cells.shape, np.float32))
         probes = pose.probes[:, :3] if parked else None
         self.imprints[pose.name] = Imprint(cells, (cells != 0) * np.uint8(255), probes)
-
-    def suspect(self, robot: str, codes: Array) -> None:
-        """These voxels may be the imprint of a robot that was parked in another pose. They stay
-        an object until the camera clears them, and their cells then count as seeing the room."""
-        self.projector.paint(codes, cells := np.zeros_like(self._cover))
-        cells = cv2.dilate(cells, _AROUND, iterations=TUNING.suspect_margin_cells)
-        self.imprints[robot].to_learn[cells != 0] = 255
+        return self.imprints[pose.name]
 
     def remove(
         self, silhouette: Silhouette, poses: Sequence[RobotPose], accepted: Array
-    ) -> Silhouette:
+    ) -> tuple[Silhouette, OccludedCells]:
         """The silhouette without these robots and the `accepted` codes. The projector is told the
-        cells that they occlude, which then give no vote."""
+        cells that they occlude."""
         if accepted is not self._accepted:
-            self._accepted, solid = accepted, np.zeros_like(self._cover)
+            self._accepted, solid = accepted, np.zeros_like(self._accepted_cover)
             self.projector.paint(accepted, solid, COVERED)
             self._accepted_cover = cv2.max(solid, np.minimum(cv2.dilate(solid, _AROUND), MARGIN))
-        self._cover = self._accepted_cover.copy()
-        self._depth.ravel()[self._cells] = np.inf
+        cover, depth = self._accepted_cover.copy(), np.empty(self.projector.cells, np.float32)
+        if len(accepted):
+            depth.fill(0)
         for pose in poses:
-            self._draw(pose, self._cover, self._depth)
-        self._placed = [self.imprints[pose.name] for pose in poses]
-        explained = reduce(cv2.max, (imprint.cells for imprint in self._placed), self._cover)
-        self._cells = marked_cells(explained.ravel())
-        probability, mean = silhouette.probability.copy(), silhouette.mean.copy()
-        self.occluded = occluded = np.zeros_like(mean)
-        _occlude(self._cells, self._cover, self.projector.shift, probability, mean, occluded)
-        for imprint in self._placed:
-            cv2.min(imprint.cells, self._cover | occluded, imprint.cells)
+            self._renderer.draw(pose.spheres, pose.sweep_m, cover, depth)
+        explained, uncovered = cover, []
+        for imprint in (self.imprints[pose.name] for pose in poses):
+            if _follow_imprint(cover, silhouette.mean, imprint.cells, imprint.to_learn):
+                explained = cv2.max(explained, np.minimum(imprint.cells, MARGIN))
+                uncovered.append(imprint)
+        images = silhouette.probability, silhouette.mean
+        probability, mean, occluded = _without(explained, self.projector.shift, *images)
         self.projector.set_occluded(occluded)
-        return replace(silhouette, probability=probability, mean=mean)
-
-    def answer(
-        self, view: HullProjection, unresolved: Array, elapsed_s: float, levels: Image
-    ) -> None:
-        """Write the feedback of the cells that `remove` took out. An imprint is learned only where
-        no object, and none of the `unresolved` codes, lies before or behind it."""
-        step = math.ceil(255 * elapsed_s / TUNING.learn_s)
-        for imprint in self._placed:
-            cells = marked_cells(imprint.to_learn.ravel())
-            if len(cells := cells[self._cover.take(cells) == CLEAR]):
-                self.projector.paint(unresolved, taken := view.covered.copy())
-                planes = imprint.cells, view.silhouette.mean, taken, imprint.to_learn, levels
-                _learn_imprint(cells, step, *map(np.ravel, planes))
-        images = self._cover, self._depth, view.covered, levels
-        _protect(self._cells, view.depth_keys, *map(np.ravel, images))
-
-    def _draw(self, pose: RobotPose, cover: Image, depth: Array) -> None:
-        self._renderer.draw(pose.spheres, pose.sweep_m + TUNING.margin_m, cover, depth)
+        silhouette = replace(silhouette, probability=probability, mean=mean)
+        return silhouette, OccludedCells(cover, depth, occluded, uncovered)
 
 
 @kernel
-def _occlude(
-    cells: Array,
-    cover: Image,
-    shift: int,
-    probability: Image,
-    mean: Image,
-    occluded: Image,
-) -> None:
-    """Of these cells, mark and clear those that are covered or hold foreground."""
-    for cell in cells:
+def _follow_imprint(cover: Image, mean: Image, imprint: Image, to_learn: Image) -> bool:
+    """Forget the imprint where it is uncovered and shows background. True if any uncovered cell is
+    still to be learned."""
+    pending = False
+    for cell in marked_cells(to_learn.reshape(-1)):
+        y, x = divmod(cell, cover.shape[1])
+        if cover[y, x] == CLEAR:
+            pending = True
+            imprint[y, x] *= mean[y, x] >= FUSION_TUNING.faint_level
+    return pending
+
+
+@kernel
+def _without(cover: Image, shift: int, pixels: Image, mean: Image) -> tuple[Image, Image, Image]:
+    """The pixels and their cells' means, cleared where they are covered, or foreground in a margin;
+    and 1 on those cells."""
+    pixels, mean, occluded = pixels.copy(), mean.copy(), np.zeros_like(mean)
+    for cell in marked_cells(cover.reshape(-1)):
         y, x = divmod(cell, mean.shape[1])
-        if cover[y, x] != COVERED and mean[y, x] < FUSION_TUNING.faint_level:
-            continue
-        occluded[y, x], mean[y, x] = 1, 0
-        for row in range(y << shift, min(y + 1 << shift, probability.shape[0])):
-            for column in range(x << shift, min(x + 1 << shift, probability.shape[1])):
-                probability[row, column] = 0
+        if cover[y, x] == COVERED or mean[y, x] >= FUSION_TUNING.faint_level:
+            occluded[y, x], mean[y, x] = 1, 0
+            for row in range(y << shift, min(y + 1 << shift, pixels.shape[0])):
+                for column in range(x << shift, min(x + 1 << shift, pixels.shape[1])):
+                    pixels[row, column] = 0
+    return pixels, mean, occluded
+
+
+@kernel
+def _protected(cover: Image, depth: Array, hull: Image, depth_keys: Array, levels: Image) -> Image:
+    """An object in front of a robot, or in its margin, stays in the camera's mask."""
+    levels = levels.copy()
+    for cell in marked_cells(cover.reshape(-1)):
+        y, x = divmod(cell, cover.shape[1])
+        levels[y, x] = OCCLUDED
+        if hull[y, x]:
+            object_m = (depth_keys[cell, NEAREST] >> VOXEL_BITS) / DEPTH_STEPS_PER_M
+            if cover[y, x] == MARGIN or object_m < depth[y, x]:
+                levels[y, x] = FUSION_TUNING.inside_level
+    return levels
 
 
 @kernel
 def _learn_imprint(
-    cells: Array,
-    step: int,
+    cover: Image,
     imprint: Image,
     mean: Image,
     taken: Image,
+    step: int,
     to_learn: Image,
     levels: Image,
 ) -> None:
     """`mean` is 0 on the imprint, so foreground that is left in it is something else. Where the
     imprint is `taken`, only the camera's own test for imprints can clear it."""
-    for cell in cells:
-        if not taken[cell] and mean[cell] < FUSION_TUNING.faint_level:
-            levels[cell] = LEARN
-            to_learn[cell] = 255 if imprint[cell] else max(np.int64(to_learn[cell]) - step, 0)
-        elif imprint[cell]:
-            levels[cell] = FUSION_TUNING.beside_level
-
-
-@kernel
-def _protect(
-    cells: Array, depth_keys: Array, cover: Image, depth: Array, covered: Image, levels: Image
-) -> None:
-    """An object in front of a robot stays in the camera's mask."""
-    for cell in cells:
-        if cover[cell] != CLEAR:
-            object_m = (depth_keys[cell, NEAREST] >> VOXEL_BITS) / DEPTH_STEPS_PER_M
-            in_front = covered[cell] and (cover[cell] == MARGIN or object_m < depth[cell] < np.inf)
-            levels[cell] = FUSION_TUNING.inside_level if in_front else OCCLUDED
+    for cell in marked_cells(to_learn.reshape(-1)):
+        y, x = divmod(cell, cover.shape[1])
+        if cover[y, x] != CLEAR:
+            continue
+        if not taken[y, x] and mean[y, x] < FUSION_TUNING.faint_level:
+            levels[y, x] = LEARN
+            to_learn[y, x] = 255 if imprint[y, x] else max(np.int64(to_learn[y, x]) - step, 0)
+        elif imprint[y, x]:
+            levels[y, x] = FUSION_TUNING.beside_level

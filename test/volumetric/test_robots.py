@@ -52,7 +52,7 @@ def test_a_sphere_covers_the_cells_that_its_surface_projects_to(model, distortio
     ways /= np.linalg.norm(ways, axis=1, keepdims=True)
     for centre in ([2, 2.6, 1], [2.2, 0.5, 1.2], [0.9, 1.1, 1.3]):
         cover, depth = np.zeros(projector.cells, np.uint8), np.full(projector.cells, np.inf, "f4")
-        SphereRenderer(projector).draw(np.array([[*centre, 0.2]]), np.array([0.05]), cover, depth)
+        SphereRenderer(projector).draw(np.array([[*centre, 0.2]]), np.array([0.02]), cover, depth)
         pixels = camera.project(centre + 0.2 * ways)
         u, v = (pixels[camera.intrinsics.contains(pixels)] + 0.5).astype(int).T >> projector.shift
         touched = np.zeros(projector.cells, bool)
@@ -79,7 +79,7 @@ def test_pockets_are_measured_as_scipy_measures_them(seed):
             n for n in range(1, 8) if ndimage.binary_erosion(pocket, np.ones((n,) * 3)).any()
         )
         touches = (ndimage.binary_dilation(pocket) & other).any()
-        assert (found.touches[row], found.side[row], found.count[row]) == (
+        assert (found.touches[row] & 1, found.side[row], found.count[row]) == (
             touches,
             side,
             pocket.sum(),
