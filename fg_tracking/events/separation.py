@@ -130,7 +130,7 @@ def _closest_points(
     voxel, (*centre, radius) = nearest_pair(voxels, frame, pose.spheres, pose.sweeps)
     nearest = grid.centres(voxels[voxel]).tolist()
     length = max(math.dist(centre, nearest), 1e-9)
-    gap_m = max(length - radius - TUNING.voxel_radius * grid.voxel_size, 0.0)
+    gap_m = max(length - radius - TUNING.voxel_radius * grid.voxel_size - TUNING.lost_tip_m, 0.0)
 
     def along(way_m: float) -> Point:
         x, y, z = (a + (b - a) * way_m / length for a, b in zip(centre, nearest, strict=True))

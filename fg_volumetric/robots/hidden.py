@@ -63,20 +63,28 @@ class HiddenSpace:
         self._before = None
 
     def update(
-        self, hidden: Array, occupied: Array, unresolved: Array, smallest_object_m: float
+        self,
+        hidden: Array,
+        occupied: Array,
+        unresolved: Array,
+        ghosts: Array,
+        smallest_object_m: float,
     ) -> tuple[Array, Array]:
-        """From three sets of codes, (N, 3) indices: the `hidden` voxels that something may be in,
-        and those of them and of `unresolved` that a person, or a part of one, may be in."""
+        """From sets of codes, (N, 3) indices: the `hidden` voxels that something may be in, and
+        those of them and of `unresolved` that a person, or a part of one, may be in.
+
+        A small unresolved pocket may be a limb if it touches an object. So may one that lies beside
+        an object, as a hand whose sleeve is missed, unless the objects explain it: the `ghosts`.
+        """
         layout, size = self._layout, self._layout.grid.voxel_size
-        bodily = _NOWHERE
+        now, bodily = layout.indices(occupied), _NOWHERE
         if len(unresolved):
-            found = self._pockets.find(
-                layout.indices(unresolved), self._beside(unresolved, occupied)
-            )
-            bodily = found.voxels[
-                (found.touches & 1 != 0) | (found.count >= TUNING.least_body_m3 / size**3)
-            ]
-        now, voxels = np.concatenate([layout.indices(occupied), bodily]), layout.indices(hidden)
+            beside = self._beside(unresolved[~np.isin(unresolved, ghosts)], occupied)
+            found = self._pockets.find(layout.indices(unresolved), now, beside)
+            large = found.count * size**3 >= TUNING.least_body_m3
+            bodily = found.voxels[(found.touches & 3 != 0) | large]
+            now = np.concatenate([now, bodily])
+        voxels = layout.indices(hidden)
         pockets = self._pockets.find(voxels, now, voxels if self._before is None else self._before)
         self.touched, self._before = False, now
         if not pockets.touches.any():

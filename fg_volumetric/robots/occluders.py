@@ -134,6 +134,7 @@ class KnownOccluders:
         for camera, pose, imprint in occlusion.unparked:
             beside = self._objects_beside(pose, hull, objects)
             imprint.suspect(hull.projections[camera].projector, beside)
+        ghosts = hull.voxels.codes[objects.classes == GHOST]
         objects, specks = _without_specks(occlusion, hull, objects, settings)
         doubtful = remainder.unresolved
         if len(specks):
@@ -144,7 +145,7 @@ class KnownOccluders:
         hidden = hidden_voxels(voters, covered, spheres, self._solid, settings.min_views)
         occupied = hull.voxels.codes[objects.classes == OBJECT]
         entered, people = self._hidden.update(
-            hidden, occupied, doubtful, settings.smallest_object_m
+            hidden, occupied, doubtful, ghosts, settings.smallest_object_m
         )
         unresolved = remainder.unresolved
         if len(entered) or len(specks):

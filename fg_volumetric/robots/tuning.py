@@ -32,8 +32,9 @@ class OcclusionTuning(NamedTuple):
     suspect_margin_cells: int = 2
     """An object this near to a robot in the first set may be its imprint in another pose, whose
     cells and those around them are then told the same."""
-    least_body_m3: float = 0.01
-    """An unresolved pocket apart from every object is no person if it is smaller: a toddler."""
+    least_body_m3: float = 0.02
+    """An unresolved pocket apart from every object is no person if it is smaller than this, which
+    is the hull of a toddler."""
     accepted_probes: int = 64
     """Voxels of an accepted thing at which the cameras are asked whether it is still there."""
     still_s: float = 0.5

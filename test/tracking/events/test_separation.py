@@ -24,7 +24,8 @@ WALLS = [
         ((-0.5, 6, 0), (6.5, 6.5, 2)),
     ]
 ]
-CORNER_M = 0.087
+CORNER_M = 0.087 + 0.015
+"""From a voxel's centre to its corner, and what silhouettes lose of a tip."""
 
 
 def ball(x=3.05, sweep=0.0):
