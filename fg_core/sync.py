@@ -27,6 +27,14 @@ _LONGEST_PERIOD = 10 * SECOND
 _LEAST_HOLD = SECOND // 16
 """Fast cameras that are overloaded each drop different frames, and must still meet in sets."""
 _MAX_QUEUED = 64
+_INTERVALS = 8
+"""A camera's period is estimated from this many intervals."""
+_GAP_MARGIN = 1.5
+"""A set is cut only at a gap this much wider than the one after its last stamp."""
+_DUE_SHARE = 0.6
+"""A camera is due if its next frame falls in this share of the time until the next set."""
+_HOLD_PERIODS = 1.5
+"""A frame stands in for this many of its camera's periods: for one missed frame, but not two."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,15 +75,15 @@ class _Frame(NamedTuple, Generic[T]):
 
 
 class _Feed(Generic[T]):
-    """One camera's frames and habits."""
+    """One camera's frames, and its measured frame period."""
 
     def __init__(self) -> None:
         self.queue: deque[_Frame[T]] = deque(maxlen=_MAX_QUEUED)
-        self.strays: deque[_Frame[T]] = deque(maxlen=_MAX_QUEUED)
+        self.off_timeline: deque[_Frame[T]] = deque(maxlen=_MAX_QUEUED)
         """Its latest frames, for as long as they are on another timeline."""
         self.newest: _Frame[T] | None = None
         self.stand_in: _Frame[T] | None = None
-        self.intervals: deque[int] = deque(maxlen=8)
+        self.intervals: deque[int] = deque(maxlen=_INTERVALS)
         self.period = _FIRST_PERIOD
         self.awaited = True
         self.in_last_set = False
@@ -125,13 +133,13 @@ class Synchroniser(Generic[T]):
         far = abs(stamp_ns - self._timeline) > self._reach()
         late = self._is_late(feed, stamp_ns)
         out_of_order = bool(feed.queue) and stamp_ns <= feed.queue[-1].stamp
-        still_behind = bool(feed.strays) and stamp_ns < self._timeline - self._patience()
+        still_behind = bool(feed.off_timeline) and stamp_ns < self._timeline - self._patience()
         if far or out_of_order or still_behind or (late and rewound):
             if rewound:
-                feed.strays.clear()
-            feed.strays.append(frame)
+                feed.off_timeline.clear()
+            feed.off_timeline.append(frame)
             return self._follow_majority(feed, now_s) + self.poll(now_s)
-        feed.strays.clear()
+        feed.off_timeline.clear()
         if late:
             feed.stand_in = frame
             feed.awaited = self._is_worth_waiting_for(feed, now_s)
@@ -178,7 +186,7 @@ class Synchroniser(Generic[T]):
         return max(round(self.settings.max_wait_s * SECOND), min(self._period, SECOND))
 
     def _punctual(self) -> list[_Feed[T]]:
-        return [f for f in self._feeds if f.awaited and f.newest and not f.strays]
+        return [f for f in self._feeds if f.awaited and f.newest and not f.off_timeline]
 
     def _is_heard(self, feed: _Feed[T], now_s: float) -> bool:
         quiet_s = 2 * TIMEOUT_S + 2 * feed.period / SECOND
@@ -192,7 +200,7 @@ class Synchroniser(Generic[T]):
     def _is_worth_waiting_for(self, feed: _Feed[T], now_s: float) -> bool:
         """A late camera is, if it would make the deadline or the punctual are no majority."""
         punctual = sum(f is not feed for f in self._punctual())
-        heard = sum(self._is_heard(f, now_s) and not f.strays for f in self._feeds)
+        heard = sum(self._is_heard(f, now_s) and not f.off_timeline for f in self._feeds)
         return -feed.offset < self._patience() - self._period // 2 or 2 * punctual <= heard
 
     def _next_members(self) -> list[_Feed[T]]:
@@ -205,7 +213,7 @@ class Synchroniser(Generic[T]):
         stamps = [f.queue[0].stamp for f in feeds if f.queue[0].stamp < end]
         # Cut at the widest gap, so that a lost frame cannot shift skewed cameras out of phase
         # for good. The margin keeps evenly spread cameras together.
-        count, widest = len(stamps), 1.5 * (end - stamps[-1])
+        count, widest = len(stamps), _GAP_MARGIN * (end - stamps[-1])
         for i in range(1, len(stamps)):
             if stamps[i] - stamps[i - 1] > widest:
                 count, widest = i, stamps[i] - stamps[i - 1]
@@ -214,7 +222,7 @@ class Synchroniser(Generic[T]):
     def _missing(self, members: list[_Feed[T]]) -> list[_Feed[T]]:
         """The cameras that should have a frame in this set, and have sent nothing since."""
         first, last = members[0].queue[0].stamp, members[-1].queue[0].stamp
-        horizon = last + 0.6 * (first + self._period - last)
+        horizon = last + _DUE_SHARE * (first + self._period - last)
         return [
             f
             for f in self._feeds
@@ -240,33 +248,40 @@ class Synchroniser(Generic[T]):
                 feed.stand_in = feed.queue.popleft()
                 feed.skew = feed.stand_in.stamp - stamp
                 feed.used += 1
-            hold = min(self.settings.max_hold_s * SECOND, max(1.5 * feed.period, _LEAST_HOLD))
+            hold = max(_HOLD_PERIODS * feed.period, _LEAST_HOLD)
+            hold = min(hold, self.settings.max_hold_s * SECOND)
             frame = feed.stand_in
             items.append(frame.item if frame and stamp - frame.stamp <= hold else None)
         return FrameSet(stamp, items, [feed.in_last_set for feed in self._feeds])
 
     def _follow_majority(self, feed: _Feed[T], now_s: float) -> list[FrameSet[T]]:
-        """Move to the timeline of `feed`'s strays if more cameras are on it than on the old one."""
-        stamp, reach = feed.strays[-1].stamp, self._reach()
-        movers = [
+        """Move to `feed`'s new timeline if more cameras are on it than on the old one."""
+        stamp, reach = feed.off_timeline[-1].stamp, self._reach()
+        jumped = [
             f
             for f in self._feeds
-            if f.strays and self._is_heard(f, now_s) and abs(f.strays[-1].stamp - stamp) <= reach
+            if f.off_timeline
+            and self._is_heard(f, now_s)
+            and abs(f.off_timeline[-1].stamp - stamp) <= reach
         ]
-        # Silence is measured in the stray camera's frames, so that a pause silences nobody.
+        # Silence is measured in this camera's frames, so that a pause silences nobody.
         enough = min(_MAX_QUEUED, max(2, round(TIMEOUT_S * SECOND / feed.period)))
-        since_s = feed.strays[-enough].arrival_s if len(feed.strays) >= enough else float("-inf")
-        stayers = [f for f in self._punctual() if f.newest and f.newest.arrival_s >= since_s]
-        if len(movers) <= len(stayers):
+        since_s = (
+            feed.off_timeline[-enough].arrival_s
+            if len(feed.off_timeline) >= enough
+            else float("-inf")
+        )
+        remaining = [f for f in self._punctual() if f.newest and f.newest.arrival_s >= since_s]
+        if len(jumped) <= len(remaining):
             return []
         sets = self.flush() if self._last_stamp is not None else []
-        start = max(f.strays[0].stamp for f in movers) - 2 * self._period
+        start = max(f.off_timeline[0].stamp for f in jumped) - 2 * self._period
         for f in self._feeds:
             f.queue.clear()
             f.stand_in = None
-        for f in movers:
-            f.queue.extend(s for s in f.strays if s.stamp >= max(start, stamp - reach))
-            f.strays.clear()
+        for f in jumped:
+            f.queue.extend(s for s in f.off_timeline if s.stamp >= max(start, stamp - reach))
+            f.off_timeline.clear()
             f.awaited, f.offset = True, 0
         self._timeline, self._last_stamp = stamp, None
         return sets

@@ -13,12 +13,15 @@ _SILENT_S = 2.0
 _REMEMBER_S = 5.0
 _OVERLOADED = 0.5
 _TOLERATED_LOSS = 0.1
+_JITTER_PERIODS = 0.7
+"""An interval counts as a lost frame from this share of a period too long."""
 
 CONDITIONS = {
     "dark": "its view, or part of it, is too dark to show an object, and shows no free space",
     "flat": "its view has too little contrast to show an object, as in haze or glare",
     "frozen": "it repeats one image under new stamps, and shows no free space; restart its driver",
-    "covered": "something covers its view, or part of it; clear the lens",
+    "covered": "its view, or part of it, is no longer the room that it knew. Clear the lens or, "
+    "if it was bumped, let `fg3d calibrate` repair its pose",
 }
 """What to tell the user about each condition that is a fault."""
 
@@ -48,7 +51,7 @@ class CameraHealth:
         if 0 < (interval_s := time_s - self._time_s) < _SILENT_S:
             self._intervals_s.append(interval_s)
             period_s = sorted(self._intervals_s)[len(self._intervals_s) // 4]
-            self._dropped += max(0, int(interval_s / period_s - 0.7))
+            self._dropped += max(0, int(interval_s / period_s - _JITTER_PERIODS))
         self._time_s = time_s
         self._frames += 1
         self._busy_s += busy_s
@@ -83,7 +86,7 @@ class CameraHealth:
 
     def _verdict(self, load: float, condition: Condition) -> tuple[bytes, str, str]:
         images, now_s = self._images, time.monotonic()
-        cure = f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
+        remedy = f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
         if now_s - self._broken_s < _REMEMBER_S:
             return WARN, "broken frames", self._error
         if self.silent:
@@ -91,13 +94,13 @@ class CameraHealth:
                 return ERROR, "no images", f"{images.topic} is a {images.foreign_type}"
             if not images.publishers:
                 return ERROR, "no publisher", f"nothing publishes {images.topic}"
-            advice = "" if images.reliable else f". If it does send, {cure}"
+            advice = "" if images.reliable else f". If it does send, {remedy}"
             return ERROR, "no images", f"the publisher of {images.topic} is silent{advice}"
         if condition in CONDITIONS:
             return WARN, condition, CONDITIONS[condition]
         if now_s - self._lost_s < _REMEMBER_S:
             if images.lost and not images.reliable and load < _OVERLOADED:
-                return WARN, "losing frames", cure
+                return WARN, "losing frames", remedy
             advice = "if the driver sends them all, lower camera.scale or the frame rate"
             return WARN, "dropping frames", advice
         return OK, "ok", ""

@@ -14,7 +14,6 @@ from fg_core.errors import InputError
 from fg_core.evidence import NO_OPINION, Evidence
 from fg_core.messages import Message
 from fg_core.rig import RigCamera
-from fg_core.sync import SECOND
 from fg_ros.images import IMAGE
 from fg_ros.interfaces import INPUT_DEPTH, Output, interface, make
 from fg_ros.matched import MatchedSubscription
@@ -57,7 +56,6 @@ class CameraLink:
         self.problem = ""
         """Why its newest message was refused; empty if it was not."""
         self._camera, self._on_evidence = camera, on_evidence
-        self._offset_ns = round(camera.time_offset_s * SECOND)
         self._read = messages.EvidenceReader(plain_is_vouched=bool(camera.masks))
         self._arrived_s, self._is_plain = float("-inf"), False
         self._feedback = Output(node, IMAGE, f"{name}/feedback", INPUT_DEPTH)
@@ -89,7 +87,7 @@ class CameraLink:
         except InputError as error:
             self.problem = str(error)
             return
-        stamp_ns = messages.stamp_ns(message) + self._offset_ns
+        stamp_ns = messages.stamp_ns(message) + self._camera.time_offset_ns
         self.newest = StampedEvidence(evidence, stamp_ns, message.header)
         self._arrived_s, self._is_plain = time.monotonic(), not hasattr(message, "evidence")
         self._on_evidence(self.newest)

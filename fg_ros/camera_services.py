@@ -22,6 +22,8 @@ _SAVE_PERIOD_S = 300.0
 _RETRY_S = 30.0
 _SAME_MOMENT_NS = 2 * SECOND
 """`vouch` applies to the newest frame only if that is this close to the request's stamp."""
+_RECORDING_START_NS = SECOND // 2
+"""`starts_empty` holds for this long, in case the very first frame is lost."""
 
 
 class CameraServices:
@@ -43,7 +45,7 @@ class CameraServices:
     def before_first_frame(self, stamp_ns: int) -> None:
         """Vouch for this frame if the player has said that a recording starts empty with it."""
         start_ns, stage = self._recording_start_ns, self._node.stage
-        if start_ns is not None and abs(stamp_ns - start_ns) <= _SAME_MOMENT_NS // 4:
+        if start_ns is not None and abs(stamp_ns - start_ns) <= _RECORDING_START_NS:
             stage.vouch()
 
     def keep_model(self) -> None:

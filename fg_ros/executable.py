@@ -15,7 +15,7 @@ from fg_core.startup import tune_process
 
 def main(role: str) -> None:
     """Run the node of `fg_ros.nodes.<role>` with this process's ROS arguments, and exit."""
-    # Until there is a node to put away, Ctrl-C just ends this, without a traceback.
+    # Until there is a node to close, Ctrl-C just ends this, without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     tune_process()
 

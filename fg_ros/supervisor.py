@@ -45,7 +45,7 @@ def supervise(graph: Graph) -> None:
     os.environ.update(environment())
     # Idle worker threads would spin on the cores that the other nodes need.
     cv2.setNumThreads(1)
-    # Until there is a node to put away, Ctrl-C just ends this, without a traceback.
+    # Until there is a node to close, Ctrl-C just ends this, without a traceback.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     _load_kernels(graph)
     # The libraries behind the usual messages, for every process that is forked.
@@ -107,11 +107,11 @@ class _Child:
         return code != nodes.FINISHED
 
     def _restart_later(self, code: int) -> None:
-        """Start again after a delay, which grows while the process keeps dying young."""
+        """Start again after a delay, which grows while the process keeps failing early."""
         now_s = time.monotonic()
         if self._due_s is None:
-            young = self._restarted and code > 0 and now_s - self._started_s < _LONGEST_DELAY_S
-            self._delay_s = min(2 * self._delay_s, _LONGEST_DELAY_S) if young else _FIRST_DELAY_S
+            soon = self._restarted and code > 0 and now_s - self._started_s < _LONGEST_DELAY_S
+            self._delay_s = min(2 * self._delay_s, _LONGEST_DELAY_S) if soon else _FIRST_DELAY_S
             self._due_s = now_s + self._delay_s
             how = f"signal {-code}" if code < 0 else f"exit code {code}"
             log.warning("%s ended with %s; starting it again", self._name, how)

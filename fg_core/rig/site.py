@@ -59,6 +59,10 @@ class RigCamera:
     """Whether videos are turned as their rotation metadata says. None: unless only the unturned
     frames have the calibrated shape."""
 
+    @property
+    def time_offset_ns(self) -> int:
+        return round(self.time_offset_s * 1e9)
+
     def check_files(self) -> None:
         """Raise `InputError` unless its recordings are on this machine."""
         for key in ("source", "masks", "background", "roi"):

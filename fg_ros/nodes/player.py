@@ -105,7 +105,7 @@ class PlayerNode(GraphNode):
             # Robots' recorded states are on the recordings' clock.
             header = make.header(stamp_ns, "")
             self._time.publish(make(_TIME_REFERENCE, header=header, time_ref=make.time(time_ns)))
-        stamps_ns = {camera: stamp_ns - _offset_ns(camera) for camera, _ in frames}
+        stamps_ns = {camera: stamp_ns - camera.time_offset_ns for camera, _ in frames}
         if self._vouch:
             self._vouch_for_first_frames(stamps_ns)
         for camera, image in frames:
@@ -129,12 +129,12 @@ class PlayerNode(GraphNode):
     def _frames(self, camera: RigCamera) -> Iterator[tuple[int, RigCamera, Image]]:
         for time_s, image in self._opened.pop(camera, None) or open_camera(camera, self._rig.fps):
             if image is not None:
-                yield round(time_s * SECOND) + _offset_ns(camera), camera, image
+                yield round(time_s * SECOND) + camera.time_offset_ns, camera, image
 
     def _play_recordings(self) -> None:
         # One frame after the end of the pass before, and with the first frame of any camera.
         lead_ns = round(SECOND / (self._rig.fps or DEFAULT_FPS))
-        lead_ns -= min(map(_offset_ns, self._recorded))
+        lead_ns -= min(camera.time_offset_ns for camera in self._recorded)
         due_ns, start_ns = time.monotonic_ns() + lead_ns, time.time_ns() + lead_ns
         played = False
         for time_ns, frames in self.instants():
@@ -163,10 +163,6 @@ class PlayerNode(GraphNode):
             except (InputError, OSError) as error:
                 self.get_logger().warning(str(error), throttle_duration_sec=60)
             self.stopping.wait(_RETRY_S)
-
-
-def _offset_ns(camera: RigCamera) -> int:
-    return round(camera.time_offset_s * SECOND)
 
 
 NODE = PlayerNode

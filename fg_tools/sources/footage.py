@@ -10,7 +10,7 @@ from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.footage import is_live, is_url
 from fg_core.rig import Rig, RigCamera
-from fg_core.sync import SECOND, FrameSet
+from fg_core.sync import FrameSet
 
 T = TypeVar("T")
 
@@ -52,7 +52,7 @@ class Footage:
 
 def offsets_ns(cameras: Iterable[RigCamera]) -> list[int]:
     """Each camera's `time_offset_s`, to add to its stamps."""
-    return [round(camera.time_offset_s * SECOND) for camera in cameras]
+    return [camera.time_offset_ns for camera in cameras]
 
 
 def first_seconds(

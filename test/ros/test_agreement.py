@@ -1,10 +1,13 @@
-"""Live and offline runs agree on moving people, when frames are dropped and rates differ."""
+"""Live and offline runs agree on moving people, when frames are dropped and rates differ.
+
+The last tests have the default timing: frames go out by the clock, and nobody waits for answers.
+"""
 
 import time
 
 import numpy as np
 import pytest
-from ros.site import LIVE, Site, with_stamp
+from ros.site import LIVE, Site, cloud_points, holds_everybody, with_stamp
 from ros.support import START_NS, STEP_NS, Feeder, sets, small_room
 
 from fg_core import messages
@@ -14,6 +17,7 @@ from fg_tools import Pipeline
 from fg_tools.sources.footage import Shot
 
 OFFSET_NS = 7 * SECOND
+SLOW_STEP_NS = SECOND // 5
 DROPPED = {("cam3", 11), ("cam3", 23), ("cam3", 24), ("cam1", 31)}
 
 
@@ -77,23 +81,36 @@ def test_in_lock_step_the_results_are_the_same_to_the_voxel(tmp_path):
         assert with_stamp(heard["feedback"]["cam2"], START_NS + 35 * STEP_NS) is None
 
 
-@pytest.mark.slow
-def test_with_the_default_timing_the_tracks_are_the_same(tmp_path):
-    """Frames go out by the clock, and nobody waits for an answer."""
-    count, step_ns = 50, SECOND // 5
+@pytest.fixture(scope="module")
+def unpaced(tmp_path_factory):
+    """A graph with default settings, for a room at 5 frames a second."""
+
+    def edit(rig):
+        with_slow_clock(rig)
+        rig["zones"] = [{"name": "room", "min": [0.5, 0.5, 0.2], "max": [3.5, 4.7, 1.5]}]
+
     with Site() as site:
-        room = small_room(fps=5)
-        feeder = Feeder(site, tmp_path, room, with_slow_clock)
-        tracks = site.listen("/fg3d/tracks", "fg3d/msg/Tracks3D")
-        results = offline_results(feeder, count, step_ns)
-        feeder.start(command=[*LIVE, feeder.rig_path])
-        started_s = time.monotonic()
-        for number in range(count):
-            time.sleep(max(0, started_s + number * step_ns / SECOND - time.monotonic()))
-            for name in feeder.names:
-                if is_sent(name, number):
-                    send(feeder, name, number, step_ns)
-        site.wait(lambda: tracks[-1].known_fraction == 0 and not tracks[-1].tracks)
+        feeder = Feeder(site, tmp_path_factory.mktemp("rig"), small_room(fps=5), edit)
+        feeder.tracks = site.listen("/fg3d/tracks", "fg3d/msg/Tracks3D")
+        feeder.zones = site.listen("/fg3d/zones", "fg3d/msg/ZoneStates")
+        feeder.masks = site.listen("/fg3d/cam1/mask", IMAGE)
+        yield feeder.start(command=[*LIVE, feeder.rig_path])
+
+
+def play_by_the_clock(feeder, numbers, is_sent):
+    started_s = time.monotonic()
+    for count, number in enumerate(numbers):
+        time.sleep(max(0, started_s + count * SLOW_STEP_NS / SECOND - time.monotonic()))
+        for name in feeder.names:
+            if is_sent(name, number):
+                send(feeder, name, number, SLOW_STEP_NS)
+
+
+def test_with_the_default_timing_the_tracks_are_the_same(unpaced):
+    count, step_ns, tracks = 50, SLOW_STEP_NS, unpaced.tracks
+    results = offline_results(unpaced, count, step_ns)
+    play_by_the_clock(unpaced, range(count), is_sent)
+    unpaced.site.wait(lambda: tracks[-1].known_fraction == 0 and not tracks[-1].tracks)
 
     def agrees(number):
         live, offline = with_stamp(tracks, START_NS + number * step_ns), results[number].tracks
@@ -104,3 +121,27 @@ def test_with_the_default_timing_the_tracks_are_the_same(tmp_path):
         )
 
     assert np.mean([agrees(number) for number in range(10, count)]) >= 0.9
+
+
+def test_with_the_default_timing_a_dead_camera_costs_only_its_view(unpaced):
+    play_by_the_clock(unpaced, range(60, 80), lambda name, _: name != "cam3")
+    clouds = [with_stamp(unpaced.clouds, START_NS + n * SLOW_STEP_NS) for n in range(65, 79)]
+    whole = [
+        holds_everybody(cloud_points(cloud), unpaced.room.frame(n).positions.values(), 0.06)
+        for n, cloud in enumerate(clouds, 65)
+        if cloud
+    ]
+    assert sum(whole) >= 0.8 * len(clouds)
+
+
+def test_with_the_default_timing_a_hung_fusion_makes_zones_unknown_and_cameras_go_on(unpaced):
+    play_by_the_clock(unpaced, range(80, 85), lambda *_: True)
+    unpaced.site.wait(lambda: any(m.zones[0].status == "occupied" for m in unpaced.zones[-5:]))
+    fusion = unpaced.site.node_processes()["fusion"]
+    fusion.suspend()
+    try:
+        play_by_the_clock(unpaced, range(85, 100), lambda *_: True)
+        assert unpaced.zones[-1].zones[0].status == "unknown"
+        assert ImageReader()(unpaced.site.answer(unpaced.masks, START_NS + 99 * SLOW_STEP_NS)).any()
+    finally:
+        fusion.resume()

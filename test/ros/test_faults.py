@@ -1,6 +1,7 @@
 """A graph of five cameras at a site where things go wrong."""
 
 import cv2
+import numpy as np
 import pytest
 from ros.site import LIVE, Site, with_stamp
 from ros.support import STEP_NS, Feeder, diagnosis, sets, small_room
@@ -74,6 +75,28 @@ def test_a_camera_that_changes_size_costs_at_most_its_view(feeder, size):
 
     assert feeder.run(20, resized) >= 0.95
     assert feeder.run(40) >= 0.95
+
+
+@pytest.mark.slow
+def test_a_bumped_camera_is_named_with_the_command_that_repairs_it(feeder):
+    """The user has vouched for its new view, so only fusion can tell."""
+
+    def bumped(name, image, stamp_ns):
+        feeder.site.send(name, np.roll(image, 30, axis=1) if name == "cam2" else image, stamp_ns)
+        return True
+
+    def vouch_for_cam2(fault):
+        feeder.empty = True
+        feeder.run(3, fault)
+        stamp = make.time(feeder.stamp_ns)
+        assert feeder.site.call("/fg3d/cam2/vouch", "fg3d/srv/Vouch", stamp=stamp).success
+        feeder.empty = False
+
+    vouch_for_cam2(bumped)
+    line = feeder.run_until_diagnosed("fg3d/fusion: cam2", "distrusted", bumped)
+    assert "`fg3d calibrate` repairs" in line.message
+    vouch_for_cam2(None)
+    feeder.run_until_diagnosed("fg3d/fusion: cam2", "ok")
 
 
 def test_one_camera_alone_leaves_the_room_unknown(feeder):
