@@ -1,5 +1,6 @@
 """Falls: a person goes from upright to the floor quickly, and stays down."""
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -22,8 +23,11 @@ class _HeightHistory:
     tallest_m: float = 0.0
     """The greatest of those heights, kept from before the drop while they are down."""
     down_s: float | None = None
-    """For how long they have been seen down since a quick drop; None if there was no drop."""
-    fallen: bool = False
+    """For how long they have been down since a quick drop; None if there was no drop."""
+
+    @property
+    def fallen(self) -> bool:
+        return self.down_s is not None and self.down_s >= TUNING.stay_s
 
     def add(self, time_s: float, height_m: float) -> None:
         self.samples.append((time_s, height_m))
@@ -54,7 +58,8 @@ class Falls:
         """The ids of the tracks whose fall is confirmed in this frame."""
         step_s = self._clock.advance(volume.time_s)
         self._now_s += step_s
-        people = [track for track in tracks if track.kind == "person"]
+        # Not by `kind`, which is a guess: a missed fall costs more than a toppled coat stand.
+        people = [track for track in tracks if track.may_be_person]
         falls = [track.id for track in people if self._follow(track, volume, step_s)]
         self._histories = {
             key: history
@@ -66,22 +71,25 @@ class Falls:
     def _follow(self, track: Track3D, volume: Volume, step_s: float) -> bool:
         history = self._histories.setdefault(track.id, _HeightHistory())
         height_m = track.height - volume.grid.origin[2]
-        # A coasting track keeps its height, so a drop that nobody saw counts as a quick one.
+        # A coasting track keeps its state, so a drop that nobody saw counts as a quick one.
         history.add(self._now_s, height_m)
-        if track.coasting:
-            return False
-        if height_m >= TUNING.upright_m:
-            history.down_s, history.fallen = None, False
-            return False
-        is_low = height_m <= TUNING.down_share * history.tallest_m
-        if history.fallen or not (is_low and _lies_on_floor(track, volume)):
-            return False
-        if history.down_s is not None:
+        if history.down_s is None:
+            if (
+                not track.coasting
+                and height_m <= TUNING.down_share * history.tallest_m
+                and math.hypot(*track.extent[:2]) >= TUNING.lying_length_share * history.tallest_m
+                and history.was_upright_since(self._now_s - TUNING.drop_s - step_s)
+                and _lies_on_floor(track, volume)
+            ):
+                history.down_s = 0.0
+        # The top alone does not show that they are up: it jumps when someone steps past.
+        elif track.coasting or _lies_on_floor(track, volume):
+            was_fallen = history.fallen
             history.down_s += step_s
-            history.fallen = history.down_s >= TUNING.stay_s
-        elif history.was_upright_since(self._now_s - TUNING.drop_s - step_s):
-            history.down_s = 0.0
-        return history.fallen
+            return history.fallen and not was_fallen
+        elif height_m >= TUNING.upright_m:
+            history.down_s = None
+        return False
 
 
 def _lies_on_floor(track: Track3D, volume: Volume) -> bool:

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from tracking.events.support import GRID, person, volume
@@ -9,14 +11,15 @@ from fg_tracking import RoomMonitor
 FALL = [(0, 1.7), (2, 1.7), (2.7, 0.4)]
 
 
-def watch(heights, fps=10, bottom=0.0, hidden=(0, 0), **fields):
+def watch(heights, fps=10, bottom=0.0, hidden=(0, 0), length=1.6, **fields):
     """The falls of a track whose height follows (time, height) points, and `fallen_ids` at 8 s."""
     monitor, falls = RoomMonitor(GRID, [Zone(name="hall", min=(1, 1, 0), max=(2, 2, 2))]), []
     for time_s in np.arange(0, 8, 1 / fps):
         coasting = hidden[0] <= time_s < hidden[1]
         height = np.interp(hidden[0] if coasting else time_s, *zip(*heights, strict=True))
         column = [(15, 15, z) for z in range(round(bottom * 10), round(height * 10))]
-        tracks = [person(1.5, height=height, coasting=coasting, **fields)]
+        track = person(1.5, height=height, coasting=coasting, **fields)
+        tracks = [replace(track, extent=(length if height < 1 else 0.4, 0.4, height))]
         room, events = monitor.update(volume(column, time_s=time_s), tracks)
         falls += [event for event in events if event.kind == "fall"]
     return falls, room.fallen_ids
@@ -37,9 +40,10 @@ def test_a_fall_is_reported_once_and_within_three_seconds(fps):
         {"heights": [(2, 1.2), (2.6, 0.65)]},
         {"heights": [(1, 1.7), (3, 1.0), (4.5, 0.4)]},
         {"heights": [(2, 1.7), (2.7, 0.7)], "bottom": 0.4},
-        {"heights": [*FALL, (3.2, 0.4), (4, 1.7)]},
+        {"heights": [*FALL, (3.1, 0.4), (3.9, 1.7)]},
         {"heights": [(0, 0.4)]},
-        {"heights": FALL, "kind": "thing"},
+        {"heights": FALL, "kind": "thing", "may_be_person": False},
+        {"heights": FALL, "length": 0.5},
     ],
     ids=[
         "sits",
@@ -50,6 +54,7 @@ def test_a_fall_is_reported_once_and_within_three_seconds(fps):
         "gets up",
         "found lying",
         "a thing",
+        "a bag is left",
     ],
 )
 def test_nothing_else_is_a_fall(case):
@@ -59,6 +64,10 @@ def test_nothing_else_is_a_fall(case):
 def test_a_person_is_fallen_until_they_stand_up():
     sits_up, stands_up = (watch([*FALL, (5, 0.4), (6, height)]) for height in (0.9, 1.7))
     assert [(len(falls), ids) for falls, ids in (sits_up, stands_up)] == [(1, (7,)), (1, ())]
+
+
+def test_a_fall_is_reported_though_the_track_is_lost_on_the_floor():
+    assert watch(FALL, hidden=(3, 8))[1] == (7,)
 
 
 def test_a_fall_during_which_the_track_coasts_is_reported():
