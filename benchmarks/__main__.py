@@ -11,6 +11,7 @@ ACCURACY = (
     "tracking",
     "persistence",
     "events",
+    "calibration",
     "robots",
 )
 SPEED = ("pipeline", "features", "files", "streams", "live", "outputs")

@@ -23,6 +23,12 @@ COMMANDS = {
     "still": ("fg_cli.still", "Find what was left in one camera's view, and when."),
     "init": ("fg_cli.init", "Draft a rig file from videos, cameras, calibrations or a bag."),
     "record": ("fg_cli.record", "Record a rig's cameras into videos that start together."),
+    "board": ("fg_cli.board", "Write a calibration board, or the origin's tag, to print."),
+    "lens": ("fg_cli.lens", "Calibrate one camera's lens from footage of a board."),
+    "calibrate": (
+        "fg_cli.calibrate",
+        "Find or repair poses and time offsets, from people walking.",
+    ),
     "check": ("fg_cli.check", "Test a rig, and draw what its cameras cover."),
     "settings": ("fg_cli.settings", "List every setting."),
     "score": ("fg_cli.score", "Score masks or tracks against truth."),

@@ -1,33 +1,27 @@
-"""Is this rig sound? The findings and pictures of `fg3d check`."""
+"""Is this rig sound? The findings of `fg3d check`."""
 
 import itertools
-import math
-from contextlib import closing
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-import cv2
 import numpy as np
 
-from fg_core.arrays import Image
+from fg_core.arrays import Array
 from fg_core.calibration.conventions import likely_up
 from fg_core.camera import Camera
 from fg_core.placement import share_seen
 from fg_core.rig import Rig
-from fg_setup.agreement import MIN_EXPLAINED, Agreement, Verdict, coarse
-from fg_setup.pictures import coverage, overlay
-from fg_tools.cameras import open_stage
-from fg_tools.sources import read_frames
-from fg_tools.sources.footage import Footage
-from fg_tools.writers.folder import Folder, write_png
-from fg_tracking import Zones
-from fg_view.pictures import drawing
+from fg_setup.agreement import coarse, measure_agreement
+from fg_setup.coherence import Diagnosis, diagnose
+from fg_setup.estimate import Estimate
+from fg_setup.marks import mark_errors
+from fg_setup.tuning import TUNING
+from fg_setup.watching import Watched, clips_of, given_estimate
+from fg_tracking import RoomMonitor
 from fg_volumetric import count_views
 
-SAMPLE_EVERY_S = 0.4
-ENOUGH_INSTANTS = 40
-OVERLAY_WIDTH = 960
-SHEET_WIDTH = 1600
+_REPAIR = "`fg3d calibrate` repairs that"
 
 
 @dataclass
@@ -38,42 +32,43 @@ class Findings:
     cameras: dict[str, dict[str, Any]] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    suspects: list[str] = field(default_factory=list)
+    """The cameras that the problems name."""
 
 
-def check(rig: Rig, footage: Footage | None, duration_s: float, folder: Folder) -> Findings:
-    """Check a calibrated rig, against its footage if there is any, and draw it into `folder`."""
-    Zones(rig.zones, rig.grid, rig.occluders)
+def check(rig: Rig, watched: Sequence[Watched], marks: Mapping[str, Array]) -> Findings:
+    """Check a calibrated rig, against what its cameras showed if they were watched.
+
+    `marks` has (N, 5) rows of x, y, z, column and row for the cameras that were placed by marks.
+    """
+    RoomMonitor(rig.grid, rig.zones, rig.lines, rig.occluders)  # Refuses zones that cannot work.
     cameras = [camera.calibrated() for camera in rig.cameras]
-    grid = coarse(rig.grid, 2_000_000)
-    views = count_views(grid, cameras, rig.occluders)
+    views = count_views(coarse(rig.grid, TUNING.coverage_voxels), cameras, rig.occluders)
     findings = Findings(round(float(np.mean(views >= rig.settings.fusion.min_views)), 4))
     _check_geometry(rig, cameras, findings)
-
-    images: list[Image | None] = [
-        next(read_frames(camera.background), (0, None))[1] if camera.background else None
-        for camera in rig.cameras
-    ]
-    masks: list[Image | None] = [None] * len(cameras)
-    verdict = _watch(footage, cameras, duration_s, images, masks) if footage else None
-    if verdict:
-        _report_agreement(verdict, findings)
-    elif footage:
-        findings.notes.append(
-            f"no two cameras saw foreground within {duration_s:g} s, so they were not compared: "
-            "have someone walk through the volume, or raise --duration"
-        )
-    else:
+    for camera in cameras:
+        if camera.name in marks:
+            _check_marks(camera, marks[camera.name], findings)
+    for each in watched:
+        name = each.camera.name
+        if each.stale_background:
+            findings.suspects.append(name)
+            findings.problems.append(
+                f"{name} has moved since its background was recorded: record the empty room again"
+            )
+        if each.clip is None:
+            findings.suspects.append(name)
+            findings.problems.append(f"{name} saw nothing: is it covered, dark or frozen?")
+    seeing = [each for each in watched if each.clip is not None]
+    if not watched:
         findings.notes.append(
             "the cameras were not compared: give --bag with someone walking about"
         )
-
-    folder.open()
-    write_png(
-        folder.claim("coverage.png"),
-        coverage(rig, grid, views, verdict.disagreeing if verdict else ()),
-    )
-    _write_overlays(rig, cameras, images, masks, folder)
-    folder.summarise({"status": "complete", **vars(findings)})
+    elif len(seeing) < 2 or not _compare(rig, seeing, findings):
+        findings.notes.append(
+            "no two cameras saw foreground at one time, so they were not compared: have someone "
+            "walk through the volume, or raise --duration"
+        )
     return findings
 
 
@@ -105,80 +100,95 @@ def _check_geometry(rig: Rig, cameras: list[Camera], findings: Findings) -> None
         )
 
 
-def _watch(
-    footage: Footage,
-    cameras: list[Camera],
-    duration_s: float,
-    images: list[Image | None],
-    masks: list[Image | None],
-) -> Verdict | None:
-    """Compare the cameras. `images` and `masks` get each one's frame with the most foreground."""
-    rig = footage.rig
-    stages = [open_stage(camera) for camera in rig.cameras]
-    agreement = Agreement(rig.grid, cameras, rig.occluders)
-    sampled_s, most = -math.inf, [-1] * len(cameras)
-    with closing(footage.until(duration_s)) as sets:
-        for shots in sets:
-            seen = [
-                stage.classify(shot.image, shots.time_s) if shot else None
-                for stage, shot in zip(stages, shots.items, strict=True)
-            ]
-            views = [
-                stage.finish(each, None) if each else None
-                for stage, each in zip(stages, seen, strict=True)
-            ]
-            if abs(shots.time_s - sampled_s) < SAMPLE_EVERY_S:
-                continue
-            sampled_s = shots.time_s
-            agreement.add([each.evidence if each else None for each in seen])
-            for index, (shot, view) in enumerate(zip(shots.items, views, strict=True)):
-                if shot and view and (area := cv2.countNonZero(view.mask)) > most[index]:
-                    most[index], images[index], masks[index] = area, shot.image, view.mask
-            if len(agreement) >= ENOUGH_INSTANTS:
-                break
-    return agreement.verdict() if len(agreement) else None
+def _check_marks(camera: Camera, marks: Array, findings: Findings) -> None:
+    residuals_px, error_m = mark_errors(camera, marks)
+    findings.cameras[camera.name]["mark_residuals_px"] = residuals_px.round(2).tolist()
+    if error_m > TUNING.max_marks_error_m:
+        findings.notes.append(
+            f"the marks fix {camera.name} only to about {100 * error_m:.0f} cm: spread them over "
+            "its whole view, or refine the rig with `fg3d calibrate`"
+        )
 
 
-def _report_agreement(verdict: Verdict, findings: Findings) -> None:
-    for name, loss in verdict.losses.items():
-        findings.cameras[name]["disagreement"] = round(loss, 3)
-        if name in verdict.disagreeing:
-            degrees = verdict.disagreeing[name]
-            advice = (
-                f"It seems to point {degrees:.1f}° away from its calibration: find its pose again"
-                if degrees
-                else "Check its calibration, that its footage is its own and in step, and that "
-                "furniture which hides its view is under `occluders`"
-            )
-            findings.problems.append(
-                f"{name} disagrees with the rest: it misses {loss:.0%} of what they agree on. "
-                f"{advice}"
-            )
-    if verdict.explained < MIN_EXPLAINED:
+def _compare(rig: Rig, watched: Sequence[Watched], findings: Findings) -> bool:
+    """Add what the silhouettes show to `findings`. False if there was nothing to compare."""
+    clips, given = clips_of(watched), given_estimate(watched)
+    names = [each.camera.name for each in watched]
+    agreement = measure_agreement(rig.grid, clips, given, rig.occluders)
+    diagnosis = diagnose(clips, given, rig.grid)
+    for name, share in zip(names, agreement.disagreement if agreement else (), strict=False):
+        findings.cameras[name]["disagreement"] = round(share, 3)
+    if diagnosis.repairs:
+        agreement = measure_agreement(rig.grid, clips, diagnosis.estimate, rig.occluders)
+    if agreement is None:
+        return False
+    # A repair that leaves a camera at odds with the rest has not found what is wrong with it.
+    hopeless = agreement.explained < TUNING.min_explained
+    if not hopeless:
+        _name_faults(names, given, diagnosis, agreement.outliers, findings)
+    for camera in agreement.outliers:
+        findings.suspects.append(names[camera])
         findings.problems.append(
-            f"only {verdict.explained:.0%} of the silhouettes fit one shape in the volume. Check "
+            f"{names[camera]} disagrees with the rest: it misses "
+            f"{agreement.disagreement[camera]:.0%} of what they agree on. Check its calibration, "
+            "that its footage is its own, and that furniture which hides its view is under "
+            "`occluders`"
+        )
+    if hopeless:
+        findings.problems.append(
+            f"only {agreement.explained:.0%} of the silhouettes fit one shape in the volume. Check "
             "the overlays, that the footage is in step, and that the volume holds what moves"
         )
+    return True
 
 
-def _write_overlays(
-    rig: Rig,
-    cameras: list[Camera],
-    images: list[Image | None],
-    masks: list[Image | None],
-    folder: Folder,
+def _name_faults(
+    names: list[str], given: Estimate, diagnosis: Diagnosis, outliers: list[int], findings: Findings
 ) -> None:
-    folder.claim("overlays").mkdir()
-    columns = math.ceil(math.sqrt(len(cameras)))
-    width, tiles = SHEET_WIDTH // columns - drawing.GAP, []
-    for camera, image, mask in zip(cameras, images, masks, strict=True):
-        write_png(
-            folder.path / "overlays" / f"{camera.name}.png",
-            overlay(rig, camera, image, mask, OVERLAY_WIDTH),
+    """A problem for each fault that the repairs show, with its size; a note if it is slight."""
+
+    def add(serious: bool, text: str, *suspects: str) -> None:
+        (findings.problems if serious else findings.notes).append(text)
+        findings.suspects += suspects * bool(serious)
+
+    found, gains = diagnosis.estimate, np.zeros(len(names))
+    metres, degrees = found.distances(given)
+    late_s, zoom = found.offsets_s - given.offsets_s, given.focal_px / found.focal_px - 1
+    for repair in diagnosis.pose_repairs:
+        gains[repair.cameras] += repair.gain
+    serious = (gains > TUNING.serious_gain) | (degrees > TUNING.serious_turn_deg)
+    together = any(each.fault == "all poses" or len(names) < 3 for each in diagnosis.pose_repairs)
+    if together:
+        add(
+            bool(serious.any()),
+            f"the poses do not fit each other: they seem up to {100 * metres.max():.0f} cm and "
+            f"{degrees.max():.1f}° off. {_REPAIR}, best from one person's walk",
         )
-        tiles.append(overlay(rig, camera, image, mask, width))
-    caption = "the blue grid should lie on the floor, and on the same spots in every view"
-    write_png(
-        folder.claim("overview.png"),
-        drawing.page("Overlays", caption, [drawing.tiled(tiles, columns)]),
-    )
+    for camera, name in enumerate(names):
+        if camera in outliers:
+            continue
+        if not together and degrees[camera] > TUNING.least_turn_deg:
+            centimetres = round(100 * metres[camera])
+            moved = f", and to stand {centimetres} cm from it" if centimetres else ""
+            add(
+                serious[camera],
+                f"{name} disagrees with the rest: it seems to point {degrees[camera]:.1f}° away "
+                f"from its calibration{moved}. {_REPAIR}",
+                name,
+            )
+        if abs(late_s[camera]) > TUNING.min_offset_s:
+            add(
+                abs(late_s[camera]) > TUNING.serious_offset_s,
+                f"{name} is out of step: its footage starts {abs(late_s[camera]):.2f} s "
+                f"{'late' if late_s[camera] > 0 else 'early'}, or its clock is off by that. Set "
+                f"its time_offset_s to {found.offsets_s[camera]:.2f}; `fg3d calibrate` does so",
+                name,
+            )
+        if abs(zoom[camera]) > TUNING.min_focal_error:
+            add(
+                True,
+                f"{name} has a wrong focal length: it seems {abs(zoom[camera]):.0%} too "
+                f"{'long' if zoom[camera] > 0 else 'short'}. Was it zoomed, or calibrated in "
+                "another mode? Calibrate it with `fg3d lens`",
+                name,
+            )

@@ -1,6 +1,7 @@
 """Pictures for checking a rig: the volume drawn over each view, and what the cameras cover."""
 
-from collections.abc import Collection
+import math
+from collections.abc import Collection, Mapping, Sequence
 
 import cv2
 import numpy as np
@@ -9,18 +10,70 @@ from fg_core.arrays import Array, Image
 from fg_core.camera import Camera
 from fg_core.grid import Grid
 from fg_core.rig import Rig
+from fg_setup.agreement import coarse
+from fg_setup.tuning import TUNING
+from fg_setup.watching import Watched
+from fg_tools.sources import read_frames
+from fg_tools.writers.folder import Folder, write_png
 from fg_view.pictures import drawing, shapes
 from fg_view.pictures.drawing import ALARM, FAINT, GAP, INK, UNKNOWN, Colour
 from fg_view.pictures.plan import ZONE_COLOURS, Plan
+from fg_volumetric import count_views
 
 _FLOOR: Colour = (250, 220, 120)
 _EDGES: Colour = (60, 200, 255)
 _AXES: dict[str, Colour] = {"x": (80, 80, 255), "y": (80, 220, 80), "z": (255, 130, 70)}
+_MARKS: Colour = (255, 120, 255)
 _LEVELS = 6
+_OVERLAY_WIDTH = 960
+_SHEET_WIDTH = 1600
+_RESIDUAL_ZOOM = 10
 
 
-def overlay(rig: Rig, camera: Camera, image: Image | None, mask: Image | None, width: int) -> Image:
-    """A view with the floor grid, the volume, the world's axes, occluders, zones and outlines."""
+def write_pictures(
+    folder: Folder,
+    rig: Rig,
+    watched: Sequence[Watched],
+    marks: Mapping[str, Array] | None = None,
+    suspects: Collection[str] = (),
+) -> None:
+    """Write coverage.png, overview.png and overlays/ into an open folder.
+
+    `watched` has every camera or none. `marks` are as `marks_of` returns them.
+    """
+    cameras, marks = [camera.calibrated() for camera in rig.cameras], marks or {}
+    grid = coarse(rig.grid, TUNING.coverage_voxels)
+    views = count_views(grid, cameras, rig.occluders)
+    write_png(folder.claim("coverage.png"), coverage(rig, grid, views, suspects))
+    (overlays := folder.claim("overlays")).mkdir(exist_ok=True)
+    columns = math.ceil(math.sqrt(len(cameras)))
+    tiles = []
+    for index, (entry, camera) in enumerate(zip(rig.cameras, cameras, strict=True)):
+        image, mask = (watched[index].picture, watched[index].mask) if watched else (None, None)
+        if image is None and entry.background:
+            image = next(read_frames(entry.background, camera=entry), (0, None))[1]
+        large, small = (
+            overlay(rig, camera, image, mask, marks.get(camera.name), width)
+            for width in (_OVERLAY_WIDTH, _SHEET_WIDTH // columns - GAP)
+        )
+        write_png(overlays / f"{camera.name}.png", large)
+        tiles.append(small)
+    caption = "the blue grid should lie on the floor, and on the same spots in every view"
+    caption += f"; the marks' residuals are drawn {_RESIDUAL_ZOOM} times as long" * bool(marks)
+    sheet = drawing.page("Overlays", caption, [drawing.tiled(tiles, columns)])
+    write_png(folder.claim("overview.png"), sheet)
+
+
+def overlay(
+    rig: Rig,
+    camera: Camera,
+    image: Image | None,
+    mask: Image | None,
+    marks: Array | None,
+    width: int,
+) -> Image:
+    """A view with the floor grid, volume, axes, occluders, zones, outlines and (N, 5) marks."""
+    given, zoom = camera, width / camera.intrinsics.width
     grid, height = (
         rig.grid,
         max(1, round(width * camera.intrinsics.height / camera.intrinsics.width)),
@@ -46,6 +99,11 @@ def overlay(rig: Rig, camera: Camera, image: Image | None, mask: Image | None, w
             drawing.tag(picture, name, camera.project(tip), colour, drawing.PAPER)
     if mask is not None:
         drawing.outline(picture, mask)
+    for mark in () if marks is None else marks:
+        at, residual = (mark[3:] + 0.5) * zoom - 0.5, given.project(mark[:3]) - mark[3:]
+        drawing.lines(picture, [np.array([at, at + _RESIDUAL_ZOOM * zoom * residual])], _MARKS, 2)
+        drawing.dot(picture, at, 3, _MARKS)
+        drawing.text(picture, f"{np.hypot(*residual):.1f} px", at + np.array([8, -6]), _MARKS, 0.45)
     drawing.tag(picture, camera.name, (0, 0))
     return picture
 

@@ -20,6 +20,7 @@ BY_COMMAND: dict[str, tuple[str, ...]] = {
     "still": ("resolved.yaml", "overview.png"),
     "check": ("overview.png", "coverage.png", "overlays"),
     "calibrate": ("rig.yaml", "report.txt", "overview.png", "coverage.png", "overlays"),
+    "lens": ("lens.yaml", "coverage.png"),
     "record": ("rig.yaml", "videos"),
 }
 """The files and folders that each command may write without being asked."""

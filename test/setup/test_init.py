@@ -134,3 +134,38 @@ def test_real_folders_are_understood(data, name, camera, source, background):
     assert len(found) == 4
     assert Path(found[camera].source).samefile(folder / source)
     assert Path(found[camera].background).samefile(folder / background)
+
+
+def test_init_finds_units_up_axis_and_footage(site, tmp_path):
+    for camera in CAMERAS:
+        file = cv2.FileStorage(f"{camera.name}.xml", cv2.FILE_STORAGE_WRITE)
+        for key, value in {
+            "K": K,
+            "R": camera.pose.R * [1, -1, -1],
+            "T": camera.pose.t * 1000,
+        }.items():
+            file.write(key, value)
+        file.release()
+    output = fg3d(
+        "init",
+        *(f"{c.name}.xml" for c in CAMERAS),
+        "--out",
+        "site/rig.yaml",
+        "--set",
+        "fusion.min_views=3",
+    )
+    assert "in mm, with -z up" in output
+    rig = load_rig("site/rig.yaml")
+    assert Path(rig.cameras[1].source).samefile("cam2.avi") and rig.settings.fusion.min_views == 3
+    np.testing.assert_allclose(rig.cameras[1].pose.position, CAMERAS[1].pose.position, atol=1e-9)
+
+    before = Path("site/rig.yaml").read_text()
+    assert "exists" in refusal("init", "cam1.xml", "--out", "site")
+    assert Path("site/rig.yaml").read_text() == before
+
+
+def test_init_drafts_a_sound_rig_from_real_files(data):
+    fg3d("init", *sorted((data / "multi/chair").glob("cam?/config.xml")))
+    assert "No problem found" in fg3d("check", "rig.yaml", "--duration", 0.2)
+    for path in [*(data / "calibration").glob("[krt]*/*"), *(data / "calibration").glob("*/*.xml")]:
+        assert "Wrote" in fg3d("init", path, "--overwrite")

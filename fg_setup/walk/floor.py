@@ -1,0 +1,78 @@
+"""The floor and the scale, from the frontier points on the walker's head and shoes.
+
+Epipolar geometry fixes neither. The crown rises to the walker's full height once in each step,
+and the lower shoe is mostly on the floor, so they bound two parallel planes.
+"""
+
+import numpy as np
+from scipy import ndimage
+from scipy.spatial.transform import Rotation
+
+from fg_core.arrays import Array
+from fg_setup.estimate import Similarity, cauchy_weights
+from fg_setup.tuning import TUNING
+from fg_setup.walk.tangents import Frontier
+
+_BIN_M = 0.01
+_SLOPES = 25
+_ROUNDS = 60
+
+
+def extreme_heights(frontier: Frontier) -> tuple[Array, Array, Array]:
+    """(N,) z of the crown or sole beside each point, and which may be crowns, and which soles.
+
+    A tilted plane touches a round head below its crown, and a round shoe above its sole.
+    """
+    sound = frontier.crossing > TUNING.min_crossing
+    heads, feet = (sound & (side * frontier.rise > TUNING.min_rise) for side in (1, -1))
+    radius_m = np.where(frontier.rise > 0, TUNING.head_radius_m, -TUNING.shoe_radius_m)
+    return frontier.points[:, 2] + radius_m * (1 - np.abs(frontier.rise)), heads, feet
+
+
+def levelling(frontier: Frontier, fitting: Array, height_m: float) -> Similarity | None:
+    """The change of frame that puts the soles at z = 0 and the crown at `height_m`.
+
+    The present frame must be within some degrees of that. `fitting` is (N,) bool. Returns None if
+    too few points lie on the head or on the shoes.
+    """
+    z, heads, feet = extreme_heights(frontier)
+    expected = heads * height_m
+    used = fitting & (heads | feet) & (np.abs(z - expected) < TUNING.level_reach * height_m)
+    if min(np.sum(used & heads), np.sum(used & feet)) < TUNING.min_plane_points:
+        return None
+    middle = frontier.points[used].mean(axis=0) * (1, 1, 0)
+    places, z, heads = (frontier.points[used] - middle)[:, :2], z[used], heads[used]
+    # A steep plane touches hands and shoulders too, and places even a shoe less surely.
+    trust = frontier.rise[used] ** 2
+    design = np.column_stack([places, ~heads, heads])
+    planes = _densest_planes(places, z, heads, trust)
+    quantiles = np.where(heads, TUNING.crown_quantile, TUNING.sole_quantile)
+    for _ in range(_ROUNDS):
+        # Quantile regression by reweighting, of the points that lie near the planes.
+        above = z - design @ planes
+        weights = np.where(above > 0, quantiles, 1 - quantiles) / np.hypot(above, _BIN_M / 4)
+        weights = np.sqrt(weights * trust * cauchy_weights(above, TUNING.plane_band_m) ** 2)
+        planes = np.linalg.lstsq(design * weights[:, None], z * weights, rcond=None)[0]
+    up = np.array([-planes[0], -planes[1], 1]) / np.hypot(np.hypot(*planes[:2]), 1)
+    R = Rotation.align_vectors([[0, 0, 1]], [up])[0].as_matrix()
+    scale = height_m / ((planes[3] - planes[2]) * up[2])
+    return Similarity(R, middle - scale * R @ (*middle[:2], planes[2]), float(scale))
+
+
+def _densest_planes(places: Array, z: Array, heads: Array, weights: Array) -> Array:
+    """The slopes in x and y, and the heights of floor and crown, that gather the most points."""
+    steps = np.linspace(-1, 1, _SLOPES) * np.tan(np.radians(TUNING.max_floor_tilt_deg))
+    slopes = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
+    heights, support = [], np.ones(len(slopes))
+    for own in (~heads, heads):
+        levelled = z[own] - slopes @ places[own].T
+        bins = ((levelled - levelled.min()) / _BIN_M).astype(int)
+        shape = len(slopes), bins.max() + 1
+        cells = (bins + shape[1] * np.arange(len(slopes))[:, None]).ravel()
+        counts = np.bincount(cells, np.tile(weights[own], len(slopes)), shape[0] * shape[1])
+        density = ndimage.gaussian_filter1d(
+            counts.reshape(shape), TUNING.height_spread_m / _BIN_M, mode="constant"
+        )
+        heights.append(levelled.min() + (density.argmax(axis=1) + 0.5) * _BIN_M)
+        support *= density.max(axis=1)
+    return np.column_stack([slopes, *heights])[support.argmax()]
