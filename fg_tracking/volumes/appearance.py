@@ -12,14 +12,14 @@ from fg_tracking.volumes.tuning import TUNING
 
 @inline
 def set_colour(detection: Any, band: int, bgr: Array, weight: float) -> None:
-    """Store a colour in units of its spread, as log brightness and two log ratios of channels.
+    """Store a colour as log brightness and two log ratios of channels.
 
     A change of light then moves only the first, which counts least.
     """
     blue, green = math.log(bgr[0] + TUNING.dark_level), math.log(bgr[1] + TUNING.dark_level)
     red = math.log(bgr[2] + TUNING.dark_level)
     for axis, value in enumerate(((blue + green + red) / 3, red - blue, green - (red + blue) / 2)):
-        detection.colours[band, axis] = value / TUNING.colour_spreads[axis]
+        detection.colours[band, axis] = value
     detection.colour_weights[band] = weight
 
 
@@ -33,12 +33,14 @@ def colour_cost(identity: Any, colours: Array, weights: Array, full_weight: floa
     for band in range(COLOURS):
         squared = 0.0
         for axis in range(3):
-            squared += (colours[band, axis] - identity.colours[band, axis]) ** 2
+            step = colours[band, axis] - identity.colours[band, axis]
+            squared += (step / TUNING.colour_spreads[axis]) ** 2
         weight = min(
             weights[band] / full_weight, identity.colour_s[band] / TUNING.known_colour_s, 1.0
         )
         weight *= TUNING.hull_colour_bands if band == WHOLE else 1.0
-        cost += weight * (min(squared, TUNING.most_colour) - TUNING.same_colour)
+        # Heavy tails, since a band may show a neighbour or the background.
+        cost += weight * math.log((TUNING.colour_tail + squared) / (TUNING.colour_tail + TUNING.same_colour))
     return TUNING.colour_weight * cost
 
 

@@ -50,9 +50,15 @@ def has_person_size(detection: Any) -> bool:
 @inline
 def learn_kind(identity: Any, detection: Any, dt: float) -> None:
     """Count a sighting for or against being a person, unless that is settled."""
-    if identity.person_s < TUNING.person_s:
-        step_s = min(dt, TUNING.longest_sighting_s) * (1 if detection.person_like else -1)
-        identity.person_s = max(identity.person_s + step_s, -TUNING.thing_s)
+    if identity.person_s >= TUNING.person_s:
+        return
+    step_s = min(dt, TUNING.longest_sighting_s)
+    is_low = detection.high[2] - detection.low[2] < TUNING.person_height_m[0]
+    if detection.person_like:
+        identity.person_s += step_s
+    elif not (is_low and identity.person_s > TUNING.longest_sighting_s):
+        # Being low says nothing against someone who has stood.
+        identity.person_s = max(identity.person_s - TUNING.headless_weight * step_s, -TUNING.thing_s)
 
 
 @inline

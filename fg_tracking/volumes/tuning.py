@@ -34,7 +34,7 @@ class VolumeTrackerTuning(NamedTuple):
     """Small things move as briskly as people. A table-top grid uses half its height instead."""
     jitter: float = 0.05
     """The error of a measured position."""
-    agility_per_s: float = 0.45
+    agility_per_s: float = 0.35
     """On each axis, the velocity wanders by this much in one second."""
     first_speed_per_s: float = 0.7
     """The spread of a new object's speed."""
@@ -42,15 +42,13 @@ class VolumeTrackerTuning(NamedTuple):
     """The largest spread of a lost object's speed."""
     slowing_s: float = 0.6
     """A lost track slows with this time constant, so a walker coasts for under a metre."""
-    turning_s: float = 3.0
-    """People keep their velocity for about this long."""
     longest_prediction_s: float = 1.0
     """A longer gap between sets predicts no further."""
     reshaping: float = 0.25
     """The centre may move by this share of a change of width, as in a fall."""
 
     # Association
-    gate: float = 20.0
+    gate: float = 25.0
     """Squared standard deviations from the prediction past which a detection is not considered."""
     volume_spread: float = 0.6
     """Of the logarithm of the volume, which the hull's fatness changes from place to place."""
@@ -62,7 +60,7 @@ class VolumeTrackerTuning(NamedTuple):
     """A detection this much smaller or larger than a track is something else."""
     unproven_cost: float = 6.0
     """So that a new track does not take the detection of an established one."""
-    unfitted_cost: float = 6.0
+    unfitted_cost: float = 10.0
     """For a detection without a fitted body, if the track had one."""
 
     # Splitting
@@ -90,23 +88,23 @@ class VolumeTrackerTuning(NamedTuple):
     # Colour
     dark_level: float = 10.0
     """Added before taking logarithms, so that noise in black does not count as colour."""
-    colour_spreads: tuple[float, float, float] = (0.2, 0.05, 0.05)
+    colour_spreads: tuple[float, float, float] = (0.15, 0.07, 0.03)
     """Of one sighting's log brightness, red against blue, and green against both."""
-    same_colour: float = 4.0
+    same_colour: float = 11.0
     """The squared distance at which a band speaks neither for nor against a pair."""
-    most_colour: float = 12.0
-    """No band counts more, since it may show something else."""
-    colour_weight: float = 0.5
-    """Bands err together, so their sum counts for less than independent evidence."""
+    colour_tail: float = 3.0
+    """Beyond this squared distance the cost grows only as its logarithm."""
+    colour_weight: float = 2.0
+    """Of that logarithm. Bands err together, so they count for less than independent evidence."""
     hull_colour_bands: float = 2.5
     """The mean colour of a hull stands for this many bands."""
     hull_colour_views: float = 0.05
     """What a standing body's mean voxel colour is worth, since neighbours tinge it."""
     known_colour_s: float = 0.2
     """A band counts in full once it has been seen for this long."""
-    colour_s: float = 20.0
+    colour_s: float = 40.0
     """The colour model is a mean over this long..."""
-    recent_colour_s: float = 1.0
+    recent_colour_s: float = 0.6
     """...and is compared with a mean over this long, to find identities that were swapped."""
 
     # Identity
@@ -114,7 +112,7 @@ class VolumeTrackerTuning(NamedTuple):
     """Tracks this near each other can be confused..."""
     met_s: float = 4.0
     """...and are checked for this long afterwards."""
-    swap_cost: float = 8.0
+    swap_cost: float = 6.0
     """The colour evidence that it takes to exchange two identities."""
     return_reach: float = 0.3
     """A lost object is expected within this, plus as much again for each second."""
@@ -128,7 +126,7 @@ class VolumeTrackerTuning(NamedTuple):
     """What appears this near a side of the volume may have come from outside."""
     recognising_s: float = 5.0
     """For this long after its start, a track may still turn out to be a lost one..."""
-    renaming_cost: float = 4.0
+    renaming_cost: float = 2.0
     """...at this further cost, since its own id has been published."""
     overlap_s: float = 2.5
     """The lost one may have lingered on a ghost for this long after the new one appeared."""
@@ -136,9 +134,9 @@ class VolumeTrackerTuning(NamedTuple):
     # Initiation
     longest_sighting_s: float = 0.25
     """One set is worth no more than this, however long after the last it comes."""
-    sure_support: float = 0.5
+    sure_support: float = 0.7
     """A body with this support gathers evidence at the rate of time."""
-    beside: float = 0.5
+    beside: float = 0.7
     """A body this near an established track may be the other half of someone who falls..."""
     beside_rate: float = 0.25
     """...and has at most this rate."""
@@ -190,6 +188,8 @@ class VolumeTrackerTuning(NamedTuple):
     """...and no larger than this."""
     person_s: float = 1.0
     """A track that has looked like a person for this much longer than not stays one for good."""
+    headless_weight: float = 0.5
+    """A sighting without a head counts less, since ghosts and the image's edge hide heads."""
     thing_s: float = 2.0
     """The most time that counts against being a person, so that someone who gets up is found."""
     smallest_person_m: float = 0.6
