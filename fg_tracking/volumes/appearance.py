@@ -40,7 +40,9 @@ def colour_cost(identity: Any, colours: Array, weights: Array, full_weight: floa
         )
         weight *= TUNING.hull_colour_bands if band == WHOLE else 1.0
         # Heavy tails, since a band may show a neighbour or the background.
-        cost += weight * math.log((TUNING.colour_tail + squared) / (TUNING.colour_tail + TUNING.same_colour))
+        cost += weight * math.log(
+            (TUNING.colour_tail + squared) / (TUNING.colour_tail + TUNING.same_colour)
+        )
     return TUNING.colour_weight * cost
 
 

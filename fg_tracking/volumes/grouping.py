@@ -49,19 +49,33 @@ def group_columns(
     for number, body in enumerate(bodies):
         accepted[number] &= tops[number] - floor_m >= TUNING.least_reached * body.stature_m
 
-    rest_m3 = np.zeros(basins)
     for n, column in enumerate(columns):
         if groups[n] == NONE or not accepted[groups[n]]:
             groups[n] = len(bodies) + column.basin
-            rest_m3[column.basin] += column.volume_m3
+    for basin, body in np.ndindex(holds.shape):
+        holds[basin, body] &= accepted[body]
+    _attach_limbs(columns, bodies, holds, groups)
+    return groups, headed
+
+
+@kernel
+def _attach_limbs(columns: Array, bodies: Array, holds: Array, groups: Array) -> None:
+    """Give the rest of each basin to the bodies that hold it, if it is small and near them."""
+    nearest = np.full(len(columns), NONE, np.int32)
+    rest_m3, far_m3 = np.zeros(len(holds)), np.zeros(len(holds))
     for n, column in enumerate(columns):
-        if groups[n] >= len(bodies) and rest_m3[column.basin] < TUNING.most_limbs_m3:
+        if groups[n] >= len(bodies):
             least = np.inf
             for number, body in enumerate(bodies):
-                away = squared_m2(column.centre, body.position)
-                if accepted[number] and holds[column.basin, number] and away < least:
-                    groups[n], least = number, away
-    return groups, headed
+                away = squared_m2(column.centre, body.position) / body.stature_m**2
+                if holds[column.basin, number] and away < least:
+                    nearest[n], least = number, away
+            rest_m3[column.basin] += column.volume_m3
+            far_m3[column.basin] += column.volume_m3 * (least > TUNING.limb_reach**2)
+    for n, column in enumerate(columns):
+        small = rest_m3[column.basin] < TUNING.most_limbs_m3
+        if nearest[n] != NONE and small and far_m3[column.basin] < TUNING.most_far_m3:
+            groups[n] = nearest[n]
 
 
 @kernel

@@ -30,7 +30,9 @@ def head_share(columns: Array, groups: Array, bottoms: Array, tops: Array) -> Ar
                 sections[group, level] += area_m2 * max(inside, 0.0) / (high - low)
     shares = np.empty(len(tops))
     for group in range(len(tops)):
-        shares[group] = min((sections[group, 0] + 1e-12) / (sections[group, 1] + 1e-12), 1.0)
+        # Clothes that match the background leave the chest too thin.
+        chest_m2 = max(sections[group, 1], TUNING.least_chest * (tops[group] - bottoms[group]) ** 2)
+        shares[group] = min((sections[group, 0] + 1e-12) / (chest_m2 + 1e-12), 1.0)
     return shares
 
 
@@ -40,11 +42,8 @@ def has_person_size(detection: Any) -> bool:
     height = detection.high[2] - detection.low[2]
     width = max(detection.high[0] - detection.low[0], detection.high[1] - detection.low[1])
     tall = TUNING.person_height_m[0] <= height <= TUNING.person_height_m[1]
-    return bool(
-        tall
-        and width < TUNING.person_width * height
-        and detection.volume_m3 < TUNING.most_person_m3
-    )
+    stout = TUNING.least_person_volume * height**3 < detection.volume_m3 < TUNING.most_person_m3
+    return bool(tall and stout and width < TUNING.person_width * height)
 
 
 @inline
@@ -58,7 +57,9 @@ def learn_kind(identity: Any, detection: Any, dt: float) -> None:
         identity.person_s += step_s
     elif not (is_low and identity.person_s > TUNING.longest_sighting_s):
         # Being low says nothing against someone who has stood.
-        identity.person_s = max(identity.person_s - TUNING.headless_weight * step_s, -TUNING.thing_s)
+        identity.person_s = max(
+            identity.person_s - TUNING.headless_weight * step_s, -TUNING.thing_s
+        )
 
 
 @inline

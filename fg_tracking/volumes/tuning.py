@@ -22,6 +22,10 @@ class VolumeTrackerTuning(NamedTuple):
     """A body that holds a basin up to this share of its peak gets the rest of it: arms and legs."""
     most_limbs_m3: float = 0.2
     """If the rest is more than this, it is something else, like a trolley."""
+    limb_reach: float = 0.55
+    """So it is if more than `most_far_m3` lies beyond this share of the stature..."""
+    most_far_m3: float = 0.02
+    """...like someone who has fallen at their feet."""
     continuing_m: float = 0.7
     """A body this near a standing person's prediction needs no head."""
     axis_weight: float = 0.6
@@ -178,12 +182,16 @@ class VolumeTrackerTuning(NamedTuple):
     """Where the head is measured, in shares of the height: clear of the shoulders and the crown."""
     chest_heights: tuple[float, float] = (0.6, 0.78)
     """And where the chest is."""
+    least_chest: float = 0.025
+    """The chest's cross-section counts as at least this share of the squared height."""
     most_head_share: float = 0.62
     """A head's cross-section is less than this share of the chest's, even in a fat hull."""
     person_height_m: tuple[float, float] = (1.0, 2.3)
     """Without a fitted body, a person is from a small child's height to a raised arm's..."""
     person_width: float = 0.7
     """...no wider than this share of it..."""
+    least_person_volume: float = 0.01
+    """...stouter than a pole, with this share of its cube..."""
     most_person_m3: float = 0.45
     """...and no larger than this."""
     person_s: float = 1.0
