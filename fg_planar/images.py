@@ -5,6 +5,7 @@ import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.errors import InputError
+from fg_core.jit import kernel
 from fg_planar.model import Shape
 from fg_planar.tuning import TUNING
 
@@ -50,3 +51,19 @@ def fit(frame: Image, shape: Shape) -> Image:
 def same_aspect(a: tuple[int, ...], b: tuple[int, ...]) -> bool:
     """Could two array shapes be one view at two resolutions?"""
     return abs(a[0] * b[1] - a[1] * b[0]) <= TUNING.aspect_tolerance * a[0] * b[1]
+
+
+@kernel
+def look_up(image: Image, table: Image) -> Image:
+    """An (H, W) image through a (256,) table that keeps 0, at a cost that follows the rest."""
+    result = np.zeros_like(image)
+    pixels, found = image.ravel(), result.ravel()
+    whole = len(pixels) // 8 * 8
+    words = pixels[:whole].view(np.uint64)
+    for word in range(len(words)):
+        if words[word]:
+            for at in range(np.uint64(8 * word), np.uint64(8 * word + 8)):
+                found[at] = table[pixels[at]]
+    for at in range(whole, len(pixels)):
+        found[at] = table[pixels[at]]
+    return result

@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import islice
 from pathlib import Path
 
@@ -17,7 +16,7 @@ from fg_core.settings import CameraSettings
 from fg_planar.base import Stage
 from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.frames import PendingFrame, Segmentation
-from fg_planar.images import as_frame, fit, same_aspect, scaled
+from fg_planar.images import as_frame, fit, look_up, same_aspect, scaled
 from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel, Classification, Shape
 from fg_planar.saved import load_model, save_model
@@ -90,23 +89,18 @@ class CameraStage(Stage):
         frame = fit(frame, shape if monitor is None else monitor.model.shape)
         monitor = monitor or self._start_up(frame, time_s)
         if monitor is None:
-            classification = Classification(
-                frame, np.zeros(frame.shape[:2], np.uint8), abstains=True
-            )
-            return PendingFrame(self._evidence(classification, _STARTING), time_s, frame, size)
+            nothing = np.zeros(frame.shape[:2], np.uint8)
+            evidence = self._evidence(Classification(frame, nothing, True), nothing, _STARTING)
+            return PendingFrame(evidence, time_s, frame, size)
         model = monitor.model
         model.settings, self._last_frame = self.settings, frame
         if self._next_is_empty:
             self.vouch()
         classification = model.classify(frame)
-        cleaned = replace(
-            classification, probability=self._within_roi(self._cleaned(classification, model))
-        )
-        assessment = monitor.assess(classification, cleaned.probability, time_s)
-        scores = cleaned.probability
-        if model.calibration is not None:
-            cleaned = replace(cleaned, probability=cv2.LUT(scores, model.calibration))
-        evidence = self._evidence(cleaned, assessment, model.error_rates())
+        scores = self._within_roi(self._cleaned(classification, model))
+        assessment = monitor.assess(classification, scores, time_s)
+        probability = scores if model.calibration is None else look_up(scores, model.calibration)
+        evidence = self._evidence(classification, probability, assessment, model.error_rates())
         return PendingFrame(
             evidence, time_s, frame, size, monitor, classification, assessment, scores
         )
@@ -235,6 +229,7 @@ class CameraStage(Stage):
     def _evidence(
         self,
         classification: Classification,
+        probability: Image,
         assessment: Assessment,
         rates: tuple[float, float] = (0.5, 0.5),
     ) -> Evidence:
@@ -248,7 +243,7 @@ class CameraStage(Stage):
         if classification.abstains and condition == "ok":
             condition = "covered"  # It sees something, which is not its background.
         return Evidence(
-            classification.probability,
+            probability,
             classification.abstains or not assessment.learns,
             self._ignored_at((height, width)),
             *rates,

@@ -189,7 +189,9 @@ class BackgroundState:
     ) -> Array:
         """The three planes of `updates.learning_weights`."""
         nearby_scores = cv2.dilate(sample.scores, _HALO)
-        halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
+        halo = nearby_scores
+        if opinion is not self._no_opinion:
+            halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
         self._uncertain_s = self._uncertain_s + elapsed_s if sample.light.relearn_share else 0.0
         # While the light is uncertain, weak parts of a person go unseen and must not be learned.
         if 0 < self._uncertain_s < TUNING.uncertain_light_s:

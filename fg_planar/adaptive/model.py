@@ -126,6 +126,9 @@ class AdaptiveModel(BackgroundModel):
     def _score(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of scores, and the foreground's area. Work follows the changed tiles."""
         state, tiles = self._state, cv2.dilate(changed, _NEIGHBOURS)
+        if not cv2.countNonZero(tiles):
+            self._occupied = tiles
+            return np.zeros_like(frame[0]), 0
         strips, (residual, field) = strips_of(tiles), self._workspace.for_tiles(tiles)
         strict = state.vouched and light.even
         allowance = odds.LightAllowance(
@@ -138,7 +141,7 @@ class AdaptiveModel(BackgroundModel):
             frame, state.mean, state.variance, residual, light.gains, *allowance,
             state.sensitivity(light), strips, field,
         )  # fmt: skip
-        decided = cv2.medianBlur(smoothing.smooth(field, strips), 3)
+        decided = smoothing.median_filtered(smoothing.smooth(field, strips), strips)
         area = tidy(decided, field[smoothing.ODDS], find_runs(decided, False))
         self._occupied = cv2.dilate(smoothing.occupied_tiles(decided, strips), _NEIGHBOURS)
         strength = residual[residuals.STRENGTH]

@@ -23,9 +23,13 @@ class Workspace:
 
     def for_tiles(self, tiles: Array) -> tuple[Array, Array]:
         """The residual and the field, zero outside these 0/1 tiles, which the caller must fill."""
-        clear(self._field, strips_of(self._field_tiles & ~tiles))
-        self._field_tiles = tiles
-        return self._residual_for(tiles), self._field
+        left = strips_of(self._field_tiles & ~tiles)
+        clear(self._field[: smoothing.OWN], left)
+        if self._residual_tiles is not self._field_tiles:
+            left = strips_of(self._residual_tiles & ~tiles)
+        clear(self._residual, left)
+        self._residual_tiles = self._field_tiles = tiles
+        return self._residual, self._field
 
     def whole_residual(self) -> Array:
         """The residual, for a caller that fills all of it."""
@@ -34,9 +38,6 @@ class Workspace:
 
     def zero_residual(self) -> Array:
         """The residual, all zero, for a caller that only reads it."""
-        return self._residual_for(self._none)
-
-    def _residual_for(self, tiles: Array) -> Array:
-        clear(self._residual, strips_of(self._residual_tiles & ~tiles))
-        self._residual_tiles = tiles
+        clear(self._residual, strips_of(self._residual_tiles))
+        self._residual_tiles = self._none
         return self._residual

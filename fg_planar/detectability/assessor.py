@@ -54,6 +54,7 @@ class Assessor:
         self.room, self.vouched, self._model = room, model.vouched, model
         self.all_blind = np.zeros(room.grid, np.uint8)
         self._assessment, self._age_s = Assessment(self.all_blind, "starting"), math.inf
+        self._period_s = TUNING.period_s
         self._restoration: Restoration | None = None
         # As of the last assessment: the frame's colours, its shares of foreground, the light's
         # gains, and each tile's weight in those.
@@ -71,15 +72,15 @@ class Assessor:
         shares = tile_shares(scores, room.grid, shift)
         vanished = 0
         if self.vouched and not classification.abstains:
-            vanished = room.follow_foreground(colours, shares)
+            vanished = room.follow_foreground(colours, shares, elapsed_s)
         surprises = vanished + count_surprises(colours, self._colours, shares, self._shares)
         self._age_s += elapsed_s
-        calm = self._assessment.condition == "ok"
-        due = self._age_s >= (TUNING.period_s if calm else TUNING.troubled_period_s)
+        due = self._age_s >= self._period_s
         due |= surprises > TUNING.surprise_share * shares.size or vanished >= TUNING.fewest_vanished
         if due:
             self._colours, self._shares, self._age_s = colours, shares, 0.0
             self._assessment = self._assess_tiles(classification)
+            self._period_s = TUNING.troubled_period_s if self._blind.any() else TUNING.period_s
         return self._assessment
 
     def _assess_tiles(self, classification: Classification) -> Assessment:
@@ -129,7 +130,7 @@ class Assessor:
         visible = ~room.differs(colours, self._gains)
         room.update_unproven(~visible & ~self._occluded, foreground)
 
-        overall = np.median(self._gains[::3, ::3].reshape(-1, colours.shape[2]), axis=0)
+        overall = cv2.mean(self._gains)[: colours.shape[2]]
         changed = room.differs(colours, np.full_like(colours, overall)) & counted
         # What 3D confirms is no new cover. Two covers confirm each other, so an old one stays.
         changed &= ~grown(self._confirmed) | grown(self._covers)
@@ -167,18 +168,22 @@ class Assessor:
         if feedback is None:
             self._occluded = self._confirmed = np.zeros(grid, bool)
             return
-        occluded, scores = equal_to(feedback, OCCLUDED), classification.probability
-        self._occluded = tile_shares(occluded, grid, shift) > 0
         centres = cv2.resize(feedback, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
+        self._occluded, scores = np.zeros(grid, bool), classification.probability
+        if feedback.min() <= OCCLUDED:
+            self._occluded = tile_shares(equal_to(feedback, OCCLUDED), grid, shift) > 0
+            if self.vouched and cv2.countNonZero(patches := equal_to(feedback, LEARN)):
+                proven = tile_shares(patches, grid, shift) > tile_shares(scores, grid, shift) / 2
+                room.accept_patch(proven & ~grown(self._covers), self._unlit(classification))
         self._confirmed = (centres == PROTECT) | self._occluded
-        if self.vouched and cv2.countNonZero(patches := equal_to(feedback, LEARN)):
-            proven = tile_shares(patches, grid, shift) > tile_shares(scores, grid, shift) / 2
-            colours = tile_means(classification.image, grid, shift) / self._gains
-            room.accept_patch(proven & ~grown(self._covers), colours)
-        if room.unproven.any() or self._hidden.any():
-            confirmed = (equal_to(feedback, PROTECT) | occluded) & scores
+        if (self._confirmed & (room.unproven | self._hidden)).any():
+            confirmed = (equal_to(feedback, PROTECT) | equal_to(feedback, OCCLUDED)) & scores
             crossed = tile_shares(confirmed, grid, shift) >= TUNING.crossing_share
-            room.note_crossing(crossed, tile_means(classification.image, grid, shift) / self._gains)
+            room.note_crossing(crossed, self._unlit(classification))
+
+    def _unlit(self, classification: Classification) -> Array:
+        """A frame's tile colours in the light of the empty room."""
+        return tile_means(classification.image, self.room.grid, classification.shift) / self._gains
 
 
 def _weights(suspect: Array) -> Array:

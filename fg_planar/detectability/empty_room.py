@@ -32,7 +32,7 @@ class EmptyRoom:
         self._crossing_colours = self.colours.copy()
         self._vanished = np.zeros(self.grid, bool)
         self._object_colours = np.zeros_like(self.colours)
-        self._object_shares = np.zeros(self.grid, np.float32)
+        self._objects = np.zeros((2, *self.grid), np.float32)
 
     def set_image(self, image: Image) -> None:
         """Replace the picture, and keep what is known of the tiles."""
@@ -41,11 +41,13 @@ class EmptyRoom:
         self.levels = luma(self.colours)
         self.white = float(np.quantile(self.levels, TUNING.white_quantile))
 
-    def follow_foreground(self, colours: Array, shares: Array) -> int:
-        """Take a frame's tile colours and shares of foreground. Returns how many tiles' foreground
-        has vanished since `update_unproven` was last called."""
+    def follow_foreground(self, colours: Array, shares: Array, elapsed_s: float) -> int:
+        """Take a frame's tile colours and shares of foreground.
+
+        Returns how many tiles' foreground has vanished since `update_unproven` was last called.
+        """
         return follow_foreground(
-            colours, shares, self._object_colours, self._object_shares, self._vanished
+            colours, shares, elapsed_s, self._object_colours, self._objects, self._vanished
         )
 
     def suspects(self) -> Array:
@@ -145,24 +147,29 @@ def count_surprises(colours: Array, before: Array, shares: Array, shares_before:
 
 @kernel
 def follow_foreground(
-    colours: Array, shares: Array, object_colours: Array, object_shares: Array, vanished: Array
-) -> int:
-    """Keep each tile's colour and greatest share of foreground while an object rests in it, and
-    mark it as `vanished` if the share halves while the colour stays. Returns the marks' number."""
-    count = 0
+    colours: Array, shares: Array, elapsed_s: float, object_colours: Array, objects: Array,
+    vanished: Array,
+) -> int:  # fmt: skip
+    """Mark tiles as `vanished` whose foreground halves while their colour stays, and count marks.
+
+    While an object rests in a tile, `object_colours` keeps its colour, and (2, rows, columns)
+    `objects` its greatest share of foreground and its seconds of rest.
+    """
+    count, greatest, rest_s = 0, objects[0], objects[1]
     for row in range(colours.shape[0]):
         for column in range(colours.shape[1]):
-            share, most = shares[row, column], object_shares[row, column]
+            share, most = shares[row, column], greatest[row, column]
             if most > 0 and _same(colours, object_colours, row, column):
                 gone = share < most / 2
-                vanished[row, column] |= gone
-                object_shares[row, column] = 0 if gone else max(share, most)
+                rest_s[row, column] += elapsed_s
+                vanished[row, column] |= gone and rest_s[row, column] > TUNING.rest_s
+                greatest[row, column] = 0 if gone else max(share, most)
             elif share >= TUNING.foreground_share:
-                object_shares[row, column] = share
+                greatest[row, column], rest_s[row, column] = share, 0
                 for channel in range(colours.shape[2]):
                     object_colours[row, column, channel] = colours[row, column, channel]
             else:
-                object_shares[row, column] = 0
+                greatest[row, column] = 0
             count += vanished[row, column]
     return count
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.jit import kernel
+from fg_core.jit import kernel, plain
 from fg_planar.detectability.tuning import TUNING
 
 Grid = tuple[int, int]
@@ -30,9 +30,10 @@ def tile_means(image: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) ->
 
 
 def tile_shares(mask: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) -> Array:
-    """(rows, columns) float32 share, 0 to 1, of each tile's pixels that are 128 and up."""
-    mask = cv2.threshold(mask, 127, 255, cv2.THRESH_BINARY)[1]
-    return tile_means(mask[..., None], grid, shift)[..., 0] * np.float32(1 / 255)
+    """(rows, columns) float32 share, 0 to 1, of the pixels from 128 up, in every other row."""
+    shares = np.zeros(grid, np.float32)
+    _count(plain(mask), round(shift[0]), round(shift[1]), shares)
+    return shares
 
 
 def equal_to(image: Image, level: int) -> Image:
@@ -74,13 +75,23 @@ def pooled(weighted: Array) -> Array:
 
 
 @kernel
+def _column_edges(columns: int, width: int, dx: int) -> Array:
+    """(columns, 2) each tile's first and end pixel, moved by `dx` but never empty or outside."""
+    edges = np.empty((columns, 2), np.uint64)
+    for column in range(columns):
+        left = min(max(column * width // columns + dx, 0), width - 1)
+        edges[column, 0] = left
+        edges[column, 1] = min(max((column + 1) * width // columns + dx, left + 1), width)
+    return edges
+
+
+@kernel
 def _average(image: Array, dx: int, dy: int, means: Array) -> None:
     rows, columns, channels = means.shape
     height, width = image.shape[0], image.shape[1] // channels
     sums = np.empty(image.shape[1], np.uint16)
-    edges = np.empty(columns + 1, np.int64)
-    for column in range(columns + 1):
-        edges[column] = min(max(column * width // columns + dx, 0), width)
+    pixels = sums.reshape(-1, channels)
+    edges = _column_edges(columns, width, dx)
     for row in range(rows):
         top, bottom = row * height // rows, (row + 1) * height // rows
         sums[:] = 0
@@ -90,20 +101,39 @@ def _average(image: Array, dx: int, dy: int, means: Array) -> None:
                 sums[x] += line[x]
         lines = (bottom - top + 1) // 2
         for column in range(columns):
-            left = min(edges[column], width - 1)
-            right = max(edges[column + 1], left + 1)
+            left, right = edges[column, 0], edges[column, 1]
             share = np.float32(1) / np.float32(lines * (right - left))
             if channels == 1:
                 grey = 0
-                for x in range(np.uint64(left), np.uint64(right)):
+                for x in range(left, right):
                     grey += sums[x]
                 means[row, column, 0] = grey * share
             else:
                 blue = green = red = 0
                 for x in range(left, right):
-                    blue += sums[np.uint64(3 * x)]
-                    green += sums[np.uint64(3 * x + 1)]
-                    red += sums[np.uint64(3 * x + 2)]
+                    blue += pixels[x, 0]
+                    green += pixels[x, 1]
+                    red += pixels[x, 2]
                 means[row, column, 0] = blue * share
                 means[row, column, 1] = green * share
                 means[row, column, 2] = red * share
+
+
+@kernel
+def _count(mask: Array, dx: int, dy: int, shares: Array) -> None:
+    (rows, columns), (height, width) = shares.shape, mask.shape
+    counts, edges = np.empty(width, np.uint16), _column_edges(columns, width, dx)
+    for row in range(rows):
+        top, bottom = row * height // rows, (row + 1) * height // rows
+        counts[:], found = 0, np.uint8(0)
+        for y in range(top, bottom, 2):
+            line = mask[min(max(y + dy, 0), height - 1)]
+            for x in range(width):
+                counts[x] += line[x] >> 7
+                found |= line[x]
+        for column in range(columns if found > 127 else 0):
+            left, right = edges[column, 0], edges[column, 1]
+            count = 0
+            for x in range(left, right):
+                count += counts[x]
+            shares[row, column] = count / ((bottom - top + 1) // 2 * (right - left))

@@ -11,11 +11,11 @@ class DetectabilityTuning(NamedTuple):
     """Small beside a person, and large enough to average noise and a pixel of shake away."""
     most_tiles: int = 2500
     """Larger images get larger tiles, so that the cost of an assessment is bounded."""
-    period_s: float = 0.5
+    period_s: float = 1.0
     """An unchanging view is assessed this often, to follow the model's variances."""
-    troubled_period_s: float = 0.19
-    """A view that is partly blind is assessed this often, so that it recovers promptly."""
-    surprise_share: float = 0.04
+    troubled_period_s: float = 0.39
+    """A view with blind tiles is assessed this often, so that they recover promptly."""
+    surprise_share: float = 0.07
     """A view is assessed at once if this share of its background tiles has changed since the last
     time. Moving shadows stay below it."""
     fewest_vanished: int = 6
@@ -89,6 +89,8 @@ class DetectabilityTuning(NamedTuple):
     # Foreground that is learned without proof
     foreground_share: float = 0.2
     """A tile holds an object from this share of foreground pixels."""
+    rest_s: float = 0.15
+    """It must rest there this long to count as learned when it vanishes. Walkers flicker too."""
     crossing_share: float = 0.5
     """Confirmed foreground must fill this share of a tile to show that the tile sees the room."""
     fewest_tiles: int = 3

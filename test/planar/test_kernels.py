@@ -197,7 +197,8 @@ def test_workspace_is_zero_outside_the_tiles_that_are_asked_for():
     for stack in workspace.for_tiles(TILES):
         inside(stack, SIZE)[:] = 1
     outside = np.kron(tiles, np.ones((TILE, TILE))) == 0
-    assert not any(stack[:, outside].any() for stack in workspace.for_tiles(tiles))
+    residual, field = workspace.for_tiles(tiles)
+    assert not residual[:, outside].any() and not field[: smoothing.OWN, outside].any()
     assert not workspace.zero_residual().any()
 
 
