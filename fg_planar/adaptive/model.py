@@ -30,6 +30,7 @@ from fg_planar.model import BackgroundModel, Classification, Shape, checked
 from fg_planar.runs import find_runs
 
 _NEIGHBOURS = square(3)
+_SIDES = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class AdaptiveModel(BackgroundModel):
@@ -125,7 +126,7 @@ class AdaptiveModel(BackgroundModel):
 
     def _score(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of scores, and the foreground's area. Work follows the changed tiles."""
-        state, tiles = self._state, cv2.dilate(changed, _NEIGHBOURS)
+        state, tiles = self._state, cv2.dilate(changed, _SIDES)
         if not cv2.countNonZero(tiles):
             self._occupied = tiles
             return np.zeros_like(frame[0]), 0

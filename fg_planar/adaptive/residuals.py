@@ -53,7 +53,10 @@ def _residuals(frame: Array, mean: Array, gains: Array, at: int, tile: int) -> t
 
 @kernel
 def find_changes(frame: Array, mean: Array, variance: Array, gains: Array, counted: Array) -> Array:
-    """1 for the `counted` tiles that, to judge by every other row, differ from the background."""
+    """1 for the `counted` tiles that differ from the background.
+
+    Every fourth row is tested, and every second where that leaves a doubt.
+    """
     _, height, width = frame.shape
     size, columns = height * width, width // TILE
     changed = np.zeros((height // TILE, columns), np.uint8)
@@ -61,8 +64,10 @@ def find_changes(frame: Array, mean: Array, variance: Array, gains: Array, count
         for column in range(1, columns - 1):
             tile = row * columns + column
             hits = spread(0)
-            for y in range(row * TILE, (row + 1) * TILE, 2):
-                at = y * width + column * TILE
+            for y in (0, 4, 2, 6):
+                if y == 2 and not 0 < total(hits) < TUNING.seed_pixels:
+                    break
+                at = (row * TILE + y) * width + column * TILE
                 luma, blue, red, known = _residuals(frame, mean, gains, at, tile)
                 error = known * gains[tile, GAIN_ERROR]
                 distance = luma * luma / (load(variance, at + PATCH * size) + error * error)
