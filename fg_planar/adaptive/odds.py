@@ -119,10 +119,7 @@ def weigh(
             * removing
         )
         # Where a shadow is likely enough, its own edge is no sign of an object.
-        shadow_edge = max(
-            hard_shadows * _ramp(ratio, TUNING.hard_shadow_pixel_ratios),
-            TUNING.vivid_edge_share * _ramp(saturation, TUNING.vivid_edge_saturations),
-        )
+        shadow_edge = hard_shadows * _ramp(ratio, TUNING.hard_shadow_pixel_ratios)
         texture *= 1 - lighting * shadow_edge
         unlit = min(brightness, TUNING.most_brightness_distance) * (1 - lighting) * (1 - lighting)
 

@@ -138,9 +138,6 @@ class AdaptiveTuning(NamedTuple):
     hard_shadow_pixel_ratios: tuple[float, float] = (0.85, 0.75)
     """A scene has hard shadows if they fall under the first ratio, fully so by the second more.
     This share of a darkened pixel's texture is then put down to the shadow's own edge."""
-    vivid_edge_saturations: tuple[float, float] = (0.55, 0.85)
-    vivid_edge_share: float = 0.9
-    """The same on a very vivid background, in any scene."""
 
     # Smoothing and regions
     weakest_link: float = 0.7
