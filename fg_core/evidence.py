@@ -48,7 +48,7 @@ class Evidence:
     """(H, W) P(foreground) × 255 for the whole view, at the processing scale; 128 and up is
     foreground. Clear background is exactly 0, so that work and bandwidth follow the foreground."""
     abstains: bool = False
-    """The camera has no usable background now: training, dark, blinded, frozen or covered."""
+    """The camera has no usable background now: training, dark, blinded or covered."""
     ignored: Image | None = None
     """(H, W) non-zero where pixels give no vote. The same object for as long as it is unchanged."""
     miss_rate: float = 0.01

@@ -244,7 +244,7 @@ class CameraStage(Stage):
             condition = "covered"  # It sees something, which is not its background.
         return Evidence(
             probability,
-            classification.abstains or not assessment.learns,
+            classification.abstains or assessment.abstains,
             self._ignored_at((height, width)),
             *rates,
             colour,

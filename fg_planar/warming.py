@@ -28,4 +28,9 @@ def warm_up(settings: CameraSettings | None = None) -> None:
         seen = stage.classify(room[:-2, :-2], time_s)
         view = stage.finish(seen, np.full_like(seen.evidence.probability, NO_OPINION))
     _ = view.mask, view.blobs
+    # A background that nothing vouches for, under a light switch that turns on a lamp.
+    stage.reset()
+    for time_s in range(5):
+        lit = room // 2 if time_s < 2 else np.where(room == 0, np.uint8(255), room)
+        stage.finish(stage.classify(lit, time_s))
     remove_shadows(room[..., 0].copy(), room, room)

@@ -155,7 +155,7 @@ class AdaptiveModel(BackgroundModel):
         precision = cv2.resize(1 / variances, levels.shape[::-1], interpolation=cv2.INTER_AREA)
         noise = (1 / precision + (light.gain_error * levels) ** 2) * TUNING.even_distance
         shading = TUNING.shading_share * (self.settings.shadows != "off") * levels
-        return np.sqrt(noise / state.sensitivity(light) + shading**2)
+        return np.sqrt(noise + shading**2)
 
     def explains(self, image: Image) -> Image:
         state, frame, residual = self._state, to_planes(image), self._workspace.whole_residual()

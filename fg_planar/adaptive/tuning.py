@@ -298,12 +298,6 @@ class AdaptiveTuning(NamedTuple):
     """Foreground is overdue after resting this long, plus this many times its background's time."""
     soft_outline_share: float = 0.1
     """A settled region with edges on less of its outline is a patch of light."""
-    relit_share: float = 0.4
-    """So is a region whose texture shows through on over this share, if under this share of its
-    outline is an edge."""
-    relit_slope_power: float = 16.0
-    relit_slope_ratios: tuple[float, float] = (0.3, 3.0)
-    """Texture is judged from this squared slope, and shows if it keeps a ratio in this range."""
     switch_gain_share: float = 0.1
     """The light is switching if its gain moves this much between updates, or is uneven."""
     switch_pause_s: float = 1.0

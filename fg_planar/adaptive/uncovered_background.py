@@ -17,14 +17,13 @@ from fg_planar.adaptive import history as planes
 from fg_planar.adaptive.tuning import TUNING
 from fg_planar.runs import END, REGION, START, find_runs
 
-COUNTS = 11
+COUNTS = 10
 AREA, STILL, SETTLED, OVERDUE, PROTECTED, SWITCHED_ON = range(6)
 """What is counted of a region's pixels: all; those that have rested for three lengths of time;
 those that feedback protects; and those that turned brighter during a light switch."""
-OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED, SHOWING = range(6, COUNTS)
-"""The points of its outline, and those that are an edge in the frame or in the background; the
-points where it joins other foreground; and the pixels at which the background's texture shows, less
-those at which it is hidden."""
+OUTLINE, IN_FRAME, IN_BACKGROUND, JOINED = range(6, COUNTS)
+"""The points of its outline, and those that are an edge in the frame or in the background; and the
+points where it joins other foreground."""
 
 
 def find_false_foreground(
@@ -69,9 +68,7 @@ def is_no_object(counts: Array) -> Array:
     soft = in_frame + 1 < TUNING.soft_outline_share * outline
     lamp = counts[:, SWITCHED_ON] > TUNING.most_share * area
     settled = counts[:, SETTLED] > TUNING.most_share * area
-    relit = counts[:, SHOWING] > TUNING.relit_share * area
-    relit &= in_frame < TUNING.relit_share * outline + 1
-    return clear | (((likely | soft | lamp) & settled) | relit) & (counts[:, PROTECTED] == 0)
+    return clear | ((likely | soft | lamp) & settled & (counts[:, PROTECTED] == 0))
 
 
 def is_unproven_imprint(counts: Array) -> Array:
@@ -119,19 +116,9 @@ def count_edges(
     """Fill in the counts from `OUTLINE` on for the `chosen` regions, which lie within `mask`."""
     width, size = mask.shape[1], mask.size
     own, foreground, seen, known = regions.ravel(), mask.ravel(), frame.ravel(), mean.ravel()
-    weakest, strongest = TUNING.relit_slope_ratios
     for run in range(len(runs)):
         region = runs[run, REGION]
         for at in range(runs[run, START], runs[run, END] if chosen[region] else 0):
-            alike = power = np.float32(0)
-            for step in (1, width):
-                after, before = size + at + step, size + at - step
-                slope = known[after] - known[before]
-                alike += slope * (np.float32(seen[after]) - np.float32(seen[before]))
-                power += slope * slope
-            if power > TUNING.relit_slope_power:
-                shows = weakest * gain * power < alike < strongest * gain * power
-                counts[region, SHOWING] += 1 if shows else -1
             for step in (-1, 1, -width, width):
                 if foreground[at + step]:
                     counts[region, JOINED] += not own[at + step]

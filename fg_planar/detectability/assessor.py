@@ -43,6 +43,11 @@ class Assessment:
     withheld: Array | None = None
     """True in the tiles from which nothing must be learned, if any."""
 
+    @property
+    def abstains(self) -> bool:
+        """Its foreground means nothing either. That of a frozen view was true when it froze."""
+        return not self.learns and self.condition != "frozen"
+
 
 class Assessor:
     """Assesses one model's frames against one picture of the room.
@@ -86,8 +91,10 @@ class Assessor:
     def _assess_tiles(self, classification: Classification) -> Assessment:
         room, levels, counted = self.room, luma(self._colours), self._counted()
         foreground, doubted = (self._shares > 0) | self._occluded, room.suspects() | self._hidden
-        weight = _weights(foreground) * counted
-        contrast = measure_contrast(levels, room.levels, weight, doubted if self.vouched else None)
+        # A proven patch, such as a slide, hides the room's edges and yet shows whoever passes.
+        concealed = foreground | room.shows_patch(self._colours, self._gains)
+        weight = _weights(concealed) * counted
+        contrast = measure_contrast(levels, room.levels, weight, local=self.vouched)
         remaining = contrast.gain * contrast.transmission
         showing = probability_of_showing(
             TUNING.ordinary_contrast * room.white * remaining,
@@ -97,7 +104,7 @@ class Assessor:
         blind = showing < np.where(self._blind, TUNING.sees_above, TUNING.blind_below)
         faded = blind & (remaining < TUNING.lost_contrast) & counted
         self._hidden = faded & (contrast.transmission < TUNING.cover_transmission)
-        self._weight = _weights(foreground | doubted) * counted
+        self._weight = _weights(concealed | doubted) * counted
         if self.vouched:
             self._compare_colours(classification.abstains, counted, foreground, doubted)
         self._blind = blind | self._hidden | room.unproven_area()
@@ -130,7 +137,7 @@ class Assessor:
         visible = ~room.differs(colours, self._gains)
         room.update_unproven(~visible & ~self._occluded, foreground)
 
-        overall = cv2.mean(self._gains)[: colours.shape[2]]
+        overall = weight.ravel() @ self._gains.reshape(weight.size, -1) / weight.sum()
         changed = room.differs(colours, np.full_like(colours, overall)) & counted
         # What 3D confirms is no new cover. Two covers confirm each other, so an old one stays.
         changed &= ~grown(self._confirmed) | grown(self._covers)
@@ -158,7 +165,7 @@ class Assessor:
             return False
         (image, tiles), self._restoration = self._restoration, None
         self._model.replace_background(image, tile_pixels(tiles, image.shape))
-        self.room.unproven &= ~tiles
+        self.room.forget(tiles)
         self._age_s = math.inf
         return True
 

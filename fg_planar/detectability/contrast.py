@@ -31,20 +31,22 @@ class Contrast:
     transmission: Array
 
 
-def measure_contrast(now: Array, room: Array, weight: Array, doubted: Array | None) -> Contrast:
+def measure_contrast(now: Array, room: Array, weight: Array, local: bool) -> Contrast:
     """Compare (rows, columns) levels. `weight`, 0 to 1, is how far each tile shows background.
 
-    `doubted` tiles, which may be covered, have little say in the whole view's transmission. With
-    None, that one transmission holds everywhere.
+    Unless `local`, one transmission holds for the whole view.
     """
     edges = compare_edges(now, room, weight)
-    total = np.add(cv2.mean(edges), 1e-7)
-    if doubted is None:
-        transmission = np.full_like(now, total[TRANSMITTED] / total[WEIGHT])
+    total = np.add(cv2.mean(edges)[:2], 1e-7)
+    if local:
+        # Haze dulls every part of the view. If one part is clear, plain walls are likely to be.
+        parts = cv2.resize(edges, (TUNING.view_parts,) * 2, interpolation=cv2.INTER_AREA)
+        parts = parts + TUNING.part_prior_share * total
+        clearest = min((parts[..., TRANSMITTED] / parts[..., WEIGHT]).max(), 1.0)
+        prior = TUNING.prior_edges, TUNING.prior_edges * clearest, 0, 0
+        transmission = pooled(cv2.add(edges, prior))[..., 0]
     else:
-        total = TUNING.foreground_weight * total + cv2.mean(edges, (~doubted).view(np.uint8))
-        prior = TUNING.prior_edges * total / total[WEIGHT]
-        transmission = pooled(cv2.add(edges, tuple(prior)))[..., 0]
+        transmission = np.full_like(now, total[TRANSMITTED] / total[WEIGHT])
     gain = local_gains(now[..., None], room[..., None], weight)[..., 0]
     return Contrast(gain, transmission.clip(0, 1))
 

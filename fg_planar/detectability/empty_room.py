@@ -58,6 +58,16 @@ class EmptyRoom:
         """The tiles that show neither the room nor a proven patch under these gains."""
         return differ(colours, gains, self.colours, self.patches)
 
+    def shows_patch(self, colours: Array, gains: Array) -> Array:
+        """The tiles that show their proven patch, and not the room, under these gains."""
+        return differ(colours, gains, self.colours, self.colours) & ~self.differs(colours, gains)
+
+    def forget(self, tiles: Array) -> None:
+        """Drop all doubt and all objects in tiles whose background is the room's again."""
+        self.unproven &= ~tiles
+        self._vanished &= ~tiles
+        self._objects[:, tiles] = 0
+
     def update_unproven(self, differs: Array, foreground: Array) -> None:
         """Mark vanished foreground that is not the room, and clear where the room is back."""
         self._crossed &= ~self._vanished

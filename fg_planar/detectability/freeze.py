@@ -5,6 +5,7 @@ and H.264 may show it only in key frames; each is held to what it has shown so f
 """
 
 from collections import deque
+from statistics import median_low
 
 import numpy as np
 
@@ -42,16 +43,20 @@ class FreezeDetector:
         if first or not typical:
             return
         steady, moving = self.has_steady_noise, motion >= TUNING.motion_share
-        repeated = not moving and noise <= (TUNING.repeat_ratio * min(self._noise) if steady else 0)
+        usual = median_low(self._noise) if steady else 0.0
+        # An encoder that drops most of the noise may drop nearly all, so only exact repeats count.
+        faded = usual >= TUNING.full_noise_share and noise <= TUNING.repeat_ratio * usual
+        repeated = unchanged == 1 or (faded and not moving)
         if repeated:
             self._repeat(elapsed_s, steady)
         else:
             self._live(elapsed_s, key_frame=noise >= TUNING.full_noise_share and not moving)
+        # A change of light hides noise, and motion in a noise-free stream can pass for some.
         if noise < TUNING.noisy_share:
-            telling = unchanged > TUNING.unchanged_share and not (repeated and steady)
+            telling = unchanged > TUNING.unchanged_share
         else:
-            telling = noise >= TUNING.full_noise_share or not moving
-        if telling and not self.frozen:
+            telling = steady or noise >= TUNING.full_noise_share or not moving
+        if telling and not self.frozen and not (repeated and steady):
             self._noise.append(noise)
 
     def _repeat(self, elapsed_s: float, steady: bool) -> None:

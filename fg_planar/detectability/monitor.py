@@ -61,7 +61,8 @@ class ViewMonitor:
         if elapsed_s:
             self._freeze.update(classification.image, elapsed_s, assessment.learns)
         if self._freeze.frozen:
-            return Assessment(self._assessor.all_blind, "frozen", learns=False)
+            # Only a vouched background is worth keeping from a picture that may be out of date.
+            return Assessment(self._assessor.all_blind, "frozen", not self.model.vouched)
         # One frame cannot show that the stream is live.
         if first and self._freeze.has_steady_noise and assessment.condition == "ok":
             return replace(assessment, condition="starting")

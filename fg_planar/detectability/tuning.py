@@ -47,8 +47,11 @@ class DetectabilityTuning(NamedTuple):
     overall_weight: float = 0.01
     """Of the whole view's gain, which decides where both boxes are empty."""
     prior_edges: float = 0.12
-    """The whole view's transmission counts as this many edges in every tile, so that a few faint
-    edges under a shadow do not decide."""
+    view_parts: int = 3
+    part_prior_share: float = 0.1
+    """The view is cut this many times each way, and each part gets this share of the mean part's
+    edges. The clearest part's transmission counts as the first number of edges in every tile, so
+    that a few faint edges under a shadow do not decide."""
     foreground_weight: float = 0.01
     """Of a tile that shows an object. It decides only when the whole view is foreground."""
     cover_share: float = 0.15
@@ -110,7 +113,7 @@ class DetectabilityTuning(NamedTuple):
     noisy_share: float = 0.04
     """A frame shows sensor noise if this share of the runs differs a little, both upwards and
     downwards. MPEG-4 of a still room keeps 7 to 30%, and JPEG 75% or more."""
-    full_noise_share: float = 0.3
+    full_noise_share: float = 0.25
     """Motion can pass for less noise than this, so only more is believed beside motion, or is
     taken for a key frame."""
     unchanged_share: float = 0.5

@@ -42,14 +42,14 @@ class Camera:
         if trained:
             self.stage.train(self.image() for _ in range(50))
 
-    def image(self, person=None, light=1.0, coat=COAT):
+    def image(self, person=None, light=1.0, coat=COAT, veil=0.0):
         picture = self.room.copy()
         if person is not None:
             picture[person > 0] = coat
         # Never the last frame's noise, which would be a frozen stream.
         top = self._random.integers(HEIGHT)
         top = self._top = top + (top == self._top)
-        noisy = picture * light + self._noise[top : top + HEIGHT]
+        noisy = picture * light + veil + self._noise[top : top + HEIGHT]
         return noisy.clip(0, 255).round().astype(np.uint8)
 
     def show(self, image, feedback=None):

@@ -7,6 +7,7 @@ from planar.staged import HEIGHT, WIDTH, Camera, box, f_measure, room
 
 from fg_core.evidence import LEARN, NO_OPINION, PROTECT
 from fg_planar import Segmenter
+from fg_planar.adaptive.calibration import PROBABILITY_OF_SCORE
 
 PERSON = box()
 
@@ -211,3 +212,41 @@ def test_thesis_rule_learns_foreground_at_half_the_share_that_3d_denies():
     core = np.s_[50:100, 88:102, 2]
     moved = (before - camera.stage.background())[core].mean() / (before[core].mean() - 40)
     assert moved == pytest.approx(1 - np.exp(-0.5 * 0.4 * 2 / 4), rel=0.2)
+
+
+@pytest.mark.parametrize("sways", [False, True], ids=["settles", "sways"])
+def test_texture_that_stirs_by_a_pixel_is_background_and_a_person_before_it_is_found(sways):
+    camera = Camera()
+    still = camera.room + 2 * (camera.room - cv2.blur(camera.room, (7, 7)))
+    camera.room = still.copy()
+    camera.stage.train(camera.image() for _ in range(10))
+    for step in range(30):
+        camera.room[:, 60:120] = np.roll(still, step % 3 - 1 if sways else 1, axis=1)[:, 60:120]
+        assert camera.film(0).mask.mean() < 2
+    assert f_measure(camera.film(0, PERSON).mask, PERSON) > 0.85
+
+
+@pytest.mark.parametrize(("switched", "stays"), [(True, False), (False, True)])
+def test_what_turns_bright_with_the_lights_is_a_lamp_and_at_other_times_an_object(switched, stays):
+    camera = Camera(fps=10)
+    camera.film(12, light=0.6)
+    camera.film(0 if switched else 3)
+    assert camera.film(3, box(20, 10, 30, 12), coat=250).mask.any() == stays
+
+
+def test_soft_patch_of_light_on_a_plain_wall_goes_within_three_seconds():
+    camera = Camera(trained=False, fps=10)
+    camera.room[:] = 100
+    camera.stage.train(camera.image() for _ in range(10))
+    light = 1 + cv2.GaussianBlur(box(70, 40, 60, 60) / 255, (0, 0), 12)[..., None] * [0.1, 0.3, 0.5]
+    assert camera.film(0, light=light).mask.mean() > 10
+    assert not camera.film(3, light=light).mask.any()
+
+
+def test_published_probability_is_calibrated_and_keeps_zero_and_the_decision():
+    view = Camera().film(0, PERSON)
+    published, scores = view.seen.evidence.probability, view.seen.scores
+    assert published[70, 95] == round(0.9 * 255)
+    assert ((published > 0) == (scores > 0)).all()
+    assert ((PROBABILITY_OF_SCORE > 127) == (np.arange(256) > 127)).all()
+    assert (np.diff(PROBABILITY_OF_SCORE.astype(int)) >= 0).all()

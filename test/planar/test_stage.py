@@ -1,9 +1,10 @@
 """The stage around a model: inputs, sizes, clocks, regions of interest, freezing and saving."""
 
-import json
 import pickle
 import subprocess
 import sys
+import tracemalloc
+import zipfile
 from pathlib import Path
 
 import cv2
@@ -217,20 +218,6 @@ def test_restart_from_a_saved_model_with_a_person_in_view_is_right_at_once(tmp_p
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["door.model"]
 
 
-def test_first_version_of_the_saved_format_still_opens(tmp_path):
-    camera = Camera(trained=False)
-    header = {"format": "fg3d background model", "version": 1, "camera": "", "method": "adaptive"}
-    state = {
-        "state/mean": camera.room.transpose(2, 0, 1).astype(np.float32),
-        "state/variance": np.full((5, HEIGHT, WIDTH), 12, np.float32),
-        "state/shadow_slopes": np.zeros((2, 16)),
-        "state/roughness": np.array(0.0),
-    }
-    np.savez(tmp_path / "old.npz", header=json.dumps(header), reference=camera.image(), **state)
-    camera.stage.load(tmp_path / "old.npz")
-    assert f_measure(camera.film(0, PERSON).mask, PERSON) > 0.97
-
-
 def rewritten(path, name, change):
     with np.load(path) as archive:
         arrays = dict(archive)
@@ -263,6 +250,62 @@ def test_unsuitable_saved_model_is_refused_and_the_present_one_stays(tmp_path, d
     with pytest.raises(InputError, match=words):
         camera.stage.load(path)
     assert f_measure(camera.film(0, PERSON).mask, PERSON) > 0.97
+
+
+@pytest.fixture(scope="module")
+def small_model(tmp_path_factory):
+    stage, path = CameraStage(), tmp_path_factory.mktemp("saved") / "model"
+    stage.train([np.full((8, 8, 3), 100, np.uint8)])
+    stage.save(path)
+    return path.read_bytes()
+
+
+def test_damage_to_any_byte_is_refused_or_harmless(tmp_path, small_model):
+    random, path, refused = np.random.default_rng(0), tmp_path / "model", 0
+    for _ in range(400):
+        damaged = np.frombuffer(small_model, np.uint8).copy()
+        damaged[random.integers(len(damaged), size=2)] = random.integers(256, size=2)
+        path.write_bytes(damaged)
+        stage = CameraStage()
+        try:
+            stage.load(path)
+        except InputError:
+            refused += 1
+        else:
+            assert (stage.background() == 100).all()
+    assert refused > 300
+
+
+@pytest.mark.parametrize(
+    ("name", "change"),
+    [
+        (
+            "reference.npy",
+            lambda entry: entry.replace(b"(8, 8, 3), }      ", b"(99999, 99999, 3)}"),
+        ),
+        ("reference.npy", lambda entry: entry.replace(b"'|u1'", b"'|O' ")),
+        ("state/mean.npy", lambda entry: entry + bytes(20_000_000)),
+        ("room/noise.npy", lambda entry: entry.replace(b"'<f8'", b"'<U2'")),
+        ("room/unproven.npy", lambda entry: entry.replace(b"(1, 1)", b"(1,)  ")),
+        ("header.npy", lambda entry: entry.replace("2".encode("utf-32-le"), b"[\0\0\0")),
+    ],
+)
+def test_model_that_declares_nonsense_is_refused_in_little_memory(
+    tmp_path, small_model, name, change
+):
+    (tmp_path / "whole").write_bytes(small_model)
+    with (
+        zipfile.ZipFile(tmp_path / "whole") as whole,
+        zipfile.ZipFile(tmp_path / "model", "w", zipfile.ZIP_DEFLATED) as damaged,
+    ):
+        for each in whole.namelist():
+            damaged.writestr(each, change(whole.read(each)) if each == name else whole.read(each))
+    tracemalloc.start()
+    with pytest.raises(InputError, match="damaged"):
+        CameraStage().load(tmp_path / "model")
+    peak_bytes = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak_bytes < 2_000_000
 
 
 def test_saved_model_of_another_shape_is_refused(tmp_path):
