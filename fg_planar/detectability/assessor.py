@@ -93,7 +93,10 @@ class Assessor:
         foreground, doubted = (self._shares > 0) | self._occluded, room.suspects() | self._hidden
         # A proven patch, such as a slide, hides the room's edges and yet shows whoever passes.
         concealed = foreground | room.shows_patch(self._colours, self._gains)
-        weight = _weights(concealed) * counted
+        self._weight = _weights(concealed | doubted) * counted
+        visible = self._compare_colours(counted, foreground) if self.vouched else None
+        # A cover's foreground counts, since the cover may go on where it has the room's colour.
+        weight = _weights(concealed & ~self._covers) * counted
         contrast = measure_contrast(levels, room.levels, weight, local=self.vouched)
         remaining = contrast.gain * contrast.transmission
         showing = probability_of_showing(
@@ -103,10 +106,9 @@ class Assessor:
         showing = cv2.medianBlur(showing.astype(np.float32), TUNING.median_tiles)
         blind = showing < np.where(self._blind, TUNING.sees_above, TUNING.blind_below)
         faded = blind & (remaining < TUNING.lost_contrast) & counted
-        self._hidden = faded & (contrast.transmission < TUNING.cover_transmission)
-        self._weight = _weights(concealed | doubted) * counted
-        if self.vouched:
-            self._compare_colours(classification.abstains, counted, foreground, doubted)
+        self._hidden = self._covers | (faded & (contrast.transmission < TUNING.cover_transmission))
+        if visible is not None:
+            self._plan_restoration(classification.abstains, visible & counted, doubted)
         self._blind = blind | self._hidden | room.unproven_area()
 
         condition = name_condition(self._blind, counted, self._hidden, room, contrast.gain, levels)
@@ -128,11 +130,9 @@ class Assessor:
                 return counted
         return np.ones(self.room.grid, bool)
 
-    def _compare_colours(
-        self, lost: bool, counted: Array, foreground: Array, doubted: Array
-    ) -> None:
-        """Find unproven tiles and covers, and the places where the room has returned."""
-        room, model, colours, weight = self.room, self._model, self._colours, self._weight
+    def _compare_colours(self, counted: Array, foreground: Array) -> Array:
+        """Find unproven tiles and covers. Returns the tiles that have the room's colour."""
+        room, colours, weight = self.room, self._colours, self._weight
         self._gains = local_gains(colours, room.colours, weight)
         visible = ~room.differs(colours, self._gains)
         room.update_unproven(~visible & ~self._occluded, foreground)
@@ -142,10 +142,12 @@ class Assessor:
         # What 3D confirms is no new cover. Two covers confirm each other, so an old one stays.
         changed &= ~grown(self._confirmed) | grown(self._covers)
         self._covers = find_covers(luma(colours), room.levels, changed, counted)
-        self._hidden |= self._covers
+        return visible
 
-        # Foreground that looks like the room shows that the model has learned something else.
-        returned = visible & (counted if lost else self._shares > TUNING.crossing_share)
+    def _plan_restoration(self, lost: bool, visible: Array, doubted: Array) -> None:
+        """Foreground that looks like the room shows that the model has learned something else."""
+        room, model, colours, weight = self.room, self._model, self._colours, self._weight
+        returned = visible if lost else visible & (self._shares > TUNING.crossing_share)
         planned = None
         if not self._hidden.any():
             planned = restore_whole(room, model, colours, weight, returned)
