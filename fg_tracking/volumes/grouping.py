@@ -54,12 +54,14 @@ def group_columns(
             groups[n] = len(bodies) + column.basin
     for basin, body in np.ndindex(holds.shape):
         holds[basin, body] &= accepted[body]
-    _attach_limbs(columns, bodies, holds, groups)
+    _attach_limbs(columns, bodies, tracks, holds, groups)
     return groups, headed
 
 
 @kernel
-def _attach_limbs(columns: Array, bodies: Array, holds: Array, groups: Array) -> None:
+def _attach_limbs(
+    columns: Array, bodies: Array, tracks: Array, holds: Array, groups: Array
+) -> None:
     """Give the rest of each basin to the bodies that hold it, if it is small and near them."""
     nearest = np.full(len(columns), NONE, np.int32)
     rest_m3, far_m3 = np.zeros(len(holds)), np.zeros(len(holds))
@@ -72,6 +74,11 @@ def _attach_limbs(columns: Array, bodies: Array, holds: Array, groups: Array) ->
                     nearest[n], least = number, away
             rest_m3[column.basin] += column.volume_m3
             far_m3[column.basin] += column.volume_m3 * (least > TUNING.limb_reach**2)
+            for row in range(0 if nearest[n] == NONE else len(tracks)):
+                track = tracks[row]
+                resting = track.identity.id and track.still_s > 0 and not track.dormant
+                if resting and squared_m2(column.centre, track.position) < TUNING.resting_m**2:
+                    rest_m3[column.basin] = np.inf
     for n, column in enumerate(columns):
         small = rest_m3[column.basin] < TUNING.most_limbs_m3
         if nearest[n] != NONE and small and far_m3[column.basin] < TUNING.most_far_m3:

@@ -37,8 +37,11 @@ def _return_cost(new: Any, old: Any, memory_s: float, bounds: Bounds) -> float:
         for axis in range(2):
             gap = min(new.origin[axis] - bounds.low[axis], bounds.high[axis] - new.origin[axis])
             inside &= gap > TUNING.edge * new.scale
-        # Nobody comes from nowhere: one who did not walk in was in the volume, however far off.
-        cost = min(cost, TUNING.far_cost if inside or old.uncovered else TUNING.returning_cost)
+        if inside or old.uncovered:
+            # Nobody comes from nowhere: one who did not walk in was in the volume, however far off.
+            cost = min(cost, TUNING.far_cost)
+        elif away < TUNING.fastest_per_s * old.scale * -together_s:
+            cost = min(cost, TUNING.returning_cost)
     elif together_s > min(TUNING.overlap_s, old.identity.age_s - new.identity.age_s):
         return np.inf
     cost += TUNING.renaming_cost * (new.identity.id > 0)

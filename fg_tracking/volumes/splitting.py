@@ -22,12 +22,20 @@ def _holds(detection: Any, track: Any) -> bool:
 
 @inline
 def _is_piece(detection: Any, track: Any, own: Any) -> bool:
-    """Whether a detection lies in the box of a track, if that is centred on its `own` detection."""
-    inside = 0 < detection.volume_m3 < own.volume_m3 and not detection.standing
+    """Whether a detection is part of the same object as a track's `own` detection.
+
+    It is if it lies in the track's box centred on that, or touches that within the predicted box.
+    Pieces that drift apart soon meet neither condition.
+    """
+    inside = detection.volume_m3 < own.volume_m3
+    touching = detection.volume_m3 + own.volume_m3 < TUNING.most_merged_share * track.volume_m3
     for axis in range(2):
         reach = TUNING.box_reach * track.extent[axis]
         inside &= abs(detection.position[axis] - own.position[axis]) <= reach
-    return bool(inside)
+        gap = max(detection.low[axis] - own.high[axis], own.low[axis] - detection.high[axis])
+        touching &= gap < TUNING.touching * track.scale
+        touching &= abs(detection.position[axis] - track.position[axis]) <= reach
+    return bool((inside or touching) and detection.volume_m3 > 0 and not detection.standing)
 
 
 @kernel

@@ -26,6 +26,8 @@ class VolumeTrackerTuning(NamedTuple):
     """So it is if more than `most_far_m3` lies beyond this share of the stature..."""
     most_far_m3: float = 0.02
     """...like someone who has fallen at their feet."""
+    resting_m: float = 0.1
+    """And so it is if a track stands still this near one of its columns."""
     continuing_m: float = 0.7
     """A body this near a standing person's prediction needs no head."""
     axis_weight: float = 0.6
@@ -70,6 +72,8 @@ class VolumeTrackerTuning(NamedTuple):
     # Splitting
     box_reach: float = 0.6
     """A track's box reaches this share of its extent from its centre."""
+    touching: float = 0.08
+    """Detections this near each other can be the legs and the torso of someone on the floor."""
     surplus_share: float = 0.3
     """A detection holds a second track if it exceeds the first by this share of the second."""
     most_merged_share: float = 1.7
@@ -124,6 +128,8 @@ class VolumeTrackerTuning(NamedTuple):
     """The most that distance counts against a lost track that cannot have left the volume."""
     returning_cost: float = 16.0
     """The same for one that may have left, so that only good colours recognise it."""
+    fastest_per_s: float = 2.0
+    """Nobody gets round to another side faster than this."""
     same_cost: float = 10.0
     """A new track that costs less than this continues a lost one."""
     edge: float = 0.3
