@@ -5,18 +5,21 @@ import time
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 import numpy as np
 
-from benchmarks.common import Stopwatch, print_table, start
+from benchmarks.common import Stopwatch, have_ros, print_table, start
 from fg_core.arrays import Array
+from fg_core.messages import stamp_ns
 from fg_core.rig.robot_entry import BasePose, RobotEntry
 from fg_core.robots import Robots
 from fg_planar import CameraStage
 from fg_tools import Pipeline
 from fg_tools.simulator import Body, Cell
 from fg_tools.simulator.cell_scores import CellScores, score_cell
+from fg_tools.simulator.machines import Arm
 
 FIRST_SEED = 100
 """The constants were chosen on seeds below 30."""
@@ -120,6 +123,36 @@ def cost(urdf: Path) -> Iterator[tuple[Any, ...]]:
         yield name, watch.mean_ms(25), watch.mean_ms(25) - watches["no robot"].mean_ms(25)
 
 
+def latency() -> Iterator[tuple[Any, ...]]:
+    """Sets go through the nodes one at a time."""
+    from ros.site import CLOUD, Site
+    from ros.support import START_NS, STEP_NS, Feeder
+
+    from fg_ros.interfaces import make
+
+    cell, kind = Cell(seed=FIRST_SEED, size=FOOTAGE["size"]), "sensor_msgs/msg/JointState"
+    with Site() as site, TemporaryDirectory() as folder:
+        outputs = {"separation": "fg3d/msg/Separations", "occupied": CLOUD}
+        heard = {
+            name: site.listen(f"/fg3d/{name}", output, lambda m: (stamp_ns(m), time.monotonic()))
+            for name, output in outputs.items()
+        }
+        joints = site.publisher("/joint_states", kind)
+        feeder, sent = Feeder(site, Path(folder), cell).start(), {}
+        for index in range(100):
+            stamp, angles = START_NS + index * STEP_NS, cell.states(index / 25)["arm"].tolist()
+            state = {"name": list(Arm.joint_names), "position": angles}
+            joints.publish(make(kind, header=make.header(stamp, ""), **state))
+            images = cell.frame(index).images
+            sent[stamp] = time.monotonic()
+            for name, image in zip(feeder.names, images, strict=True):
+                site.send(name, image, stamp)
+            site.wait(lambda s=stamp: all(s in dict(each) for each in heard.values()))
+    arrivals = [np.array([dict(each)[s] - sent[s] for s in sent][10:]) for each in heard.values()]
+    first, cloud = (1e3 * each for each in arrivals)
+    yield np.median(first), np.median(cloud), 100 * np.mean(first <= cloud)
+
+
 def main() -> None:
     seeds = range(FIRST_SEED, FIRST_SEED + (2 if start(__doc__) else 8))
     header = ("robot", "frames", "with a track", "clear %", "worst cell %", "ok %")
@@ -140,6 +173,9 @@ def main() -> None:
         print_table("A UR5 and one person, 768×576", ("UR5", "ms a step", "added"), rows)
     else:
         print("Leaving out the UR5: pip install --no-deps example-robot-data\n")
+    if have_ros():
+        header = ("separation ms", "occupied ms", "separation first %")
+        print_table("From sending a set to its result, median", header, latency())
 
 
 if __name__ == "__main__":

@@ -38,7 +38,7 @@ def _best_cut(indices: Array) -> tuple[int, int, int]:
     """The voxels of bounding box that the best cut saves, its axis, and its first upper index."""
     best = (0, 0, 0)
     for axis in range(3):
-        first = np.int64(indices[:, axis].min())
+        first = indices[:, axis].min() + 0
         count = indices[:, axis].max() - first + 1
         # The bounds of each slice, as minima of the indices and of their negatives.
         bounds = np.full((count, 6), 1 << 20)

@@ -49,27 +49,27 @@ class RobotEntry(Entry):
     """One robot. docs/robots.md describes the keys."""
 
     name: Name
-    urdf: str | None = Field(None, min_length=1)
+    urdf: str | None = Field(default=None, min_length=1)
     """A file, a topic, or the text itself."""
     packages: dict[str, Text] = Field(default_factory=dict)
-    footprint: tuple[tuple[float, float], ...] | None = Field(None, min_length=3)
-    height_m: float | None = Field(None, gt=0)
+    footprint: tuple[tuple[float, float], ...] | None = Field(default=None, min_length=3)
+    height_m: float | None = Field(default=None, gt=0)
     carries: tuple[CarriedPart, ...] = ()
-    padding_m: float = Field(0.0, ge=0, le=0.5)
+    padding_m: float = Field(default=0.0, ge=0, le=0.5)
 
     base: _Base
     joints: Text = "/joint_states"
     fixed_joints: dict[str, float] = Field(default_factory=dict)
     frame_prefix: str = ""
     time_offset_s: float = 0.0
-    timing_error_s: float = Field(0.03, ge=0.001, le=0.5)
-    max_state_age_s: float = Field(0.2, gt=0, le=5)
+    timing_error_s: float = Field(default=0.03, ge=0.001, le=0.5)
+    max_state_age_s: float = Field(default=0.2, gt=0, le=5)
 
-    max_speed_m_s: float = Field(1.5, gt=0)
-    reaction_time_s: float = Field(0.2, ge=0)
-    stopping_time_s: float = Field(0.5, gt=0)
-    human_speed_m_s: float = Field(1.6, ge=0)
-    intrusion_m: float = Field(0.2, ge=0)
+    max_speed_m_s: float = Field(default=1.5, gt=0)
+    reaction_time_s: float = Field(default=0.2, ge=0)
+    stopping_time_s: float = Field(default=0.5, gt=0)
+    human_speed_m_s: float = Field(default=1.6, ge=0)
+    intrusion_m: float = Field(default=0.2, ge=0)
 
     @field_validator("urdf", "joints", "base")
     @classmethod

@@ -207,7 +207,7 @@ class Robots:
     @property
     def topics(self) -> dict[str, str]:
         """The topics that `receive` needs, with their message types."""
-        topics = {}
+        topics: dict[str, str] = {}
         for robot in self:
             entry = robot.entry
             jointed = robot.model is None or robot.model.joint_names

@@ -88,11 +88,11 @@ def _sample_surface(triangles: Array, spacing: float) -> Array:
             for axis in range(3):
                 sides[k] += (corners[k - 1, axis] - corners[k - 2, axis]) ** 2
         # Rows run parallel to the shortest side, so that a sliver costs only its length.
-        k = np.argmin(sides)
-        apex, a, b = corners[k], corners[k - 1], corners[k - 2]
+        short = np.argmin(sides)
+        apex, a, b = corners[short], corners[short - 1], corners[short - 2]
         rows = max(math.ceil(math.sqrt(sides.max()) / spacing), 1)
         for row in range(rows + 1):
-            columns = math.ceil(math.sqrt(sides[k]) * row / rows / spacing)
+            columns = math.ceil(math.sqrt(sides[short]) * row / rows / spacing)
             for column in range(columns + 1):
                 v = row / rows * column / max(columns, 1)
                 u, w = row / rows - v, 1 - row / rows

@@ -145,8 +145,7 @@ def _spread(kinds: Array, seeds: Array, reach: float) -> Array:
     queue = [(0, 0, 0, 0)][:0]
     for turn in range(kinds.size + len(seeds)):
         if turn < len(seeds):
-            seed = np.int64(turn)
-            x, y, z = np.int64(seeds[seed, 0]), np.int64(seeds[seed, 1]), np.int64(seeds[seed, 2])
+            x, y, z, seed = seeds[turn, 0] + 0, seeds[turn, 1] + 0, seeds[turn, 2] + 0, turn
         elif turn - len(seeds) < len(queue):
             x, y, z, seed = queue[turn - len(seeds)]
         else:

@@ -19,9 +19,10 @@ from fg_core.validation import validate
 from fg_core.zone import Line, Zone
 from fg_tools.pipeline import Pipeline
 from fg_tools.simulator.bodies import Body
+from fg_tools.simulator.distances import gap_m
 from fg_tools.simulator.frame import Frame
 from fg_tools.simulator.machines import Arm, Shuttle
-from fg_tools.simulator.raycast import CAPSULE, voxels_inside
+from fg_tools.simulator.raycast import voxels_inside
 from fg_tools.simulator.recording import write_room
 from fg_tools.simulator.room import Room
 from fg_tools.simulator.scenario import CALM, Scenario, during
@@ -66,9 +67,8 @@ class Cell(Room):
         if self.arm:
             self.furniture["table"] = self.arm.pedestal
             self._workers += [Visitor(scenario, each, self.arm.base) for each in self.people[:1]]
-        edge_y = lane_y + Shuttle.footprint[0][1]
         for person in self.people[len(self._workers) :][:1]:
-            self._workers.append(Bystander(scenario, person, edge_y, scenario.gap_m))
+            self._workers.append(Bystander(scenario, person, lane_y, scenario.gap_m))
 
     @property
     def machines(self) -> dict[str, Arm | Shuttle]:
@@ -180,11 +180,7 @@ class CellFrame(Frame):
     def separation_m(self, robot: str) -> float:
         """The true distance from a robot's surface to the nearest person's; infinite with none."""
         limbs = _solids([body for body in self.bodies if body.kind == "person"])
-        shares = np.linspace(0, 1, 64)[:, None, None]
-        axes = limbs[:, :3] + shares * (limbs[:, 3:6] - limbs[:, :3])
-        solids = self.room.machines[robot].posed(self.time_s).solids
-        gaps = [(_distances(axes, solid) - limbs[:, 6]).min(initial=np.inf) for solid in solids]
-        return max(float(min(gaps)), 0.0)
+        return gap_m(limbs, self.room.machines[robot].posed(self.time_s).solids)
 
     @property
     def _obstacles(self) -> list[Body]:
@@ -193,15 +189,3 @@ class CellFrame(Frame):
 
 def _solids(bodies: Sequence[Body]) -> Array:
     return np.concatenate([np.zeros((0, 12)), *(body.solids for body in bodies)])
-
-
-def _distances(points: Array, solid: Array) -> Array:
-    """From (..., 3) points to a capsule or a block."""
-    offsets = points - solid[:3]
-    if solid[11] == CAPSULE:
-        axis = solid[3:6] - solid[:3]
-        along = np.clip(offsets @ axis / (axis @ axis), 0, 1)
-        return np.linalg.norm(offsets - along[..., None] * axis, axis=-1) - solid[6]
-    cos, sin = math.cos(solid[6]), math.sin(solid[6])
-    local = offsets @ np.array([[cos, -sin, 0], [sin, cos, 0], [0, 0, 1]])
-    return np.linalg.norm(np.maximum(np.abs(local) - solid[3:6], 0), axis=-1)

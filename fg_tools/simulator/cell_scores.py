@@ -30,7 +30,7 @@ class CellScores(NamedTuple):
 def score_cell(cell: Cell) -> CellScores:
     """Run the cell from its first frame to its last, with default settings."""
     pipeline, rows, grid = cell.pipeline(), [], cell.grid
-    for frame in cell:
+    for frame in map(cell.frame, range(len(cell))):
         result = pipeline.step(frame.images, frame.time_s)
         first = result.separations[0]
         true_m = frame.separation_m(first.robot)

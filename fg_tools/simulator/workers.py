@@ -5,7 +5,8 @@ import math
 import numpy as np
 
 from fg_core.grid import Point
-from fg_tools.simulator.bodies import Body, Person
+from fg_tools.simulator.bodies import Body, Person, robot
+from fg_tools.simulator.distances import gap_m
 from fg_tools.simulator.postures import STANDING, Episode, Joints
 from fg_tools.simulator.scenario import Scenario
 from fg_tools.simulator.walks import Stance
@@ -43,15 +44,19 @@ class Visitor:
 
 
 class Bystander:
-    """Stands `gap_m` short of the line y = `edge_y`, along which a mobile base passes."""
+    """Stands so that a mobile base on the line y = `lane_y` passes at `least_gap_m`."""
 
-    def __init__(self, scenario: Scenario, person: Person, edge_y: float, gap_m: float) -> None:
+    def __init__(
+        self, scenario: Scenario, person: Person, lane_y: float, least_gap_m: float
+    ) -> None:
         random = scenario.random("bystander")
-        x = scenario.room_m[0] / 2 + random.uniform(-0.4, 0.4)
-        stance = Stance(x, 0.0, random.uniform(0, math.tau), 0.0, 0.0)
-        solids = person.posed(stance).solids
-        depth_m = (solids[:, [1, 4]].max(axis=1) + solids[:, 6]).max()
-        self._body = person.posed(stance._replace(y=float(edge_y - gap_m - depth_m)))
+        x, y = scenario.room_m[0] / 2 + random.uniform(-0.4, 0.4), lane_y - 1.0
+        heading = random.uniform(0, math.tau)
+        places = (Stance(x + along, lane_y, 0, 0, 0) for along in np.linspace(-0.3, 0.3, 7))
+        passing = np.concatenate([robot(0, place).solids for place in places])
+        for _ in range(4):
+            self._body = person.posed(Stance(x, y, heading, 0.0, 0.0))
+            y += gap_m(self._body.solids, passing) - least_gap_m
 
     def posed(self, time_s: float) -> Body:
         """The person, at any time."""

@@ -219,9 +219,9 @@ def _blocks_touching(
     group_boxes: Array, boxes: Array, members: Array, in_view: Array, integral: Array
 ) -> tuple[Array, Array]:
     groups, count = np.empty(len(members), np.int32), 0
-    for group in range(len(members)):
-        groups[count] = group
-        count += box_holds(integral, group_boxes, group)
+    for each in range(len(members)):
+        groups[count] = each
+        count += box_holds(integral, group_boxes, each)
     groups, blocks, count = groups[:count], np.empty(count * members.shape[1], np.int32), 0
     for group in groups:
         for block in members[group]:
@@ -248,7 +248,7 @@ def _words_below(
     for n in range(len(blocks)):
         word = 0
         for lane in range(SIDE**3):
-            word |= np.int64(values[n, lane] < level) << lane
+            word |= (values[n, lane] < level) << lane
         words[n] = np.uint64(word) & seen[blocks[n]]
     return words
 
@@ -264,7 +264,7 @@ def _mark_off(
     shift: int,
     words: Array,
 ) -> None:
-    found = _words_below(lattice, steps, weights, blocks, in_view, cells, shift, np.int64(1))
+    found = _words_below(lattice, steps, weights, blocks, in_view, cells, shift, 1)
     for n in range(len(blocks)):
         words[blocks[n]] = found[n]
 
@@ -280,7 +280,7 @@ def _clear_background(
     below: int,
     words: Array,
 ) -> None:
-    found = _words_below(lattice, steps, weights, blocks, detecting, pixels, np.int64(0), below)
+    found = _words_below(lattice, steps, weights, blocks, detecting, pixels, 0, below)
     for n in range(len(blocks)):
         words[blocks[n]] &= ~found[n]
 

@@ -30,7 +30,7 @@ def voxels_to_accept(
 
     def inside(box: Track3D) -> Array:
         reach = np.divide(box.extent, 2) + volume.grid.voxel_size
-        return (np.abs(points - box.position) <= reach).all(axis=1)
+        return (np.abs(points - box.position) - reach).max(axis=1) <= 0
 
     own = np.isin(volume.labels, volume.labels[inside(track)])
     if not own.any():

@@ -81,7 +81,7 @@ class HiddenSpace:
         if len(unresolved):
             beside = self._beside(unresolved[~np.isin(unresolved, ghosts)], occupied)
             found = self._pockets.find(layout.indices(unresolved), now, beside)
-            large = found.count * size**3 >= TUNING.least_body_m3
+            large = found.size * size**3 >= TUNING.least_body_m3
             bodily = found.voxels[(found.touches & 3 != 0) | large]
             now = np.concatenate([now, bodily])
         voxels = layout.indices(hidden)

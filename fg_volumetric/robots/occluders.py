@@ -47,8 +47,8 @@ class Occlusion:
     """The cameras that see a robot for the first time, and not as part of their background."""
 
     def protect(
-        self, hull: Hull, remainder: Remainder, feedback: Mapping[int, Image], elapsed_s: float
-    ) -> Mapping[int, Image]:
+        self, hull: Hull, remainder: Remainder, feedback: dict[int, Image], elapsed_s: float
+    ) -> dict[int, Image]:
         """Each camera's `feedback`, on cells, such that it never learns an occluder."""
         if not self.cells:
             return feedback

@@ -22,7 +22,7 @@ class Pockets(NamedTuple):
     `AT_SIDE` if it lies at one of the grid's four sides."""
     side: Array
     """(N,) of the largest cube that fits in it, in voxels."""
-    count: Array
+    size: Array
     """(N,) its number of voxels."""
 
 

@@ -79,7 +79,7 @@ def test_pockets_are_measured_as_scipy_measures_them(seed):
             n for n in range(1, 8) if ndimage.binary_erosion(pocket, np.ones((n,) * 3)).any()
         )
         touches = (ndimage.binary_dilation(pocket) & other).any()
-        assert (found.touches[row] & 1, found.side[row], found.count[row]) == (
+        assert (found.touches[row] & 1, found.side[row], found.size[row]) == (
             touches,
             side,
             pocket.sum(),
