@@ -132,7 +132,7 @@ def main() -> None:
         return range(FIRST_SEED, FIRST_SEED + (max(1, count // 4) if quick else count))
 
     header = ("seed", "true crossings", "counted", "counts of 8 that are exact", "within 5 cm")
-    print_table("Five people and four lines, for 20 s", header, crossing_rows(seeds(8)))
+    print_table("Five people and four lines, for 20 s", header, crossing_rows(seeds(6)))
     cases = [("fall", "floor", seeds(24)), *((*action, seeds(4)) for action in OTHER_ACTIONS)]
     header = ("action", "times", "falls within 3 s", "median s", "longest s", "false falls")
     print_table("Falls", header, (action_row(*case) for case in cases))

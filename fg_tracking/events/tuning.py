@@ -36,9 +36,9 @@ class EventsTuning(NamedTuple):
     """Down means that the top is below this share of that greatest height: a lying body, with the
     ridge that a visual hull adds. Crouching or sitting on the floor leaves over half, for a child
     as for an adult."""
-    lying_length_share: float = 0.5
-    """A body on the floor, even curled up, is this share of its height long. A bag that takes over
-    a person's track is not."""
+    lying_length_share: float = 0.7
+    """A body on the floor, even curled up, is this share of its height across. The legs of someone
+    who sits are not, nor is a bag that takes over a track."""
     down_median_m: float = 0.35
     """Down also means that half of the body's voxels are below this. A bed or a sofa is higher."""
     stay_s: float = 1.0
