@@ -255,7 +255,7 @@ finally:
 
 
 @pytest.mark.parametrize("reliable", [True, False])
-def test_a_driver_with_stock_dds_is_heard_or_told_the_cure(driver, reliable):
+def test_a_driver_with_stock_dds_is_heard_or_told_what_to_do(driver, reliable):
     site, heard = driver.site, len(driver.probabilities)
     site.drop_publisher("/cam/image_raw")
     stock = {name: value for name, value in os.environ.items() if "PROFILES_FILE" not in name}
@@ -312,6 +312,11 @@ def test_still_objects_are_found_while_frames_go_on(driver):
 
 
 def test_a_saved_model_is_loaded_on_request_and_after_a_restart(driver):
+    # The node has saved the model that it trained on the rig's background.
+    driver.show(WALL)
+    path = driver.rig_path.parent / "models" / "cam.npz"
+    driver.site.wait(path.exists)
+    path.unlink()
     refused = driver.call("load_model")
     assert not refused.success
     assert "cam.npz" in refused.message
@@ -329,7 +334,7 @@ def test_a_saved_model_is_loaded_on_request_and_after_a_restart(driver):
     found = driver.show(scene(LEFT, RIGHT))
     assert found(LEFT) == 0
     assert found(RIGHT) > 0.9
-    (driver.rig_path.parent / "models" / "cam.npz").unlink()
+    path.unlink()
 
 
 def test_parameters_choose_the_method(driver):
