@@ -6,8 +6,8 @@ Feedback is a uint8 image of the probability image's size:
 - above `NO_OPINION`: beside or on probable shape. Its foreground is never absorbed.
 - `NO_OPINION`: the camera acts as it would alone.
 - below `NO_OPINION`: 3D gives no support. Foreground is learned, the faster the lower the value.
-- `OCCLUDED`: a robot or an accepted thing covers the pixel. It is not in the final mask, and
-  nothing is learned from it.
+- `OCCLUDED`: a robot or an accepted thing covers the pixel, or a body may. It is not in the final
+  mask, and nothing is learned from it.
 - `UNEXPLAINED`: the other cameras show that the pixel's ray is free within the volume. It is
   dropped and learned, but what it shows may be a cover before the lens, so it no longer counts as
   seeing the room.

@@ -107,6 +107,8 @@ class FusionTuning(NamedTuple):
     """Cells this near the floor's edge may show something outside the volume."""
     patch_span_s: tuple[float, float] = (0.15, 5.0)
     """From and until when a cell is remembered as a patch, which other cameras may have learned."""
+    proof_lasts_s: float = 8.0
+    """For this long after a cell has shown a patch on a side, that explains its foreground."""
     unexplained_s: float = 0.8
     """Foreground that the volume does not explain is learned once it has stayed this long."""
     most_credit_s: float = 4.0

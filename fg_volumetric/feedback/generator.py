@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.evidence import LEARN, NO_OPINION, PROTECT, UNEXPLAINED
+from fg_core.evidence import LEARN, NO_OPINION, OCCLUDED, PROTECT, UNEXPLAINED
 from fg_core.jit import inline, kernel
 from fg_volumetric.feedback.reliability import CellCounts
 from fg_volumetric.geometry.blocks import SIDE, floor_layer
@@ -39,6 +39,8 @@ class FeedbackGenerator:
         """255 on cells known to show a patch, which other cameras may have learned by now."""
         self._no_cells = np.zeros(projector.cells, np.uint8)
         self._patch_s = np.zeros(projector.cells, np.float32)
+        self._time_s = 0.0
+        self._proven_until_s = np.zeros(projector.cells, np.float64)
         self._credit_s = np.zeros(projector.cells, np.float32)
 
     def generate(
@@ -82,7 +84,14 @@ class FeedbackGenerator:
             self._credit_s,
             levels,
         )
-        _remember_patches(mean, patches, elapsed_s, self._patch_s, self.patches)
+        self._time_s += elapsed_s
+        _extend_proof(patches, self._floor, self._time_s, self._proven_until_s, levels)
+        # On the floor, a patch beside shape may be part of someone who lies there. Remembered, it
+        # would take more of them out of the next hull.
+        certain = cv2.subtract(
+            patches, cv2.min(self._floor, cv2.compare(levels, LEARN, cv2.CMP_NE))
+        )
+        _remember_patches(mean, certain, elapsed_s, self._patch_s, self.patches)
         return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
 
     def _painted(self, view: HullProjection, codes: Array) -> Image:
@@ -106,6 +115,25 @@ def _fill(boxes: Array, cells: Image) -> None:
         for y in range(boxes[n, 1], boxes[n, 3] + 1):
             for x in range(boxes[n, 0], boxes[n, 2] + 1):
                 cells[y, x] = 255
+
+
+@kernel
+def _extend_proof(
+    patches: Image, floor: Image, time_s: float, until_s: Array, levels: Image
+) -> None:
+    """What is left unexplained where a side has lately shown a patch is the rest of that patch.
+
+    The other cameras have learned it by now, while somebody stood before it in this view.
+    """
+    for y in range(len(levels)):
+        any_set = np.uint8(0)
+        for x in range(levels.shape[1]):
+            any_set = np.uint8(any_set | patches[y, x] | (levels[y, x] == UNEXPLAINED))
+        for x in range(levels.shape[1] if any_set else 0):
+            if patches[y, x] and not floor[y, x]:
+                until_s[y, x] = time_s + TUNING.proof_lasts_s
+            elif levels[y, x] == UNEXPLAINED and time_s < until_s[y, x]:
+                levels[y, x] = LEARN
 
 
 @kernel
@@ -245,7 +273,7 @@ def _answer_uncovered(
                 # Next to a solid body, what looks like its shadow may be a part of it. The thin
                 # rim that a slide leaves in the hull is no such body.
                 steps = _steps_to(feedback, TUNING.inside_level, mean, y, x) if attached else steps
-                feedback[y, x] = UNEXPLAINED if steps < TUNING.reach_cells else LEARN
+                feedback[y, x] = OCCLUDED if steps < TUNING.reach_cells else LEARN
             elif attached or (camera_missing and credit_s[y, x] > TUNING.unexplained_s):
                 feedback[y, x] = TUNING.beside_level
             else:

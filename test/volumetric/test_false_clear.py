@@ -6,6 +6,7 @@ from real_rooms import score_real
 
 from fg_core.zone import Zone, ZoneState
 from fg_tools.scoring.zones import ZoneScore
+from fg_tools.simulator import Room
 from fg_tools.simulator.sweep import Case, draw_case, score_simulated
 from fg_tools.simulator.troubles import Trouble
 
@@ -75,3 +76,17 @@ def test_vacant_zones_are_clear_despite_shadows_slide_and_light_switch(noise):
 def test_real_seated_person_is_never_in_a_clear_zone(data, trouble):
     score = score_real(data, "chair", Case(0, 4, (trouble,)))
     assert score.occupied > 80 and score.falsely_clear == []
+
+
+@pytest.mark.slow
+def test_child_who_lies_on_the_floor_is_not_worn_away_as_a_shadow():
+    falls = [{"does": "fall", "at_s": 4, "person": 2}]
+    options = {"size": (384, 288), "fps": 5, "voxel_size": 0.04, "table": True, "shadows": 0.45}
+    room = Room.calm(seed=2, vary_layout=True, children=2, actions=falls, **options)
+    pipeline, down = room.pipeline(), round(room.episodes[0].down_s * 5) + 2
+    for index in range(down, down + 80):
+        volume = pipeline.step(room.frame(index).images, index / 5).volume
+    child = room.frame(down).bodies[1]
+    assert child.height_m < 0.25
+    near = np.linalg.norm(volume.points - child.position, axis=1) < 0.5
+    assert np.count_nonzero(near & (volume.points[:, 2] < 0.25)) > 250
