@@ -5,6 +5,7 @@ import sys
 
 ACCURACY = (
     "planar",
+    "reliability",
     "rymel",
     "fusion",
     "free_space",

@@ -19,7 +19,15 @@ from fg_tools.scoring.masks import MaskScore, numbered_images, score_frame, scor
 from fg_tools.simulator import Room
 from fg_tools.sources import read_frames
 
-SEQUENCES = ("highway", "office", "canoe", "hallAndMonitor", "highwayI", "pets2001_light")
+SEQUENCES = (
+    "highway",
+    "office",
+    "canoe",
+    "hallAndMonitor",
+    "highwayI",
+    "pets2001_light",
+    "candela",
+)
 NOT_SCORED = 85
 DEFAULT, PEER = "adaptive (default)", "MOG2, 5×5 median"
 
@@ -120,6 +128,14 @@ def switched(index: int, image: Image, truth: Image) -> Pair:
     return cv2.convertScaleAbs(image, alpha=(1, 0.6, 1.15, 0.8)[index // 70 % 4]), truth
 
 
+def stirred(index: int, image: Image, truth: Image) -> Pair:
+    """After a second, the left 40% of the view sways by up to a pixel, like leaves."""
+    y, x = np.indices(truth.shape, np.float32)
+    sway = (index >= 30) & (x < 0.4 * truth.shape[1])
+    across, down = sway * np.sin(x / 17 + 0.31 * index), sway * np.cos(y / 23 + 0.17 * index)
+    return cv2.remap(image, x + across, y + down, cv2.INTER_LINEAR, None, cv2.BORDER_REFLECT), truth
+
+
 def greyed(index: int, image: Image, truth: Image) -> Pair:
     return cv2.cvtColor(image, cv2.COLOR_BGR2GRAY), truth
 
@@ -129,18 +145,43 @@ TROUBLES: dict[str, Callable[[Clip], Clip]] = {
     "shake, σ = 3 px and 0.15°": lambda clip: clip.changed(shaken),
     "noise, σ = 7": lambda clip: clip.changed(noisy),
     "gain steps, 0.6 to 1.15": lambda clip: clip.changed(switched),
+    "texture that sways by a pixel": lambda clip: clip.changed(stirred),
     "started with objects in view": Clip.started_halfway,
 }
 
 
 def trouble_rows(clips: Sequence[Clip]) -> Iterator[list[object]]:
-    for name, spoil in TROUBLES.items():
+    for name, alter in TROUBLES.items():
         scores = [
-            (f_measure(ours(), spoilt), f_measure(mog2_with_median, spoilt))
-            for spoilt in map(spoil, clips)
+            (f_measure(ours(), altered), f_measure(mog2_with_median, altered))
+            for altered in map(alter, clips)
         ]
         default, peer = zip(*scores, strict=True)
         yield [name, *default, fmean(default), fmean(peer)]
+
+
+def lamps_in_mask_s(data: Path) -> float:
+    """For how long the lobby's lamps are foreground when they come back on. Nobody is that high."""
+    segmenter = Segmenter()
+    masks = (segmenter.apply(image) for _, image in read_frames(str(data / "single/lobby/input")))
+    return sum(bool(mask[:12].any()) for mask in islice(masks, 1000, None)) / 25
+
+
+def light_drop_rows() -> Iterator[list[object]]:
+    """The four seconds after the light falls by a third, and the same seconds without that."""
+    for name, switch_s in (("steady", None), ("falls by a third", 1.0)):
+        score = MaskScore()
+        for seed in (31, 32):
+            options = {"size": (384, 288), "fps": 10, "duration_s": 5, "slide": None}
+            room = Room(seed=seed, vary_layout=True, light_switch=switch_s, **options)
+            for camera in (0, 2):
+                segmenter = Segmenter(fps=10)
+                segmenter.stage.train(room.backgrounds(camera))
+                for frame in room:
+                    mask = segmenter.apply(frame.image(camera))
+                    if frame.time_s >= 1:
+                        score += score_frame(mask, frame.mask(camera))
+        yield [name, *(f"{x:.3f}" for x in (score.precision, score.recall, score.f_measure))]
 
 
 def timing_rows(
@@ -173,9 +214,12 @@ def main() -> None:
         rows = (accuracy_row(name, make, clips) for name, make in makers.items())
         print_table("F-measure", ["method", *names, "mean"], rows)
         header = ["copy", *names, "mean", PEER]
-        print_table("F-measure of the default on spoilt copies", header, trouble_rows(clips))
+        print_table("F-measure of the default on altered copies", header, trouble_rows(clips))
+        print(f"The lobby's lamps are foreground for {lamps_in_mask_s(data):.1f} s.\n")
         video = read_frames(str(data / "single/pets09_s2l1/vtest.avi"))
         scene, frames = "pets09_s2l1", [image for _, image in islice(video, count)]
+    header = ["light", "precision", "recall", "F"]
+    print_table("One camera in simulated rooms", header, light_drop_rows())
     header = ["method", *(f"{width}×{height}" for width, height in SIZES)]
     print_table(f"CPU ms for a frame of {scene}", header, timing_rows(makers, frames))
 

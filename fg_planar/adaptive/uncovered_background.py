@@ -68,7 +68,7 @@ def is_no_object(counts: Array) -> Array:
     soft = in_frame + 1 < TUNING.soft_outline_share * outline
     lamp = counts[:, SWITCHED_ON] > TUNING.most_share * area
     settled = counts[:, SETTLED] > TUNING.most_share * area
-    return clear | ((likely | soft | lamp) & settled & (counts[:, PROTECTED] == 0))
+    return clear | ((lamp | ((likely | soft) & settled)) & (counts[:, PROTECTED] == 0))
 
 
 def is_unproven_imprint(counts: Array) -> Array:
@@ -144,13 +144,17 @@ def count_switched_on(
     runs: Array, chosen: Array, green: Array, known: Array, held_s: Array, gain: float,
     switch_s: tuple[float, float], counts: Array,
 ) -> None:  # fmt: skip
-    """Count the `chosen` regions' brighter pixels that have been foreground for `switch_s`."""
+    """Count the `chosen` regions' brighter pixels that have been foreground for `switch_s`.
+
+    They need not have rested all that time, since lamps flicker.
+    """
     seen, before, since_s = green.ravel(), known.ravel(), held_s.ravel()
+    least_s = max(switch_s[0], TUNING.settled_s)
     for run in range(len(runs)):
         region = runs[run, REGION]
         for at in range(runs[run, START], runs[run, END] if chosen[region] else 0):
             brighter = seen[at] > gain * before[at]
-            counts[region, SWITCHED_ON] += brighter and switch_s[0] <= since_s[at] <= switch_s[1]
+            counts[region, SWITCHED_ON] += brighter and least_s <= since_s[at] <= switch_s[1]
 
 
 @kernel
