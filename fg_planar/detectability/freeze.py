@@ -109,7 +109,7 @@ def compare_probes(rows: Array, probes: Array) -> tuple[float, float, float]:
             start = (2 * across + 1) * (len(row) - length) // (2 * count)
             rise = fall = 0
             for index in range(length):
-                change = np.int64(row[start + index]) - np.int64(probes[down, across, index])
+                change = int(np.int64(row[start + index]) - np.int64(probes[down, across, index]))
                 rise += max(change, 0)
                 fall += max(-change, 0)
                 probes[down, across, index] = row[start + index]

@@ -55,7 +55,8 @@ def restore_regions(
         np.bincount(labels[doubted & tiles], minlength=count)
         for tiles in (doubted, visible, returned)
     )
-    regions = ((hits >= TUNING.fewest_tiles) & (shown >= TUNING.returned_share * sizes))[labels]
+    chosen = (hits >= TUNING.fewest_tiles) & (shown >= TUNING.returned_share * sizes)
+    regions = chosen[labels.astype(np.intp)]
     if not regions.any():
         return None
     learned = tile_means(model.reference(), room.grid)

@@ -57,7 +57,7 @@ def closed(tiles: Array) -> Array:
     square = np.ones((TUNING.cover_hole_tiles,) * 2, np.uint8)
     # Without a margin, the gap between a region and the image's edge would count as a hole.
     margin = TUNING.cover_hole_tiles
-    padded = cv2.copyMakeBorder(tiles.view(np.uint8), *[margin] * 4, cv2.BORDER_CONSTANT)
+    padded = np.pad(tiles.view(np.uint8), margin)
     return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square)[margin:-margin, margin:-margin] > 0
 
 
