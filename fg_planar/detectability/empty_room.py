@@ -74,12 +74,13 @@ class EmptyRoom:
         self.unproven = (self.unproven & (differs | foreground)) | (self._vanished & differs)
         self._vanished[:] = False
 
-    def unproven_area(self) -> Array:
-        """The unproven tiles with their holes and rims, without isolated ones."""
-        if not self.unproven.any():
-            return self.unproven
-        neighbours = cv2.boxFilter(self.unproven.view(np.uint8), -1, (3, 3), normalize=False)
-        return grown(closed(self.unproven & (neighbours >= TUNING.fewest_tiles)))
+    def unproven_area(self, lit: Array) -> Array:
+        """The unproven tiles with their holes and rims, without isolated ones and `lit` ones."""
+        unproven = self.unproven & ~lit
+        if not unproven.any():
+            return unproven
+        neighbours = cv2.boxFilter(unproven.view(np.uint8), -1, (3, 3), normalize=False)
+        return grown(closed(unproven & (neighbours >= TUNING.fewest_tiles)))
 
     def accept_patch(self, tiles: Array, colours: Array) -> None:
         """Let tiles show these colours, given in the room's light, which 3D has proven a patch."""
