@@ -24,6 +24,12 @@ def set_colour(detection: Any, band: int, bgr: Array, weight: float) -> None:
 
 
 @inline
+def is_upright(identity: Any, detection: Any) -> bool:
+    """Whether a detection is tall enough for its colours to be compared with the identity's."""
+    return bool(detection.high[2] - detection.low[2] > TUNING.upright_share * identity.height_m)
+
+
+@inline
 def colour_cost(identity: Any, colours: Array, weights: Array, full_weight: float) -> float:
     """Below 0 if (COLOURS, 3) `colours` speak for `identity`, above if against, 0 if unseen.
 
@@ -85,5 +91,11 @@ def learn_appearance(track: Any, detection: Any, dt: float, least_scale_m: float
     track.scale = max(track.extent[0], track.extent[1], track.extent[2], least_scale_m)
     for band in range(COLOURS):
         track.recent_colour_s[band] *= math.exp(-dt / TUNING.recent_colour_s)
+    identity = track.identity
+    if detection.standing:
+        if not is_upright(identity, detection):
+            return
+        weight = mean_weight(dt, TUNING.colour_s, track.seen_s * (identity.height_m > 0))
+        identity.height_m += weight * (track.extent[2] - identity.height_m)
     _learn(track.recent_colours, track.recent_colour_s, detection, dt, TUNING.recent_colour_s)
-    _learn(track.identity.colours, track.identity.colour_s, detection, dt, TUNING.colour_s)
+    _learn(identity.colours, identity.colour_s, detection, dt, TUNING.colour_s)

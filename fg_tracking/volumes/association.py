@@ -6,7 +6,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_tracking.volumes.appearance import colour_cost, size_cost
+from fg_tracking.volumes.appearance import colour_cost, is_upright, size_cost
 from fg_tracking.volumes.motion import measurement_var
 from fg_tracking.volumes.tuning import TUNING
 
@@ -36,7 +36,10 @@ def pairing_costs(tracks: Array, detections: Array) -> Array:
                 continue
             cost = away + math.log(width)
             cost += size_cost(track, detection.volume_m3, detection.high[2] - detection.low[2])
-            cost += colour_cost(track.identity, detection.colours, detection.colour_weights, 1.0)
+            if not detection.standing or is_upright(track.identity, detection):
+                cost += colour_cost(
+                    track.identity, detection.colours, detection.colour_weights, 1.0
+                )
             cost += TUNING.unproven_cost * max(
                 1 - track.seen_s / TUNING.proven_s, track.identity.id == 0
             )

@@ -69,11 +69,11 @@ def _attach_limbs(
         if groups[n] >= len(bodies):
             least = np.inf
             for number, body in enumerate(bodies):
-                away = squared_m2(column.centre, body.position) / body.stature_m**2
+                away = squared_m2(column.centre, body.position)
                 if holds[column.basin, number] and away < least:
                     nearest[n], least = number, away
             rest_m3[column.basin] += column.volume_m3
-            far_m3[column.basin] += column.volume_m3 * (least > TUNING.limb_reach**2)
+            far_m3[column.basin] += column.volume_m3 * (least > TUNING.limb_reach_m**2)
             for row in range(0 if nearest[n] == NONE else len(tracks)):
                 track = tracks[row]
                 resting = track.identity.id and track.still_s > 0 and not track.dormant

@@ -49,6 +49,7 @@ IDENTITY = np.dtype(
         ("age_s", "f8"),
         ("colours", "f8", (COLOURS, 3)),
         ("colour_s", "f8", COLOURS),  # the time that each is a mean over
+        ("height_m", "f8"),  # the mean while the bands were learned
         ("person_s", "f8"),  # time looking like a person, less time not
     ],
     align=True,

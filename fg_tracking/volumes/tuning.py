@@ -22,8 +22,8 @@ class VolumeTrackerTuning(NamedTuple):
     """A body that holds a basin up to this share of its peak gets the rest of it: arms and legs."""
     most_limbs_m3: float = 0.2
     """If the rest is more than this, it is something else, like a trolley."""
-    limb_reach: float = 0.55
-    """So it is if more than `most_far_m3` lies beyond this share of the stature..."""
+    limb_reach_m: float = 0.95
+    """So it is if more than `most_far_m3` lies further than a leg from the axis..."""
     most_far_m3: float = 0.02
     """...like someone who has fallen at their feet."""
     resting_m: float = 0.1
@@ -108,6 +108,8 @@ class VolumeTrackerTuning(NamedTuple):
     """The mean colour of a hull stands for this many bands."""
     hull_colour_views: float = 0.05
     """What a standing body's mean voxel colour is worth, since neighbours tinge it."""
+    upright_share: float = 0.8
+    """Below this share of their usual height, someone's bands show other parts of them."""
     known_colour_s: float = 0.2
     """A band counts in full once it has been seen for this long."""
     colour_s: float = 40.0
