@@ -10,6 +10,7 @@ ACCURACY = (
     "fusion",
     "free_space",
     "tracking",
+    "crowds",
     "persistence",
     "events",
     "calibration",

@@ -72,7 +72,12 @@ def rooms(quick: bool) -> Iterator[Row]:
         results: dict[str, list[tuple[float, int, float]]] = {}
         for seed, cameras, fps in ((21, 5, 10), (22, 4, 5), (23, 5, 25))[: 1 if quick else None]:
             room = Room(
-                seed=seed + 10 * people, people=people, cameras=cameras, fps=fps, vary_layout=True
+                seed=seed + 10 * people,
+                people=people,
+                cameras=cameras,
+                fps=fps,
+                vary_layout=True,
+                size=(384, 288),
             )
             pipeline, volumes, truth = room.pipeline(), [], {}
             for frame in room:

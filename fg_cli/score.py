@@ -12,7 +12,7 @@ from fg_cli.options import set_option
 from fg_core.errors import InputError
 
 EXISTING = click.Path(exists=True, path_type=Path)
-LABELS = {"idf1": "IDF1", "mota": "MOTA", "f_measure": "F-measure"}
+LABELS = {"idf1": "IDF1", "mota": "MOTA", "moda": "MODA", "f_measure": "F-measure"}
 
 
 @click.command()

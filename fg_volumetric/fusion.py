@@ -27,7 +27,9 @@ from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.cells import enlarge
 from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.objects.bodies import BodyFinder
 from fg_volumetric.objects.finder import OBJECT, ObjectFinder, Objects
+from fg_volumetric.objects.torsos import torso_gaps
 from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
 from fg_volumetric.robots.accepting import voxels_to_accept
 from fg_volumetric.robots.occluders import KnownOccluders, Occlusion
@@ -94,6 +96,7 @@ class Fusion:
         self._remainder = RemainderSorter(self._layout, rig.occluders)
         self._known_occluders = KnownOccluders(self._layout)
         self._hull = Hull(self._layout, self.settings.remove_phantoms)
+        self._bodies = BodyFinder(rig.grid)
         self._objects = ObjectFinder(self._layout)
         self._since_occlusions_s, self._turn = 0.0, 0
 
@@ -139,7 +142,10 @@ class Fusion:
         consistent = len(hull.voxels.codes)
         recovery = _RECOVERIES[self.settings.recovery](classifier, hull)
         hull.add(recovery.codes)
-        objects = self._objects.find(hull, self.settings, elapsed_s)
+        fit = self._bodies.find(hull, settings, elapsed_s)
+        if fit is not None:
+            hull.add(torso_gaps(fit.bodies, hull.voxels, self._in_reach.words))
+        objects = self._objects.find(hull, fit, self.settings, elapsed_s)
         remainder = self._remainder.sort(classifier, hull, objects, self._coverage)
         objects, remainder = self._known_occluders.resolve(
             occlusion, hull, objects, remainder, self._coverage.words, settings

@@ -1,4 +1,4 @@
-"""MOTA and IDF1, counted by motmetrics."""
+"""MOTA, MODA and IDF1, counted by motmetrics."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -22,6 +22,8 @@ class TrackScore:
 
     idf1: float
     mota: float
+    moda: float
+    """As MOTA, without the identity switches."""
     precision: float
     recall: float
     switches: int
@@ -85,6 +87,7 @@ def _score(found: Frames, truth: Frames, measure: Any, limit: float) -> TrackSco
     )
     idf1, mota, precision, recall = (float(np.nan_to_num(values[name])) for name in shares)
     switches, misses, false = (int(values[name]) for name in counts)
+    moda = 1 - (misses + false) / sum(map(len, truth.values()))
     return TrackScore(
-        idf1, mota, precision, recall, switches, misses, false, len(found_ids), len(true_ids)
+        idf1, mota, moda, precision, recall, switches, misses, false, len(found_ids), len(true_ids)
     )

@@ -18,11 +18,22 @@ def _recent_cost(track: Any, identity: Any) -> float:
     return colour_cost(identity, track.recent_colours, track.recent_colour_s, TUNING.known_colour_s)
 
 
-@inline
-def _claim(track: Any, identity: Any) -> float:
-    """How strongly an identity claims a track. A young one has only that track's colours, and may
-    be a double of an older one, so it counts for little."""
-    return -_recent_cost(track, identity) * min(identity.age_s / TUNING.recognising_s, 1.0) ** 2
+@kernel
+def _swap_gain(one: Any, other: Any) -> float:
+    """How much better two tracks' recent colours fit each other's identity than their own.
+
+    An identity that is much the younger has only its own track's colours, and may be a double of
+    the older, so it counts for little.
+    """
+    ages_s = one.identity.age_s, other.identity.age_s
+    mature_s = min(max(ages_s), TUNING.recognising_s) + 1e-9
+    own_weight, others_weight = min(ages_s[0] / mature_s, 1.0), min(ages_s[1] / mature_s, 1.0)
+    gain = own_weight**2 * _recent_cost(one, one.identity)
+    gain -= others_weight**2 * _recent_cost(one, other.identity)
+    if gain > 0 and other.seen:
+        gain += others_weight**2 * _recent_cost(other, other.identity)
+        gain -= own_weight**2 * _recent_cost(other, one.identity)
+    return gain
 
 
 @kernel
@@ -99,18 +110,11 @@ def undo_swaps(tracks: Array, dt: float) -> None:
     for row, one in enumerate(tracks):
         if not (one.identity.id and one.seen and one.alone_s < TUNING.met_s):
             continue
-        kept = _claim(one, one.identity)
         best, most = NONE, TUNING.swap_cost
         for column, other in enumerate(tracks):
-            if (
-                column != row
-                and other.identity.id
-                and other.alone_s < TUNING.met_s
-                and not other.dormant
-            ):
-                gain = _claim(one, other.identity) - kept
-                if gain > 0 and other.seen:
-                    gain += _claim(other, one.identity) - _claim(other, other.identity)
+            reported = other.identity.id > 0 and not other.dormant
+            if column != row and reported and other.alone_s < TUNING.met_s:
+                gain = _swap_gain(one, other)
                 if gain > most:
                     best, most = column, gain
         if best != NONE:

@@ -1,6 +1,5 @@
 """The joint fit of standing bodies, set after set, with the last set's bodies as its prior."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -9,12 +8,13 @@ from fg_core.arrays import Array
 from fg_core.bodies import STANDING_BODY, floor_height_m, no_bodies
 from fg_core.grid import Grid
 from fg_core.jit import kernel
-from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_core.settings import FusionSettings
+from fg_volumetric.classification.hull import Hull
 from fg_volumetric.objects.body_candidates import FloorLattice
 from fg_volumetric.objects.body_colours import BodyColours
 from fg_volumetric.objects.body_fit import GAIN, NOBODY, SPREAD, STATURE, X, Y, fit_bodies
 from fg_volumetric.objects.body_model import OUTLINE
-from fg_volumetric.objects.panorama import Panoramas
+from fg_volumetric.objects.panorama import Panoramas, PanoramaSampler
 from fg_volumetric.objects.tuning import TUNING
 
 _REMEMBERED = np.dtype(
@@ -35,6 +35,8 @@ class FittedBodies(NamedTuple):
     """(B,) STANDING_BODY."""
     outlines: Array
     """(B, V) OUTLINE."""
+    panoramas: Panoramas
+    """The views, with the bodies' outlines covered. They are valid until the next set."""
 
 
 class BodyFinder:
@@ -42,16 +44,19 @@ class BodyFinder:
 
     def __init__(self, grid: Grid) -> None:
         self._grid, self._floor = grid, floor_height_m(grid)
+        self._sampler = PanoramaSampler()
         self._lattice: tuple[Array, FloorLattice] | None = None
         self._remembered = np.zeros(0, _REMEMBERED)
-        self.colours = BodyColours()
+        self._colours = BodyColours()
 
-    def find(
-        self, panoramas: Panoramas, views: Sequence[HullProjection], elapsed_s: float
-    ) -> FittedBodies:
-        """Fit bodies to the views, and leave them covering `panoramas`."""
+    def find(self, hull: Hull, settings: FusionSettings, elapsed_s: float) -> FittedBodies | None:
+        """The bodies that explain the hull's views; None if it is empty, or ghosts are to stay."""
+        if not (settings.remove_ghosts and len(hull.voxels.codes)):
+            self._remembered = self._remembered[:0]
+            return None
+        panoramas = self._sampler.sample(hull.views)
         if self._grid.end[2] - self._floor < TUNING.statures_m[0]:
-            return FittedBodies(no_bodies(), np.empty((0, len(views)), OUTLINE))
+            return FittedBodies(no_bodies(), np.empty((0, len(hull.views)), OUTLINE), panoramas)
         if self._lattice is None or self._lattice[0] is not panoramas.viewpoints:
             self._lattice = panoramas.viewpoints, FloorLattice(self._grid, panoramas.viewpoints)
         expected = _expect(self._remembered, elapsed_s)
@@ -61,12 +66,8 @@ class BodyFinder:
         bodies = np.zeros(len(fitted), STANDING_BODY)
         bodies["position"], bodies["stature_m"] = fitted[:, :STATURE], fitted[:, STATURE]
         bodies["support"] = fitted[:, GAIN]
-        self.colours.measure(panoramas, views, outlines, self._floor, elapsed_s, bodies)
-        return FittedBodies(bodies, outlines)
-
-    def forget(self) -> None:
-        """Expect nobody in the next set."""
-        self._remembered = self._remembered[:0]
+        self._colours.measure(panoramas, hull.views, outlines, self._floor, elapsed_s, bodies)
+        return FittedBodies(bodies, outlines, panoramas)
 
 
 @kernel

@@ -9,11 +9,10 @@ from fg_core.bodies import no_bodies
 from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.geometry.blocks import Blocks
-from fg_volumetric.objects.bodies import BodyFinder
+from fg_volumetric.objects.bodies import FittedBodies
 from fg_volumetric.objects.colours import colour_voxels
 from fg_volumetric.objects.components import Parts, Runs
 from fg_volumetric.objects.ghosts import GhostFilter
-from fg_volumetric.objects.panorama import PanoramaSampler
 from fg_volumetric.objects.planar_filter import PlanarFilter
 
 OBJECT, GHOST, PLANAR = 0, 1, 2
@@ -37,21 +36,20 @@ class ObjectFinder:
     """Cuts the hull into objects, and remembers where they were."""
 
     def __init__(self, layout: Blocks) -> None:
-        self._sampler = PanoramaSampler()
-        self._bodies = BodyFinder(layout.grid)
         self._ghosts = GhostFilter(layout.grid)
         self._planar_filter = PlanarFilter(layout)
 
-    def find(self, hull: Hull, settings: FusionSettings, elapsed_s: float) -> Objects:
-        """The objects of one set, which comes `elapsed_s` after the one before."""
+    def find(
+        self, hull: Hull, fit: FittedBodies | None, settings: FusionSettings, elapsed_s: float
+    ) -> Objects:
+        """The objects of one set, which comes `elapsed_s` after the one before.
+
+        Without a `fit`, nothing is a ghost.
+        """
         runs = Runs(hull.voxels)
-        if settings.remove_ghosts and len(runs.table):
-            panoramas = self._sampler.sample(hull.views)
-            fit = self._bodies.find(panoramas, hull.views, elapsed_s)
-            parts, real = self._ghosts.split(runs, fit, panoramas)
-            bodies = fit.bodies
+        if fit is not None:
+            bodies, (parts, real) = fit.bodies, self._ghosts.split(runs, fit)
         else:
-            self._bodies.forget()
             bodies, parts = no_bodies(), Parts(runs, np.zeros(len(runs.table), np.int32))
             real = np.ones(parts.count, bool)
         labels, count = parts.join(real)

@@ -15,7 +15,7 @@ from fg_core.grid import Grid
 from fg_core.jit import kernel
 from fg_core.watershed import watershed
 from fg_volumetric.objects.bodies import FittedBodies
-from fg_volumetric.objects.body_model import background_share, cover
+from fg_volumetric.objects.body_hulls import Corner, assign_runs
 from fg_volumetric.objects.components import BOTTOM, TOP, Parts, Runs, X, Y
 from fg_volumetric.objects.panorama import FULL, Panoramas, bearing, edge, row_of
 from fg_volumetric.objects.tuning import TUNING
@@ -29,19 +29,18 @@ class GhostFilter:
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
         self._corner = (*map(float, grid.origin), float(grid.voxel_size))
-        self._grid_m = np.array([grid.origin, grid.end], float)
+        self._end = grid.end.astype(float)
         self._shift = max(0, round(math.log2(TUNING.column_m / grid.voxel_size)))
         self._last_real_at = np.full(grid.shape[:2], -1, np.int64)
         """For each column, the number of the last set in which it held a real part."""
         self._set = 0
 
-    def split(self, runs: Runs, fit: FittedBodies, panoramas: Panoramas) -> tuple[Parts, Array]:
-        """The hull's parts, and for each whether it is real. The bodies cover `panoramas`."""
-        bodies = fit.bodies
+    def split(self, runs: Runs, fit: FittedBodies) -> tuple[Parts, Array]:
+        """The hull's parts, and for each whether it is real. It changes the fit's panoramas."""
+        bodies, panoramas = fit.bodies, fit.panoramas
         shape = (self._grid.shape[0] >> self._shift) + 3, (self._grid.shape[1] >> self._shift) + 3
         floor = floor_height_m(self._grid)
-        groups, spans = _nearest_bodies(runs.table, bodies, self._corner, floor)
-        _withdraw_hollow(panoramas, fit, spans, self._grid_m, groups)
+        groups = assign_runs(fit, runs.table, self._corner, self._end, floor)
         _group_rest(runs.table, len(bodies), self._shift, shape, groups)
         parts, self._set = Parts(runs, groups), self._set + 1
         of_body = groups < len(bodies)
@@ -49,49 +48,6 @@ class GhostFilter:
             panoramas, runs.table, parts.of_run, parts.count, of_body, self._corner,
             self._last_real_at, self._set,
         )  # fmt: skip
-
-
-Corner = tuple[float, float, float, float]
-"""The grid's origin and its voxel size, in metres."""
-
-
-@kernel
-def _nearest_bodies(
-    runs: Array, bodies: Array, corner: Corner, floor: float
-) -> tuple[Array, Array]:
-    """The body that each run lies in, or −1; and the metres of height that each body's span."""
-    groups, size = np.full(len(runs), -1, np.int32), corner[3]
-    bottoms, tops = np.full(len(bodies), _NO_ROW), np.zeros(len(bodies), np.int64)
-    for run in range(len(runs)):
-        x, y = corner[0] + (runs[run, X] + 0.5) * size, corner[1] + (runs[run, Y] + 0.5) * size
-        bottom_m, least = corner[2] + runs[run, BOTTOM] * size - floor, TUNING.body_radius**2
-        for number, body in enumerate(bodies):
-            away = (x - body.position[0]) ** 2 + (y - body.position[1]) ** 2
-            if away < least * body.stature_m**2 and bottom_m < body.stature_m:
-                groups[run], least = number, away / body.stature_m**2
-        if groups[run] >= 0:
-            bottoms[groups[run]] = min(bottoms[groups[run]], runs[run, BOTTOM])
-            tops[groups[run]] = max(tops[groups[run]], runs[run, TOP])
-    spans_m = np.empty(len(bodies))
-    for number in range(len(bodies)):
-        spans_m[number] = (tops[number] - bottoms[number]) * size
-    return groups, spans_m
-
-
-@kernel
-def _withdraw_hollow(
-    panoramas: Panoramas, fit: FittedBodies, spans_m: Array, grid_m: Array, groups: Array
-) -> None:
-    """Take out the bodies within the (2, 3) corners `grid_m` that the hull does not bear out. One
-    that was fitted across someone on a table would explain away the rest of them."""
-    for number, body in enumerate(fit.bodies):
-        x, y = body.position[0], body.position[1]
-        inside = grid_m[0, 0] < x < grid_m[1, 0] and grid_m[0, 1] < y < grid_m[1, 1]
-        short = inside and spans_m[number] < TUNING.least_span * body.stature_m
-        if short and background_share(panoramas, fit.outlines, number) > TUNING.hollow_share:
-            cover(panoramas, fit.outlines[number], -1)
-            for run in range(len(groups)):
-                groups[run] = -1 if groups[run] == number else groups[run]
 
 
 @kernel

@@ -89,16 +89,28 @@ class ObjectsTuning(NamedTuple):
     remembered_s: float = 0.8
     """A body that is not found is expected for this long: it may be hidden."""
 
+    # Torsos
+    torso_radius: float = 0.08
+    """Gaps this near the axis are filled: a torso is that thick whichever way it faces."""
+    least_gap_m3: float = 0.001
+    """A body that lacks less is left as it is, which saves drawing the hull again."""
+
     # Ghosts
-    body_radius: float = 0.18
+    body_radius: float = 0.16
     """The hull within this of a body's axis is that body, whoever hides it."""
+    head_and_chest: tuple[float, float] = (0.88, 0.65)
+    """The heights within that hull at which its cross-sections are compared."""
+    flat_share: float = 0.8
+    """With this share of the chest's at the head's height, it is a part of a large thing..."""
+    flat_topped_radius: float = 0.35
+    """...and reaches this far, so that the bodies that tile a trolley leave no holes in it."""
     least_span: float = 0.6
     """A body explains no pixel if its hull spans less than this of its stature..."""
     hollow_share: float = 0.35
     """...and the reason is background, in this share of its outline, and not a narrow view."""
     column_m: float = 0.05
     """The rest is cut by a watershed over columns about this wide."""
-    own_share: float = 0.4
+    own_share: float = 0.6
     """A real part has, over all views, silhouette to itself of this share of volume^(2/3)."""
     familiar_discount: float = 0.8
     """Where a part was a set ago this much less will do: things are hidden for moments."""

@@ -1,6 +1,7 @@
 """Accuracy with default settings, on real footage and in the simulated room."""
 
 import pytest
+from tracking.terrace import score_terrace
 
 from fg_core.settings import CameraSettings
 from fg_planar import CameraStage
@@ -27,11 +28,20 @@ def test_four_people_are_four_tracks(data, order):
     assert len({track.id for tracks in frames for track in tracks}) == 4
 
 
+@pytest.mark.slow
+def test_a_real_crowd_is_found_and_keeps_its_identities(data):
+    score = score_terrace(data / "multi/terrace")
+    assert score.moda >= 0.93 and score.idf1 >= 0.92
+    assert score.on_free_space <= 0.005
+    assert score.person_share > 0.98
+
+
 def test_a_seated_person_who_never_moves_is_one_track(data):
     pipeline = Pipeline.from_file(data / "multi/chair/rig.yaml")
     sets = zip(*(read_frames(camera.source) for camera in pipeline.rig.cameras), strict=False)
     frames = [pipeline.step([image for _, image in views], views[0][0]).tracks for views in sets]
     assert {tuple(track.id for track in tracks) for tracks in frames[50:]} == {(1,)}
+    assert frames[-1][0].kind == "person"
     assert frames[-1][0].still_s > 0.9 * frames[-1][0].age_s
 
 
@@ -45,10 +55,10 @@ def test_pets_keeps_its_identities(data):
     for number, (time_s, image) in enumerate(read_frames(str(folder / "vtest.avi")), 1):
         blobs = stage.finish(stage.classify(image, time_s), None).blobs
         found[number] = {track.id: track.box for track in tracker.update(blobs, time_s)}
-    assert score_boxes(found, read_tracks(folder / "gt.txt").frames).idf1 >= 0.78
+    assert score_boxes(found, read_tracks(folder / "gt.txt").frames).idf1 >= 0.85
 
 
-@pytest.mark.parametrize(("people", "idf1"), [(3, 0.97), (5, 0.90)])
+@pytest.mark.parametrize(("people", "idf1"), [(3, 0.97), (5, 0.95)])
 def test_a_troubled_room_keeps_its_identities(people, idf1):
     room = Room(seed=people, people=people, vary_layout=True, fps=10, size=(384, 288))
     pipeline, found, truth = room.pipeline(), {}, {}

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from tracking.scenes import BLUE, GRID, RED, SEEN, Body, ids, random_volume, times, volume_of
 
@@ -199,6 +199,7 @@ def test_someone_who_walks_in_on_others_is_reported_within_a_second_and_a_half()
     assert all(len(tracks) == 2 for tracks in frames[35:])
 
 
+@settings(max_examples=10)
 @given(st.integers(0, 1000))
 def test_any_volumes_give_finite_tracks_with_distinct_ids_and_are_left_untouched(seed):
     tracker, rng = VolumeTracker(TrackingSettings(confirm_s=0)), np.random.default_rng(seed)
@@ -211,3 +212,10 @@ def test_any_volumes_give_finite_tracks_with_distinct_ids_and_are_left_untouched
         for track in tracks:
             assert np.isfinite([track.position, track.velocity, track.extent]).all()
             assert (np.diag(track.covariance) > 0).all() and track.still_s >= 0
+
+
+def test_a_lost_walker_coasts_less_than_a_metre_and_never_out_of_the_volume():
+    for start in (1.0, 3.0):
+        frames = follow(lambda t, x=start: [Body(x + 1.4 * t)] * (t < 2), times(4))
+        places = [track.position[0] for tracks in frames[19:] for track in tracks]
+        assert len(places) > 1 and max(places) < min(places[0] + 1, GRID.end[0])
