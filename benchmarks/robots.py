@@ -21,8 +21,8 @@ from fg_tools.simulator import Body, Cell
 from fg_tools.simulator.cell_scores import CellScores, score_cell
 from fg_tools.simulator.machines import Arm
 
-FIRST_SEED = 100
-"""The constants were chosen on seeds below 30."""
+FIRST_SEED = 200
+"""The constants were chosen on seeds below 110."""
 FOOTAGE: dict[str, Any] = {"size": (640, 480), "fps": 10, "vary_layout": True, "background_s": 2}
 UR5 = "cmeel.prefix/share/example-robot-data/robots/ur_description/urdf/ur5_robot.urdf"
 

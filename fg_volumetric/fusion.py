@@ -1,7 +1,7 @@
 """The fusion stage: evidence in; a volume, and feedback for each camera, out."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -51,14 +51,19 @@ class Fused:
     """The poses that were given; one that the cameras contradict is `misplaced`."""
     accepted: Sequence[Array] = ()
     """(N, 3) voxel indices for each thing that has been accepted into the background."""
-    _may_hide_people: Array | None = None
+    _remainder: Remainder = field(default_factory=Remainder)
 
     @property
     def volume_of_people(self) -> Volume:
-        """The volume for separation: without the unresolved pockets that can hold no person."""
-        if self._may_hide_people is None:
+        """The volume for separation, as one object. It has the faint parts of objects too, and only
+        those unresolved voxels that a person could be in."""
+        if self._remainder.may_hide_people is None:
             return self.volume
-        return replace(self.volume, unresolved=self._may_hide_people)
+        indices = np.concatenate([self.volume.indices, self._remainder.faint_parts])
+        voxels = indices, np.zeros(len(indices), np.int32), None, self.volume.coverage
+        return Volume(
+            self.volume.time_s, self.volume.grid, *voxels, self._remainder.may_hide_people
+        )
 
     @cached_property
     def feedback(self) -> list[Image | None]:
@@ -238,5 +243,5 @@ class Fusion:
             objects.bodies,
         )
         cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
-        reports, people = tuple(c.report() for c in self._cameras), remainder.may_hide_people
-        return Fused(volume, reports, cells, occlusion.poses, occlusion.accepted, people)
+        reports = tuple(camera.report() for camera in self._cameras)
+        return Fused(volume, reports, cells, occlusion.poses, occlusion.accepted, remainder)

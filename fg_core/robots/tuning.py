@@ -40,7 +40,7 @@ class RobotTuning(NamedTuple):
     """Over a lower volume, a person could lean in from above without being seen."""
     voxel_radius: float = 0.87
     """In voxels: from a voxel's centre to its corners, where the object in it may end."""
-    lost_tip_m: float = 0.015
+    lost_tip_m: float = 0.01
     """Silhouettes are smoothed, and so lose about this much of the tip of a hand."""
     closing_window_s: float = 0.3
     """The closing speed is fitted over this long: a distance moves in steps of a voxel."""

@@ -29,6 +29,8 @@ class Blocks:
         """The lattice of corners. The blocks of its last layers hold no voxel."""
         strides = np.array([self.shape[1] * self.shape[2], self.shape[2], 1])
         self.corner_steps = CORNERS @ strides
+        self.neighbours = np.array(list(product((0, -1, 1), repeat=3))) @ strides
+        """The steps from a block to itself and to the 26 around it."""
         self.first_voxel = (np.indices(self.shape, np.int16).reshape(3, -1).T * SIDE).copy()
         self.count = len(self.first_voxel)
         self.inside = self.pack(np.ones(grid.shape, bool))

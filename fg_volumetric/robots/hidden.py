@@ -6,7 +6,6 @@ empty until something touches it.
 
 import math
 from collections.abc import Sequence
-from itertools import product
 
 import numpy as np
 from numba.cpython.unsafe.numbers import trailing_zeros
@@ -50,9 +49,6 @@ class HiddenSpace:
 
     def __init__(self, layout: Blocks) -> None:
         self._layout, self._pockets = layout, PocketFinder(layout.grid)
-        self._around = (
-            np.array(list(product((0, -1, 1), repeat=3))) @ layout.corner_steps[[4, 2, 1]]
-        )
         self._before: Array | None = None
         """Where something was, or may have been; None while anything may be anywhere."""
         self.touched = False
@@ -103,7 +99,9 @@ class HiddenSpace:
             return _NOWHERE
         taken = np.zeros(self._layout.count, bool)
         taken[occupied // LANES] = True
-        near = taken.take((codes // LANES)[:, None] + self._around, mode="clip").any(axis=1)
+        near = taken.take((codes // LANES)[:, None] + self._layout.neighbours, mode="clip").any(
+            axis=1
+        )
         return self._layout.indices(codes[near])
 
 

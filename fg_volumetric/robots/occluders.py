@@ -13,6 +13,7 @@ from fg_volumetric.classification.hull import Hull
 from fg_volumetric.geometry.blocks import LANES, Blocks
 from fg_volumetric.objects.finder import GHOST, OBJECT, Objects
 from fg_volumetric.objects.unresolved import Remainder
+from fg_volumetric.robots.faint import faint_parts
 from fg_volumetric.robots.hidden import HiddenSpace, hidden_voxels
 from fg_volumetric.robots.presence import Presence, readings
 from fg_volumetric.robots.tuning import TUNING
@@ -152,7 +153,10 @@ class KnownOccluders:
             # With one view enough for an object, a hidden voxel may be occupied.
             added = np.setdiff1d(self._layout.codes(np.concatenate([entered, people])), occupied)
             unresolved = np.union1d(unresolved, added)
-        return objects, remainder._replace(unresolved=unresolved, may_hide_people=people)
+        remainder = remainder._replace(unresolved=unresolved, may_hide_people=people)
+        if occlusion.poses and len(occupied):
+            remainder = remainder._replace(faint_parts=faint_parts(voters, covered, occupied))
+        return objects, remainder
 
     def _objects_beside(self, pose: RobotPose, hull: Hull, objects: Objects) -> Array:
         """The codes of the objects that come near a robot."""

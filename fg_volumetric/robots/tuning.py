@@ -35,6 +35,8 @@ class OcclusionTuning(NamedTuple):
     least_body_m3: float = 0.02
     """An unresolved pocket apart from every object is no person if it is smaller than this, which
     is the hull of a toddler."""
+    faint_reach_m: float = 0.12
+    """How far a part of an object that some views show only faintly is followed: a hand."""
     accepted_probes: int = 64
     """Voxels of an accepted thing at which the cameras are asked whether it is still there."""
     still_s: float = 0.5

@@ -8,10 +8,12 @@ from scipy import ndimage
 
 from fg_core.camera import Intrinsics
 from fg_core.errors import InputError
-from fg_core.evidence import LEARN, OCCLUDED
+from fg_core.evidence import LEARN, OCCLUDED, Evidence
 from fg_core.grid import Grid
 from fg_tools import Pipeline
 from fg_tools.simulator.cell import Cell
+from fg_tools.simulator.distances import gap_m
+from fg_tracking import SeparationMonitor
 from fg_volumetric import floor_grid
 from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.projector import VoxelProjector
@@ -115,6 +117,32 @@ def test_a_robot_hides_what_is_behind_it():
     torso = frame.voxels[(frame.voxels[:, 2] > 20) & (frame.voxels[:, 2] < 35)]
     assert volume.coverage[tuple(torso.T)].all() and not len(volume.indices)
     assert volume.known[tuple(torso.T)].mean() < 0.05
+
+
+def test_a_hand_that_two_views_show_faintly_counts_for_separation():
+    room = cell()
+    frame, (person, arm) = room.frame(25), room.frame(25).bodies
+    hand = min(person.solids, key=lambda solid: gap_m(solid[None], arm.solids))
+    errors = []
+    for level in (0, 50):
+        evidence = []
+        for index, camera in enumerate(room.cameras):
+            probability = (frame.labels(index) > 0) * np.uint8(255)
+            v, u = np.indices(probability.shape)
+            near = (
+                np.hypot(*(np.stack([u, v], -1) - camera.project(hand[3:6])).transpose(2, 0, 1)) < 6
+            )
+            probability[near & (frame.labels(index) == person.id) & (index % 2 == 1)] = level
+            evidence.append(Evidence(probability))
+        pipeline = mask_pipeline(room)
+        for _ in range(2):
+            fused = pipeline.fusion.step(
+                evidence, frame.time_s, pipeline.robots.poses(frame.time_s)
+            )
+        monitor = SeparationMonitor(pipeline.rig.robots, pipeline.rig.occluders)
+        (found,) = monitor.update(fused.volume_of_people, fused.robots)
+        errors.append(found.distance_m - frame.separation_m("arm"))
+    assert -0.1 < errors[1] <= 0.02 < errors[0] - 0.03
 
 
 def test_a_robot_with_a_stale_state_is_an_obstacle():

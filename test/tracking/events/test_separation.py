@@ -24,7 +24,7 @@ WALLS = [
         ((-0.5, 6, 0), (6.5, 6.5, 2)),
     ]
 ]
-CORNER_M = 0.087 + 0.015
+CORNER_M = 0.087 + 0.01
 """From a voxel's centre to its corner, and what silhouettes lose of a tip."""
 
 
