@@ -67,8 +67,8 @@ def passing(seeds: range) -> Iterator[tuple[Any, ...]]:
 class Ur5Cell(Cell):
     """The cell with a UR5 in place of its arm, drawn as the spheres of its model."""
 
-    def __init__(self, urdf: Path, shown: bool) -> None:
-        super().__init__(seed=FIRST_SEED, duration_s=6, parked=None)
+    def __init__(self, urdf: Path, people: int, shown: bool) -> None:
+        super().__init__(seed=FIRST_SEED, people=people, duration_s=6, parked=None)
         assert self.arm
         self.entry = RobotEntry(name="arm", urdf=str(urdf), base=BasePose(position=self.arm.base))
         self._ur5 = Robots([self.entry]) if shown else None
@@ -92,11 +92,9 @@ class Ur5Cell(Cell):
         return [*people, Body(9, "robot", self.entry.base.position, 1.5, 0.0, solids)]
 
 
-def cost(urdf: Path) -> Iterator[tuple[Any, ...]]:
-    """The cases take turns on each frame, so that they share the machine's state."""
-    began = time.process_time()
-    shown, absent = Ur5Cell(urdf, True), Ur5Cell(urdf, False)
-    loaded_s = time.process_time() - began
+def cost(urdf: Path, people: int) -> Iterator[tuple[Any, ...]]:
+    """The cases take turns on each second of footage, so that they share the machine's state."""
+    shown, absent = Ur5Cell(urdf, people, True), Ur5Cell(urdf, people, False)
     cases = {
         "no robot": (absent, ()),
         "undeclared": (shown, ()),
@@ -111,16 +109,16 @@ def cost(urdf: Path) -> Iterator[tuple[Any, ...]]:
     arm = pipelines["declared"].robots["arm"]
     for time_s in np.arange(-0.1, 6.1, 0.008):
         arm.add_joints(time_s, shown.ur5_joints(time_s - 0.03))
-    for index in range(len(shown)):
-        images = {cell: cell.frame(index).images for cell in (shown, absent)}
-        for turn in range(len(cases)):
-            name = list(cases)[(index + turn) % len(cases)]
-            with watches[name].lap():
-                pipelines[name].step(images[cases[name][0]], index / shown.scenario.fps)
+    for first in range(0, len(shown), 25):
+        numbers = range(first, first + 25)
+        images = {cell: [cell.frame(n).images for n in numbers] for cell in (shown, absent)}
+        for name, (cell, _) in cases.items():
+            for number, each in zip(numbers, images[cell], strict=True):
+                with watches[name].lap():
+                    pipelines[name].step(each, number / cell.scenario.fps)
     assert arm.model
-    print(f"The UR5 loads in {loaded_s:.1f} s, as {arm.model.sphere_count} spheres.\n")
-    for name, watch in watches.items():
-        yield name, watch.mean_ms(25), watch.mean_ms(25) - watches["no robot"].mean_ms(25)
+    none, undeclared, declared = (watch.mean_ms(25) for watch in watches.values())
+    yield people, arm.model.sphere_count, none, undeclared, declared
 
 
 def latency() -> Iterator[tuple[Any, ...]]:
@@ -169,8 +167,8 @@ def main() -> None:
     header = ("frames", "nearest m", "base in floor", "person not in floor", "most too long cm")
     print_table("A base passes a person", header, passing(seeds))
     if urdf := next((Path(p, UR5) for p in sys.path if Path(p, UR5).is_file()), None):
-        rows = list(cost(urdf))
-        print_table("A UR5 and one person, 768×576", ("UR5", "ms a step", "added"), rows)
+        header = ("people", "spheres", "no robot", "UR5 undeclared", "UR5 declared")
+        print_table("CPU ms a step, 768×576", header, [*cost(urdf, 0), *cost(urdf, 1)])
     else:
         print("Leaving out the UR5: pip install --no-deps example-robot-data\n")
     if have_ros():

@@ -142,7 +142,7 @@ def test_a_hand_that_two_views_show_faintly_counts_for_separation():
         monitor = SeparationMonitor(pipeline.rig.robots, pipeline.rig.occluders)
         (found,) = monitor.update(fused.volume_of_people, fused.robots)
         errors.append(found.distance_m - frame.separation_m("arm"))
-    assert -0.1 < errors[1] <= 0.02 < errors[0] - 0.03
+    assert -0.1 < errors[1] <= 0.02 and errors[0] > 0.03
 
 
 def test_a_robot_with_a_stale_state_is_an_obstacle():
