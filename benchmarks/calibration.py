@@ -27,10 +27,10 @@ from fg_tools.sources import read_frames
 
 WALKS = [
     *((seed, "usual") for seed in range(200, 206)),
-    *((seed, "rolled") for seed in range(206, 209)),
-    *((seed, "head height") for seed in range(209, 212)),
-    (212, "two"),
-    (213, "chain"),
+    *((seed, "rolled") for seed in (206, 207)),
+    *((seed, "head height") for seed in (208, 209)),
+    (210, "two"),
+    (211, "chain"),
 ]
 """No constant was chosen on these. Odd seeds have no footage of the empty room."""
 BUMPS_DEG = [(0, 3, 0), (3, 0, 0), (-1.7, -1.7, 1.7), (0, -3, 0)]

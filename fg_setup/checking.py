@@ -12,6 +12,7 @@ from fg_core.calibration.conventions import likely_up
 from fg_core.camera import Camera
 from fg_core.placement import share_seen
 from fg_core.rig import Rig
+from fg_core.robots import Robots
 from fg_setup.agreement import coarse, measure_agreement
 from fg_setup.coherence import Diagnosis, diagnose
 from fg_setup.estimate import Estimate
@@ -42,6 +43,7 @@ def check(rig: Rig, watched: Sequence[Watched], marks: Mapping[str, Array]) -> F
     `marks` has (N, 5) rows of x, y, z, column and row for the cameras that were placed by marks.
     """
     RoomMonitor(rig.grid, rig.zones, rig.lines, rig.occluders)  # Refuses zones that cannot work.
+    Robots(rig.robots, rig.world_frame)  # Refuses a URDF or states that cannot be read.
     cameras = [camera.calibrated() for camera in rig.cameras]
     views = count_views(coarse(rig.grid, TUNING.coverage_voxels), cameras, rig.occluders)
     findings = Findings(round(float(np.mean(views >= rig.settings.fusion.min_views)), 4))

@@ -93,8 +93,10 @@ class SetupTuning(NamedTuple):
     """Of the bundle adjustment that tests a link."""
     min_tangents: int = 50
     """A wrong link's 13 parameters can fit up to about 40 tangents."""
-    min_fitting: float = 0.42
-    """Share of tangents. Right links reach 0.45 to 0.95, and wrong ones stay below 0.4."""
+    overfit_tangents: int = 30
+    """With many tangents, a wrong estimate fits up to this many more than by chance."""
+    chance_fitting: float = 0.26
+    """That chance, at most. Right estimates fit 0.4 to 0.95 of theirs."""
 
     # Bundle adjustment
     max_tangents: int = 8000
@@ -145,6 +147,12 @@ class SetupTuning(NamedTuple):
     """The crown is at full height for about the rest of the time."""
     sole_quantile: float = 0.3
     """Over half of the points are on the planted shoe, and this is their middle."""
+    plane_error_m: float = 0.002
+    """What remains of the gait in those planes, however many points there are."""
+    sway_deg: float = 0.9
+    """The scale of the loss on the lean of the walker's axis in one image."""
+    upright_deg: float = 0.45
+    """The error of the vertical that all those axes give together."""
     min_plane_points: int = 15
     """On the head, and on the shoes."""
 
@@ -159,8 +167,8 @@ class SetupTuning(NamedTuple):
     """The shape of the shoes."""
     min_walk_m: float = 4
     """Once across a room."""
-    min_walk_width_m: float = 0.7
-    """A straight walk's points spread by the width of a body."""
+    min_walk_width_m: float = 0.3
+    """On a straight walk, the points of the head spread by its own width and some sway."""
     max_error_m: float = 0.25
     """Beyond this a person's hull is carved away, so the answer is refused."""
     max_error_deg: float = 2.5

@@ -52,7 +52,8 @@ class Bundle:
     def holds(self, camera: int) -> bool:
         """Whether more of a camera's tangents fit than a wrong estimate could fit by chance."""
         fitting = self.fitting[self.seen_by(camera)]
-        return bool(fitting.sum() >= max(TUNING.min_tangents, TUNING.min_fitting * len(fitting)))
+        by_chance = TUNING.overfit_tangents + TUNING.chance_fitting * len(fitting)
+        return bool(fitting.sum() >= max(TUNING.min_tangents, by_chance))
 
 
 def adjust(

@@ -40,15 +40,12 @@ def floor_view(walker: Walker, lens: Intrinsics, height_m: float, find_focal: bo
     Seen from below the waist, a walker fits as well upside down. The camera is taken to be above.
     """
     pixels = walker.ends[walker.whole]
-    few = back_project(lens, pixels[:: max(1, len(pixels) // _SEARCH_FRAMES)])
-    ups = _directions(TUNING.up_directions)
-    heights = _camera_heights(few, ups)
-    misfits = np.linalg.norm(_misfits(few, ups, heights), axis=-1)
-    best = int(cauchy_weights(misfits, 2 * TUNING.pole_misfit).sum(axis=1).argmax())
-    if find_focal and -ups[best, 2] > np.sin(np.radians(TUNING.overhead_dip_deg)):
+    if find_focal:
         wide = zoomed(lens, TUNING.overhead_focal / TUNING.first_focal)
-        return floor_view(walker, wide, height_m, find_focal=False)
-    start = Rotation.align_vectors([ups[best]], [[0, 0, 1]])[0]
+        if -_search_up(pixels, wide)[0][2] > np.sin(np.radians(TUNING.overhead_dip_deg)):
+            return floor_view(walker, wide, height_m, find_focal=False)
+    up, first_height = _search_up(pixels, lens)
+    start = Rotation.align_vectors([up], [[0, 0, 1]])[0]
 
     def unpacked(x: Array) -> tuple[Array, Array, Intrinsics]:
         rotation = (start * Rotation.from_rotvec([*x[:2], 0])).as_matrix()
@@ -59,7 +56,7 @@ def floor_view(walker: Walker, lens: Intrinsics, height_m: float, find_focal: bo
         misfit = _misfits(back_project(trial, pixels), rotation[None, :, 2], height)
         return np.append(misfit / TUNING.pole_misfit, x[3] / TUNING.first_focal_spread)
 
-    first = [0, 0, np.log(max(heights[best] - 0.5, 0.01)), 0]
+    first = [0, 0, np.log(max(first_height - 0.5, 0.01)), 0]
     limits = np.array([np.inf, np.inf, np.inf, np.log(TUNING.max_zoom)])
     fit = least_squares(residuals, first, bounds=(-limits, limits), loss="cauchy", max_nfev=30)
     rotation, height, lens = unpacked(fit.x)
@@ -76,6 +73,16 @@ def floor_view(walker: Walker, lens: Intrinsics, height_m: float, find_focal: bo
         bearings = np.where(walker.visible.any(axis=1), np.exp(1j * middles), np.nan)
     camera_m = height_m * float(height[0])
     return FloorView(walker.clip, lens, rotation, camera_m, height_m * path, bearings, high)
+
+
+def _search_up(pixels: Array, lens: Intrinsics) -> tuple[Array, float]:
+    """(3,) up in the camera's axes, and its height in walkers, from (N, 2, 2) ends of poles."""
+    rays = back_project(lens, pixels[:: max(1, len(pixels) // _SEARCH_FRAMES)])
+    ups = _directions(TUNING.up_directions)
+    heights = _camera_heights(rays, ups)
+    misfits = np.linalg.norm(_misfits(rays, ups, heights), axis=-1)
+    best = cauchy_weights(misfits, 2 * TUNING.pole_misfit).sum(axis=1).argmax()
+    return ups[best], float(heights[best])
 
 
 def _path_of_head(hull_rays: Array, visible: Array, height: float) -> Array:

@@ -4,17 +4,18 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from fg_core.arrays import Array
 from fg_core.camera import Intrinsics
 from fg_core.errors import InputError
-from fg_setup.estimate import FOCAL, Estimate, Similarity, on_floor, rms
+from fg_setup.estimate import FOCAL, Estimate, Similarity, rms
 from fg_setup.lenses import simple_lens
 from fg_setup.silhouettes import Clip
 from fg_setup.tuning import TUNING
 from fg_setup.walk.bundle import Bundle, adjust, narrowing
 from fg_setup.walk.chain import chain_views
-from fg_setup.walk.floor import levelling
+from fg_setup.walk.floor import levelling, upright_slopes
 from fg_setup.walk.links import walked
 from fg_setup.walk.single_view import FloorView, floor_view
 from fg_setup.walk.walker import Walker, find_walker
@@ -64,20 +65,20 @@ def solve_walk(
     zoomed = adjust(walkers, bundle.estimate, height_m, unknown, widths, doubted_lenses=True)
     doubted = _contradicted(bundle.estimate, zoomed) & ~unknown
     bundle = zoomed if (doubted | unknown).any() else bundle
-    estimate = bundle.estimate.transformed(_level_frame(names, bundle, height_m))
+    estimate = bundle.estimate.transformed(_level_frame(names, walkers, bundle, height_m))
     progress(0.85)
     trusted = [
         lens if lens and not doubt else found
         for lens, doubt, found in zip(lenses, doubted, estimate.lenses, strict=True)
     ]
     bundle = adjust(walkers, replace(estimate, lenses=trusted), height_m, unknown, widths, doubted)
-    frame = _level_frame(names, bundle, height_m)
+    frame = _level_frame(names, walkers, bundle, height_m)
     estimate = bundle.estimate.transformed(frame)
     frontier = bundle.frontier
     points = frame.apply(
         frontier.points[bundle.fitting & (frontier.crossing > TUNING.min_crossing)]
     )
-    _check_spread(points)
+    _check_spread(points[points[:, 2] > height_m - 2 * TUNING.head_radius_m])
     seen = [bundle.seen_by(camera) for camera in range(len(names))]
     return WalkSolution(
         estimate,
@@ -124,13 +125,16 @@ def _check_length(views: Sequence[FloorView]) -> None:
         )
 
 
-def _level_frame(names: Sequence[str], bundle: Bundle, height_m: float) -> Similarity:
+def _level_frame(
+    names: Sequence[str], walkers: Sequence[Walker], bundle: Bundle, height_m: float
+) -> Similarity:
     if wrong := [name for camera, name in enumerate(names) if not bundle.holds(camera)]:
         raise InputError(
             f"no pose of {', '.join(wrong)} fits the walk. Check the intrinsics and `fps`, that "
             "no camera moved, and that you were alone, in clothes unlike the walls and the floor"
         )
-    frame = levelling(bundle.frontier, bundle.fitting, height_m)
+    upright = upright_slopes(walkers, bundle.estimate)
+    frame = levelling(bundle.frontier, bundle.fitting, upright, height_m)
     if frame is None:
         raise InputError(
             "the floor was not found. Walk where two cameras see both your head and your shoes, "
@@ -140,7 +144,7 @@ def _level_frame(names: Sequence[str], bundle: Bundle, height_m: float) -> Simil
 
 
 def _check_spread(points: Array) -> None:
-    """Around a straight walk, the whole room could lean to either side."""
+    """Refuse (N, 3) points of the head on a line: the room could lean to either side of it."""
     places = points[:, :2] - np.median(points[:, :2], axis=0)
     across = places @ np.linalg.svd(places, full_matrices=False)[2][1]
     if np.ptp(np.percentile(across, [5, 95])) < TUNING.min_walk_width_m:
@@ -151,11 +155,19 @@ def _check_spread(points: Array) -> None:
 
 
 def _samples(bundle: Bundle, frame: Similarity, points: Array) -> list[Estimate]:
-    """The bundle's own errors, and on top those of the body model, which no residual shows."""
-    random, samples = np.random.default_rng(0), []
-    middle = complex(on_floor(points).mean())
-    for change in bundle.system.samples():
-        scale = 1 + random.normal(0, TUNING.scale_error)
-        bias = Similarity.level(scale, middle * (1 - scale), random.normal(0, TUNING.floor_error_m))
-        samples.append(bundle.estimate.changed(change).transformed(frame).transformed(bias))
+    """The bundle's own errors, and on top those of the body model, which no residual shows.
+
+    The bundle does not know that the walker is upright, so the tilts of its samples are shrunk.
+    """
+    random, estimate = np.random.default_rng(0), bundle.estimate.transformed(frame)
+    samples = [bundle.estimate.changed(each).transformed(frame) for each in bundle.system.samples()]
+    backs = [Similarity.between(each, estimate, scaled=False).R for each in samples]
+    tilts = Rotation.from_matrix(backs).as_rotvec() * (1, 1, 0)
+    upright = np.radians(TUNING.upright_deg)
+    tilts *= 1 - upright / np.hypot(upright, rms(tilts))
+    middle = points.mean(axis=0) * (1, 1, 0)
+    for index, R in enumerate(Rotation.from_rotvec(tilts).as_matrix()):
+        scale, lift_m = random.normal((1, 0), (TUNING.scale_error, TUNING.floor_error_m))
+        shift = middle - scale * R @ middle + (0, 0, lift_m)
+        samples[index] = samples[index].transformed(Similarity(R, shift, scale))
     return samples
