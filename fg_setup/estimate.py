@@ -163,6 +163,13 @@ class Similarity:
         return self.scale * points @ self.R.T + self.t
 
 
+def upright_turn(up: Array) -> Array:
+    """(3, 3) the shortest rotation that takes the unit vector `up` to z."""
+    axis = np.cross(up, (0, 0, 1))
+    angle = np.arctan2(np.linalg.norm(axis), up[2])
+    return Rotation.from_rotvec(axis / np.sinc(angle / np.pi)).as_matrix()
+
+
 def turn_about_z(R: Array) -> complex:
     """The turn about z that is nearest to a (3, 3) rotation, as a complex number of length 1."""
     return complex(np.exp(1j * np.arctan2(R[1, 0] - R[0, 1], R[0, 0] + R[1, 1])))

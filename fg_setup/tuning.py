@@ -248,15 +248,15 @@ class SetupTuning(NamedTuple):
     fine_lag_step_s: float = 0.04
     """A frame of usual video."""
     min_gain: float = 0.005
-    """In mean loss. Turning a camera of a sound real rig gains under half of this."""
+    """In mean loss. A camera that is rolled by 3°, or focal lengths 10% off, give more."""
     min_gain_share: float = 0.15
     """Of the loss before. Poor masks leave more to gain by chance."""
-    min_move_gain: float = 0.01
-    """Twice the parameters of a turn gain twice as much by chance."""
-    min_joint_gain: float = 0.008
-    """Moving all cameras of a sound real rig gains half of this."""
-    min_further_gain: float = 0.001
-    """The same, once two poses have proved wrong."""
+    survey_error_deg: float = 1.2
+    """Carefully surveyed real cameras come out turned by up to half of this."""
+    min_pose_gain: float = 0.02
+    """For a smaller turn, or a move. Those cameras gain up to 0.013, and are left as they are."""
+    min_further_gain: float = 0.005
+    """For moving all cameras, once two poses have proved wrong."""
     simpler_gain_share: float = 0.8
     """A simpler repair is chosen if it gains this share of what the best one does."""
     min_focal_error: float = 0.03
@@ -266,7 +266,7 @@ class SetupTuning(NamedTuple):
     least_turn_deg: float = 0.2
     """The error that remains of a repaired turn, which no residual shows."""
 
-    serious_gain: float = 0.015
+    serious_gain: float = 0.03
     """`check` fails a pose whose repair gains this much: 1° in a room. Less is only noted."""
     serious_turn_deg: float = 1.5
     """Or one that is turned this far, as a roll may be with little loss."""

@@ -84,15 +84,17 @@ def _best_trial(
     """
     before = rays.losses(estimate, TUNING.coherence_px)
     own = [_mean(before[_involving(rays, [camera])]) for camera in range(len(estimate))]
-    joint_gain = TUNING.min_further_gain if several_wrong else TUNING.min_joint_gain
-    if max(own) < min(TUNING.min_gain, joint_gain):
+    joint_gain = TUNING.min_further_gain if several_wrong else TUNING.min_pose_gain
+    if max(own) < TUNING.min_gain:
         return None
 
     def judged(fault: Fault, cameras: list[int], repaired: Estimate) -> _Trial | None:
         gains = before - rays.losses(repaired, TUNING.coherence_px)
         involved = _involving(rays, cameras)
         gain = _mean(gains[involved])
-        least = {"all poses": joint_gain, "moved": TUNING.min_move_gain}.get(fault, TUNING.min_gain)
+        least = {"all poses": joint_gain, "moved": TUNING.min_pose_gain}.get(fault, TUNING.min_gain)
+        if fault == "turned" and repaired.distances(estimate)[1].max() < TUNING.survey_error_deg:
+            least = TUNING.min_pose_gain
         clear = gain > max(least, TUNING.min_gain_share * _mean(before[involved]))
         return _Trial(Repair(fault, cameras, gain), repaired, _mean(gains)) if clear else None
 

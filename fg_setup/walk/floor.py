@@ -8,10 +8,9 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy import ndimage
-from scipy.spatial.transform import Rotation
 
 from fg_core.arrays import Array
-from fg_setup.estimate import Estimate, Similarity, cauchy_weights
+from fg_setup.estimate import Estimate, Similarity, cauchy_weights, upright_turn
 from fg_setup.lenses import back_project
 from fg_setup.tuning import TUNING
 from fg_setup.walk.tangents import Frontier
@@ -78,7 +77,7 @@ def levelling(
     )
     planes[2:] = _quantile_fit(design[:, 2:], z - places @ planes[:2], heads, trust, planes[2:])
     up = np.array([-planes[0], -planes[1], 1]) / np.hypot(np.hypot(*planes[:2]), 1)
-    R = Rotation.align_vectors([[0, 0, 1]], [up])[0].as_matrix()
+    R = upright_turn(up)
     scale = height_m / ((planes[3] - planes[2]) * up[2])
     return Similarity(R, middle - scale * R @ (*middle[:2], planes[2]), float(scale))
 

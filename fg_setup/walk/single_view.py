@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 
 from fg_core.arrays import Array
 from fg_core.camera import Intrinsics
-from fg_setup.estimate import cauchy_weights, on_floor
+from fg_setup.estimate import cauchy_weights, on_floor, upright_turn
 from fg_setup.lenses import back_project, zoomed
 from fg_setup.silhouettes import Clip
 from fg_setup.tuning import TUNING
@@ -45,10 +45,10 @@ def floor_view(walker: Walker, lens: Intrinsics, height_m: float, find_focal: bo
         if -_search_up(pixels, wide)[0][2] > np.sin(np.radians(TUNING.overhead_dip_deg)):
             return floor_view(walker, wide, height_m, find_focal=False)
     up, first_height = _search_up(pixels, lens)
-    start = Rotation.align_vectors([up], [[0, 0, 1]])[0]
+    start = upright_turn(up).T
 
     def unpacked(x: Array) -> tuple[Array, Array, Intrinsics]:
-        rotation = (start * Rotation.from_rotvec([*x[:2], 0])).as_matrix()
+        rotation = start @ Rotation.from_rotvec([*x[:2], 0]).as_matrix()
         return rotation, 0.5 + np.exp(x[2:3]), zoomed(lens, np.exp(x[3])) if find_focal else lens
 
     def residuals(x: Array) -> Array:
