@@ -63,6 +63,16 @@ def track_error_cm(rig: Rig, clips: list[Clip], room: Room, start_s: float) -> f
     return 100 * float(np.percentile(misses_m, 95))
 
 
+def track_errors(rig: Rig, clips: list[Clip], room: Room, starts_s: np.ndarray) -> str:
+    """`track_error_cm` with the rig that was found and, in brackets, with the true one."""
+    cameras = tuple(
+        replace(camera, masks="masks", time_offset_s=start_s - starts_s[0])
+        for camera, start_s in zip(room.rig().cameras, starts_s, strict=True)
+    )
+    rigs = rig, replace(room.rig(), cameras=cameras)
+    return "{:.0f} ({:.0f})".format(*(track_error_cm(r, clips, room, starts_s[0]) for r in rigs))
+
+
 def walk_rows(seed: int, layout: str) -> Iterator[list[object]]:
     """One room, with known lenses and with unknown ones. Each figure is the worst camera's."""
     room = walk_room(seed, layout, background_s=0.4)
@@ -89,9 +99,7 @@ def walk_rows(seed: int, layout: str) -> Iterator[list[object]]:
             f"{100 * metres.max():.1f} ({100 * stated_m.max():.1f})",
             f"{degrees.max():.2f} ({stated_deg.max():.2f})",
             f"{1000 * np.abs(late_s).max():.0f}",
-            ""
-            if lenses
-            else f"{track_error_cm(rig, clips, room, starts[0] / room.scenario.fps):.0f}",
+            "" if lenses else track_errors(rig, clips, room, starts / room.scenario.fps),
             f"{took_s:.0f}",
         ]
 
@@ -136,16 +144,31 @@ def terrace_rows(folder: Path, cameras: range) -> Iterator[list[object]]:
         ]
 
 
+def terrace_walk_row(folder: Path) -> list[object]:
+    """With no poses. Nobody's height is known, so one distance gives the scale."""
+    draft = load_draft(folder / "rig.yaml")
+    survey, (one, _, other, _) = draft.cameras, draft.cameras
+    draft = replace(draft, grid=None, cameras=tuple(replace(c, pose=None) for c in survey))
+    apart_m = float(np.linalg.norm(one.pose.position - other.pose.position))
+    references = References(distance=(one.name, other.name, apart_m))
+    found = calibrate(draft, watch(draft, None, 60, fine=True), references)
+    metres, degrees = errors(found.estimate.cameras([""] * 4), survey)
+    stated_m, stated_deg = found.errors()
+    return [100 * metres.max(), 100 * stated_m.max(), degrees.max(), stated_deg.max()]
+
+
 def main() -> None:
     quick = start(__doc__)
     header = ["seed", "layout", "lenses", "cm (stated)", "degrees (stated)", "offset, ms"]
     rows = (row for walk in WALKS[: 1 if quick else None] for row in walk_rows(*walk))
-    print_table("A walk of 20 s", [*header, "tracks, cm", "solving, CPU s"], rows)
+    print_table("A walk of 20 s", [*header, "tracks, cm (true rig)", "solving, CPU s"], rows)
     if data := data_folder():
         header = ["turned", "MODA, turned", "MODA", "degrees from the survey", "changed"]
         print_table(
             "Terrace", header, terrace_rows(data / "multi/terrace", range(1 if quick else 4))
         )
+        header = ["cm from the survey", "stated", "degrees", "stated"]
+        print_table("Terrace with no poses", header, [terrace_walk_row(data / "multi/terrace")])
 
 
 if __name__ == "__main__":

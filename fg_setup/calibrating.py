@@ -169,7 +169,10 @@ def _onto_given(
     found = walk.estimate
     aligned = [each.transformed(Similarity.between(each, found, True)) for each in walk.samples]
     metres, degrees = 3 * rms(np.array([each.distances(found) for each in aligned]))[:, posed]
-    limits = np.maximum(metres, TUNING.same_pose_m), np.maximum(degrees, TUNING.same_pose_deg)
+    # Real lenses and outlines have errors that no bootstrap shows, and those grow with the misses.
+    angles = (TUNING.same_pose_misses * walk.misses_px / found.focal_px)[posed]
+    ranges_m = np.linalg.norm(found.positions[posed] - walk.points.mean(axis=0), axis=1)
+    limits = np.maximum(metres, angles * ranges_m), np.maximum(degrees, np.degrees(angles))
     sound = agreeing(found.subset(posed), given, limits)
 
     def place(estimate: Estimate) -> Estimate:

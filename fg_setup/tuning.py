@@ -183,12 +183,10 @@ class SetupTuning(NamedTuple):
     """Only to start from, when something else gives the scale."""
     max_scale_conflict: float = 0.05
     """Between the height and another measure of the scale: far more than either's error."""
-    same_pose_m: float = 0.02
-    """A given pose that is nearer than this to the walk's is kept."""
-    same_pose_deg: float = 0.3
-    """Likewise."""
+    same_pose_misses: float = 10
+    """A given pose is kept if it is within this many times the angle by which tangents miss."""
     same_offset_s: float = 0.01
-    """Likewise: a centimetre of walking."""
+    """A given offset is kept if it is within this: a centimetre of walking."""
     max_floor_gap_m: float = 0.3
     """Given poses that put the floor farther from z = 0 mean it to be there."""
     mark_px: float = 1.0

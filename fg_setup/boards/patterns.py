@@ -65,7 +65,7 @@ class Board:
         points = self.points[numbers]
         if len(points) < TUNING.min_board_corners or min(np.ptp(points, axis=0)[:2]) < 2:
             return None
-        # OpenCV's own ChArUco corners are half a pixel off in some versions, so all are refined.
+        # One refinement for both kinds, in a window that keeps clear of the markers.
         pixels = np.ascontiguousarray(pixels.reshape(-1, 1, 2), np.float32)
         square_px = np.median(np.linalg.norm(np.diff(pixels[:, 0], axis=0), axis=1))
         reach = int(np.clip(square_px / (8 if self._charuco else 4), 2, 11))
