@@ -7,6 +7,7 @@ from planar.staged import Camera, box, f_measure
 from scipy import ndimage
 
 from fg_planar import shadows
+from fg_planar.tuning import TUNING
 
 
 def test_pixel_is_dropped_when_more_than_five_neighbours_models_explain_it():
@@ -30,11 +31,11 @@ def test_four_steps_match_their_definition():
     length = np.linalg.norm(known, axis=2)
     brightness = (seen * known).sum(2) / length**2
     distortion = np.linalg.norm(seen - brightness[..., None] * known, axis=2) / length
-    by_colour = (brightness < shadows.DARKEST) | (brightness > shadows.BRIGHTEST)
-    by_colour |= distortion > shadows.COLOUR_DISTORTION
+    by_colour = (brightness < TUNING.darkest_shadow) | (brightness > TUNING.brightest_highlight)
+    by_colour |= distortion > TUNING.colour_distortion
     greys = [cv2.cvtColor(x, cv2.COLOR_BGR2GRAY).astype(float) for x in (image, reference)]
     across, down = (ndimage.sobel(greys[0], a) - ndimage.sobel(greys[1], a) for a in (0, 1))
-    by_texture = ndimage.uniform_filter(np.hypot(across, down), 3) >= shadows.SAME_TEXTURE
+    by_texture = ndimage.uniform_filter(np.hypot(across, down), 3) >= TUNING.same_texture_levels
     marker = (probability > 127) & by_colour & by_texture
     marker &= ndimage.binary_dilation(marker, [[0, 1, 0], [1, 0, 1], [0, 1, 0]])
     expected = (probability > 127) & ndimage.binary_dilation(marker, np.ones((9, 9)))
