@@ -12,7 +12,7 @@ import psutil
 from broker import free_port
 from browser import CHROMIUM, NO_CHROMIUM, chromium, open_tab
 
-from benchmarks.common import have_ros, print_table, start
+from benchmarks.common import SIZES, have_ros, print_table, start
 from benchmarks.live import HEADER, measure
 
 BROWSERS = {"none": "no browser", "open": "a browser", "hung": "a browser that has hung"}
@@ -46,12 +46,14 @@ def watching(browser: str, port: int, costs: list[str], site: Any) -> Iterator[N
             )
 
 
-def cases(seconds: float) -> Iterator[tuple[Any, ...]]:
+def cases(seconds: float, size: tuple[int, int]) -> Iterator[tuple[Any, ...]]:
     for browser, case in BROWSERS.items():
         port, costs = free_port(), list[str]()
         settings = {"web.port": port, "mqtt.host": "127.0.0.1", "mqtt.port": free_port()}
         options = ["--web", *(f"--set={key}={value}" for key, value in settings.items())]
-        row = measure(seconds, options=options, during=partial(watching, browser, port, costs))
+        row = measure(
+            seconds, options=options, during=partial(watching, browser, port, costs), size=size
+        )
         yield case, *row[:4], *costs
 
 
@@ -60,10 +62,12 @@ def main() -> None:
     if not CHROMIUM:
         print(f"Leaving out the web page, which {NO_CHROMIUM}\n")
     elif have_ros():
-        title = (
-            "5 cameras of 768×576 at 25 Hz, with the web page, and MQTT to a broker that is down"
-        )
-        print_table(title, (*HEADER[:5], "web cores", "MQTT cores"), cases(10 if quick else 20))
+        header = (*HEADER[:5], "web cores", "MQTT cores")
+        for width, height in SIZES[: 1 if quick else 2]:
+            title = (
+                f"5 cameras of {width}×{height} at 25 Hz, with the page and a broker that is down"
+            )
+            print_table(title, header, cases(10 if quick else 20, (width, height)))
 
 
 if __name__ == "__main__":
