@@ -6,7 +6,7 @@ VENV ?= $(if $(filter kilted,$(ROS)),.venv,.venv-$(ROS))
 # The environment brings its own ROS, which a sourced one must not shadow.
 unexport PYTHONPATH AMENT_PREFIX_PATH CMAKE_PREFIX_PATH LD_LIBRARY_PATH RMW_IMPLEMENTATION
 
-.PHONY: setup demo test lint bench lock clean
+.PHONY: setup demo test quick lint bench lock clean
 
 setup: $(VENV)/.messages
 
@@ -15,6 +15,11 @@ demo: setup
 
 test: setup
 	$(VENV)/bin/python -m pytest $(ARGS)
+
+# The stages alone: no commands, nodes, browser or real footage.
+quick: setup
+	FG3D_DATA= $(VENV)/bin/python -m pytest -m "not slow" $(ARGS) \
+		test/core test/planar test/volumetric test/tracking test/test_imports.py
 
 lint: setup
 	$(VENV)/bin/ruff check .

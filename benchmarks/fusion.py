@@ -24,8 +24,8 @@ PLAIN = {
 }
 STAGES = {
     "fg3d masks, plain hull": {},
-    "+ outlier rule, adaptive SfIS, furniture": {
-        "fusion.rule": "outlier",
+    "+ posterior rule, adaptive SfIS, occlusion maps": {
+        "fusion.rule": "posterior",
         "fusion.recovery": "adaptive",
     },
     "+ ghosts and flat patches removed": {
@@ -33,6 +33,7 @@ STAGES = {
         "fusion.remove_phantoms": True,
     },
     "+ feedback (the default)": {"fusion.feedback": "verdict"},
+    "the default at full size": {"camera.scale": 1},
 }
 SFIS = {"fusion.recovery": "sfis"}
 

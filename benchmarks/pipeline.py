@@ -4,13 +4,15 @@ import dataclasses
 import importlib.util
 import multiprocessing
 import resource
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from benchmarks.common import Stopwatch, print_table, start
+from benchmarks.common import Stopwatch, data_folder, print_table, start
 from benchmarks.peers import Mog2, Open3dHull, TableHull
 from fg_tools import Pipeline
 from fg_tools.simulator import Frame, Room
+from fg_tools.sources import read_frames
 
 THESIS_ROOM = {"room_m": (4, 5.25, 4), "grid_height_m": 4, "seed": 20}
 HALL = {"room_m": (20, 20, 3), "grid_height_m": 3, "voxel_size": 0.05, "cameras": 16, "people": 10}
@@ -35,9 +37,9 @@ def on_masks(room: Room) -> Callable[[Frame], object]:
     return lambda frame: pipeline.step(frame.masks, frame.time_s)
 
 
-def on_images(room: Room) -> Callable[[Frame], object]:
+def on_images(room: Room, overrides: Mapping[str, Any] | None = None) -> Callable[[Frame], object]:
     """A whole step."""
-    pipeline = room.pipeline()
+    pipeline = room.pipeline(overrides)
     return lambda frame: pipeline.step(frame.images, frame.time_s)
 
 
@@ -57,7 +59,7 @@ def mean_ms(
     return [watch.mean_ms(skip) for watch in watches]
 
 
-def compared(room: Room) -> list[float]:
+def compared(room: Room, overrides: Mapping[str, Any] | None = None) -> list[float]:
     """Ours, the peer's and their ratio: on masks, then on images."""
     hull, models = (
         TableHull(room.rig()),
@@ -68,13 +70,41 @@ def compared(room: Room) -> list[float]:
         [
             on_masks(room),
             lambda frame: hull(frame.masks),
-            on_images(room),
+            on_images(room, overrides),
             lambda frame: hull(
                 [model(image) for model, image in zip(models, frame.images, strict=True)]
             ),
         ],
     )
     return [*times[:2], times[1] / times[0], *times[2:], times[3] / times[2]]
+
+
+def terrace_row(data: Path) -> list[object]:
+    """A real crowd, which fg3d and the peer both take at full size."""
+    pipeline = Pipeline.from_file(data / "multi/terrace/rig.yaml")
+    rig, ours, peer = pipeline.rig, Stopwatch(), Stopwatch()
+    hull = TableHull(rig)
+    models = [Mog2(image for _, image in read_frames(str(c.background))) for c in rig.cameras]
+    sets = list(zip(*(read_frames(str(c.source), rig.fps) for c in rig.cameras), strict=True))
+    for first in range(0, len(sets), 10):
+        for shots in sets[first : first + 10]:
+            with ours.lap():
+                pipeline.step([image for _, image in shots], shots[0][0])
+        for shots in sets[first : first + 10]:
+            with peer.lap():
+                hull([model(image) for model, (_, image) in zip(models, shots, strict=True)])
+    times = ours.mean_ms(WARM_UP), peer.mean_ms(WARM_UP)
+    return ["terrace (real, full size)", "", "", "", *times, times[1] / times[0]]
+
+
+def rows(quick: bool) -> Iterator[list[object]]:
+    """The real crowd, the thesis's room, and that room with one thing changed."""
+    if data := data_folder():
+        yield terrace_row(data)
+    yield ["the thesis's room", *compared(Room(**THESIS_ROOM, duration_s=4 if quick else 20))]
+    yield ["at full size", *compared(Room(**THESIS_ROOM, duration_s=2), {"camera.scale": 1})]
+    for name, options in {} if quick else SCALES.items():
+        yield [name, *compared(Room(**THESIS_ROOM | options, duration_s=2))]
 
 
 def carving_row() -> list[object]:
@@ -103,12 +133,10 @@ def main() -> None:
         print(
             f"Peak memory for the hall, simulator included: {pool.apply(hall_memory_mb):.0f} MB\n"
         )
-    cases = {"the thesis's room": {"duration_s": 4 if quick else 20}}
-    cases |= {} if quick else {name: {"duration_s": 2, **more} for name, more in SCALES.items()}
     print_table(
         "CPU ms for one set",
         ["", "fg3d on masks", "NumPy hull", "ratio", "fg3d on images", "MOG2 + hull", "ratio"],
-        ([name, *compared(Room(**THESIS_ROOM | options))] for name, options in cases.items()),
+        rows(quick),
     )
     print_table("Open3D's carving of one set of masks", ["", "CPU ms"], [carving_row()])
 

@@ -187,6 +187,7 @@ def test_without_out_each_run_gets_a_new_folder(site, tmp_path):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_run_keeps_what_it_had_written(site, tmp_path, stop):
     for camera in CAMERAS:
         write_video(

@@ -42,6 +42,7 @@ def test_passer_by_in_the_training_footage_leaves_no_trace():
     assert np.abs(camera.stage.background() - camera.room).max() < 5
 
 
+@pytest.mark.slow
 def test_person_who_stands_for_ten_minutes_stays_whole_under_drifting_light():
     camera = Camera(fps=2)
     for light in np.linspace(1, 0.8, 10):

@@ -41,12 +41,14 @@ def f_measure(masks, paths):
     return 2 * (found & true).sum() / (found.sum() + true.sum())
 
 
+@pytest.mark.slow
 def test_room_with_every_trouble_is_reconstructed():
     scorer, _ = play(Room(seed=5, vary_layout=True, fps=5, jpeg=85))
     assert scorer.masks.f >= 0.92
     assert scorer.voxels.f >= 0.68  # True masks give 0.79 in this room.
 
 
+@pytest.mark.slow
 def test_person_who_stands_for_ten_minutes_stays_whole():
     room = Room.calm(people=1, stand=2, shadows=0.45, duration_s=602, **SMALL)
     pipeline, takes = room.pipeline(), [room.frame(50 + take).images for take in range(7)]
@@ -62,12 +64,14 @@ def test_person_who_stands_for_ten_minutes_stays_whole():
 @pytest.mark.parametrize(
     "trouble", [{"slide": 1, "slide_every_s": 99}, {"patch": 1}, {"light_switch": 1}], ids=str
 )
+@pytest.mark.slow
 def test_change_that_is_no_body_fades_within_seconds(trouble):
     _, result = play(Room.calm(people=0, duration_s=5, **trouble, **SMALL))
     assert not len(result.volume.indices) and not result.tracks
     assert all(np.mean(view.probability >= 128) < 0.001 for view in result.evidence)
 
 
+@pytest.mark.slow
 def test_start_up_ghost_fades():
     scorer, result = play(Room.calm(people=1, ghosts=1, duration_s=9, **SMALL), from_s=7)
     assert scorer.masks.precision > 0.85 and len(result.tracks) == 1
@@ -80,12 +84,14 @@ def test_light_switch_keeps_the_people_and_does_not_fill_the_room():
 
 
 @pytest.mark.parametrize("fault", ["bumped", "covered", "blinded"])
+@pytest.mark.slow
 def test_faulty_camera_is_reported_and_costs_only_its_view(fault):
     scorer, result = play(Room.calm(duration_s=10, **{fault: 1}, **SMALL), from_s=8)
     assert [report.state == "voting" for report in result.reports] == [False, *[True] * 4]
     assert scorer.voxels.recall > 0.85
 
 
+@pytest.mark.slow
 def test_unix_times_give_the_same_volumes_as_times_from_zero():
     room = Room.calm(people=1, table=True, duration_s=2, size=(384, 288))
     pipelines = {0.0: room.pipeline(), 1_798_000_000.123: room.pipeline()}

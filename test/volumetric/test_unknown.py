@@ -143,6 +143,7 @@ def test_box_at_a_side_that_cameras_hang_on_is_no_patch():
 
 @pytest.mark.parametrize("voxel", [0.03, 0.05])
 @pytest.mark.parametrize(("cameras", "faulty"), [(2, 0), (3, 0), (3, 1), (4, 2), (5, 0)])
+@pytest.mark.slow
 def test_smallest_object_is_reported_wherever_it_is(cameras, faulty, voxel):
     rig = ring(cameras, voxel)
     side, fusion = rig.settings.fusion.smallest_object_m, Fusion(rig)

@@ -192,6 +192,7 @@ def test_tiny_images_have_no_objects(shape):
 
 
 @pytest.mark.parametrize(("seed", "camera"), [(0, 0), (1, 2), (4, 3)])
+@pytest.mark.slow
 def test_a_box_among_people_has_its_age_within_five_per_cent(seed, camera):
     room = Room(seed=seed, people=5, box=5.05, fps=5, size=(384, 288), jpeg=85)
     record = watch(lambda t: room.frame(round(5 * t)).image(camera), 22)
