@@ -73,7 +73,7 @@ def _stands_out(falling: list[float]) -> bool:
     # Any two cameras can be made to agree, so three that all disagree name nobody.
     if len(falling) < 3 or (len(falling) == 3 and falling[-1] > limit):
         return False
-    return falling[0] > min(limit, max(limit / 2, 2 * falling[1]))
+    return falling[0] > limit
 
 
 def _shared_frames(clips: Sequence[Clip], offsets_s: Array) -> Array:

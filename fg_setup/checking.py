@@ -136,6 +136,12 @@ def _compare(rig: Rig, watched: Sequence[Watched], findings: Findings) -> bool:
             "that its footage is its own, and that furniture which hides its view is under "
             "`occluders`"
         )
+    for name, share in zip(names, agreement.disagreement, strict=True):
+        if TUNING.max_disagreement / 2 < share <= TUNING.max_disagreement:
+            findings.notes.append(
+                f"{name} misses {share:.0%} of what the others agree on. If furniture hides its "
+                "view, list that under `occluders`"
+            )
     if hopeless:
         findings.problems.append(
             f"only {agreement.explained:.0%} of the silhouettes fit one shape in the volume. Check "

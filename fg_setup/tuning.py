@@ -97,6 +97,8 @@ class SetupTuning(NamedTuple):
     """With many tangents, a wrong estimate fits up to this many more than by chance."""
     chance_fitting: float = 0.26
     """That chance, at most. Right estimates fit 0.4 to 0.95 of theirs."""
+    sure_support: float = 1.4
+    """A link that fits this many times the tangents of a wrong one is taken at once."""
 
     # Bundle adjustment
     max_tangents: int = 8000
@@ -281,7 +283,7 @@ class SetupTuning(NamedTuple):
     cell_share: float = 0.38
     """A cell with this much foreground may hold a voxel's centre."""
     max_disagreement: float = 0.4
-    """A camera is named above this, or above half of it if it has twice the next one's."""
+    """A camera is an outlier above this. A table that hides the legs gives about half of it."""
     min_explained: float = 0.5
     """Sound rigs explain over two thirds of their silhouettes, shadows and screens included."""
     chance_share: float = 0.05

@@ -179,12 +179,14 @@ def _pinhole(
     flags = rational * cv2.CALIB_RATIONAL_MODEL | bool(start) * cv2.CALIB_USE_INTRINSIC_GUESS
     first: Any = (start.K.copy(), start.D.copy()) if start else (None, None)
     points, pixels = zip(*views, strict=True)
-    _, K, D, turns, shifts = cv2.calibrateCamera(points, pixels, size, *first, flags=flags)
+    _, K, D, turns, shifts = cv2.calibrateCamera(
+        points, pixels, size, first[0], first[1], flags=flags
+    )
     return K, D.ravel()[: 8 if rational else 5], turns, shifts
 
 
 def _fisheye(
-    views: Sequence[BoardView], size: tuple[int, int], _: LensModel, start: Intrinsics | None
+    views: Sequence[BoardView], size: tuple[int, int], model: LensModel, start: Intrinsics | None
 ) -> tuple[Array, Array, Any, Any]:
     # OpenCV 5 moved these flags out of `fisheye`, and changed their values.
     names: Any = cv2.fisheye if hasattr(cv2.fisheye, "CALIB_FIX_SKEW") else cv2

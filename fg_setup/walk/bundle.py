@@ -49,11 +49,11 @@ class Bundle:
         """(N,) which tangents a camera has a part in."""
         return np.any(self.tangents.cameras == camera, axis=1)
 
-    def holds(self, camera: int) -> bool:
-        """Whether more of a camera's tangents fit than a wrong estimate could fit by chance."""
+    def support(self, camera: int) -> float:
+        """A camera's fitting tangents, over the most that a wrong estimate would fit by chance."""
         fitting = self.fitting[self.seen_by(camera)]
         by_chance = TUNING.overfit_tangents + TUNING.chance_fitting * len(fitting)
-        return bool(fitting.sum() >= max(TUNING.min_tangents, by_chance))
+        return float(fitting.sum() / max(TUNING.min_tangents, by_chance))
 
 
 def adjust(

@@ -27,26 +27,38 @@ def chain_views(
 
     Any two straight stretches of a walk fit each other, so a link counts only once the pair's
     tangents agree too: those follow every step. A joined pair knows the path better than either
-    camera did, so those left over get another round against it.
+    camera did, so those left over get another round against it. A link that barely holds is taken
+    only when no sure one is left.
     """
-    views, groups, tree = list(views), np.arange(len(views)), []
-    changed = set(range(len(views)))
-    while changed:
-        guesses = sorted(_guesses(views, groups, changed), key=lambda each: -each[0].support_m)
-        tries, improved = np.zeros(len(views), int), dict[int, FloorView]()
+    views, groups = list(views), np.arange(len(views))
+    tree: list[tuple[int, int, Estimate]] = []
+    weak: list[tuple[int, int, Bundle]] = []
+    improved = dict(enumerate(views))
+
+    def join(a: int, b: int, pair: Bundle) -> None:
+        tree.append((a, b, pair.estimate))
+        groups[groups == groups[b]] = groups[a]
+        improved.update({a: _triangulated(views[a], pair, 0), b: _triangulated(views[b], pair, 1)})
+
+    while improved:
+        views = [improved.get(camera, view) for camera, view in enumerate(views)]
+        guesses = sorted(_guesses(views, groups, set(improved)), key=lambda g: -g[0].support_m)
+        tries = np.zeros(len(views), int)
+        improved.clear()
         for link, a, b in guesses:
             if groups[a] == groups[b] or tries[[a, b]].max() >= TUNING.max_link_tries:
                 continue
             start = _pair(views[a], views[b], link)
-            pair = _confirmed([walkers[a], walkers[b]], start, height_m, unknown_lenses[[a, b]])
-            if pair is None:
-                # A camera that fits nobody must not use up the tries of those that have joined.
-                tries[min((a, b), key=lambda camera: np.sum(groups == groups[camera]))] += 1
+            pair = _adjusted([walkers[a], walkers[b]], start, height_m, unknown_lenses[[a, b]])
+            if pair.support(0) >= TUNING.sure_support:
+                join(a, b, pair)
                 continue
-            tree.append((a, b, pair.estimate))
-            groups[groups == groups[b]] = groups[a]
-            improved |= {a: _triangulated(views[a], pair, 0), b: _triangulated(views[b], pair, 1)}
-        views, changed = [improved.get(i, view) for i, view in enumerate(views)], set(improved)
+            weak += [(a, b, pair)] * (pair.support(0) >= 1)
+            # A camera that fits nobody must not use up the tries of those that have joined.
+            tries[min((a, b), key=lambda camera: np.sum(groups == groups[camera]))] += 1
+        weak = [(a, b, pair) for a, b, pair in weak if groups[a] != groups[b]]
+        if weak and not improved:
+            join(*max(weak, key=lambda each: each[2].support(0)))
     main = groups == np.bincount(groups).argmax()
     if not main.all():
         joined, apart = (", ".join(np.array(names)[side]) for side in (main, ~main))
@@ -80,10 +92,10 @@ def _pair(a: FloorView, b: FloorView, link: Link) -> Estimate:
     )
 
 
-def _confirmed(
+def _adjusted(
     walkers: Sequence[Walker], start: Estimate, height_m: float, unknown_lenses: Array
-) -> Bundle | None:
-    """The adjusted pair, if its tangents fit.
+) -> Bundle:
+    """The bundle adjustment of two cameras.
 
     Two views hardly fix their lenses. If those run away, the pair is tried with them held.
     """
@@ -91,7 +103,7 @@ def _confirmed(
     pair = adjust(walkers, start, height_m, unknown_lenses, widths)
     if np.abs(np.log(pair.estimate.focal_px / start.focal_px)).max() > np.log(TUNING.max_zoom):
         pair = adjust(walkers, start, height_m, np.zeros(2, bool), widths)
-    return pair if pair.holds(0) else None
+    return pair
 
 
 def _triangulated(view: FloorView, pair: Bundle, camera: int) -> FloorView:

@@ -128,7 +128,7 @@ def _check_length(views: Sequence[FloorView]) -> None:
 def _level_frame(
     names: Sequence[str], walkers: Sequence[Walker], bundle: Bundle, height_m: float
 ) -> Similarity:
-    if wrong := [name for camera, name in enumerate(names) if not bundle.holds(camera)]:
+    if wrong := [name for camera, name in enumerate(names) if bundle.support(camera) < 1]:
         raise InputError(
             f"no pose of {', '.join(wrong)} fits the walk. Check the intrinsics and `fps`, that "
             "no camera moved, and that you were alone, in clothes unlike the walls and the floor"
