@@ -97,6 +97,8 @@ class SetupTuning(NamedTuple):
     """With many tangents, a wrong estimate fits up to this many more than by chance."""
     chance_fitting: float = 0.26
     """That chance, at most. Right estimates fit 0.4 to 0.95 of theirs."""
+    min_support: float = 1.2
+    """Times the tangents of a wrong estimate. A camera with fewer may be far off, unnoticed."""
     sure_support: float = 1.4
     """A link that fits this many times the tangents of a wrong one is taken at once."""
 

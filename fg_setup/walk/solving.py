@@ -128,7 +128,9 @@ def _check_length(views: Sequence[FloorView]) -> None:
 def _level_frame(
     names: Sequence[str], walkers: Sequence[Walker], bundle: Bundle, height_m: float
 ) -> Similarity:
-    if wrong := [name for camera, name in enumerate(names) if bundle.support(camera) < 1]:
+    if wrong := [
+        name for camera, name in enumerate(names) if bundle.support(camera) < TUNING.min_support
+    ]:
         raise InputError(
             f"no pose of {', '.join(wrong)} fits the walk. Check the intrinsics and `fps`, that "
             "no camera moved, and that you were alone, in clothes unlike the walls and the floor"
