@@ -58,7 +58,11 @@ def place_furniture(scenario: Scenario) -> dict[str, tuple[Box, ...]]:
     """
     width, depth, _ = scenario.room_m
     table = np.multiply((width, depth), (0.36, 0.38) + 0.04 * _jitter(scenario, "table", 0, 2))
-    spots = {"table": table, "bed": (width - 0.55, 0.4 * depth), "chair": (0.45, 0.78 * depth)}
+    spots = {
+        "table": (float(table[0]), float(table[1])),
+        "bed": (width - 0.55, 0.4 * depth),
+        "chair": (0.45, 0.78 * depth),
+    }
     used = {action.on for action in scenario.actions} | ({"table"} if scenario.table else set())
     return {
         name: tuple(

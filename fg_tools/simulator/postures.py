@@ -140,5 +140,7 @@ def _key_poses(
     if action.does == "sit":
         return [Joints(turn=turn), seated]
     along = turn + _QUARTER * random.choice([-1, 1])
-    flat = Joints(-_QUARTER, *[_QUARTER] * 4, 0, along, place.middle_m, place.top_m)
+    flat = Joints(
+        -_QUARTER, _QUARTER, _QUARTER, _QUARTER, _QUARTER, 0, along, place.middle_m, place.top_m
+    )
     return [Joints(turn=turn), seated, flat._replace(lean=-0.3, left_arm=0.6, right_arm=0.6), flat]

@@ -104,7 +104,7 @@ def associate(
         if matches[row] != NONE:
             holders[matches[row]] = row
     for group, detection in enumerate(detections):
-        holder, count = np.int64(holders[group]), 0
+        holder, count = int(holders[group]), 0
         for slot in range(counts[group]):
             row, found = rows[group, slot], masses[group, slot]
             track, own = tracks[row], 0.0

@@ -45,7 +45,8 @@ def _sample(
     for blob in range(len(boxes)):
         starts[blob] = length
         length += boxes[blob, 2] // step + 4
-    samples, places = np.empty(len(runs), SAMPLE), np.empty(len(runs), np.int32)
+    samples: Array = np.empty(len(runs), SAMPLE)
+    places = np.empty(len(runs), np.int32)
     columns = np.empty((3, len(runs)), np.float32)
     for run, sample in enumerate(samples):
         row, first, count = runs[run]

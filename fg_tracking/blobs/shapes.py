@@ -74,7 +74,8 @@ def _fit_ellipse(shape: Any, xx: float, xy: float, yy: float) -> None:
 @kernel
 def describe(samples: Array, groups: Array, count: int) -> Array:
     """The SHAPE of each of `count` groups. Group −1 is left out; an empty group has no mass."""
-    shapes, weights = np.zeros(count, SHAPE), np.zeros(count)
+    shapes: Array = np.zeros(count, SHAPE)
+    weights = np.zeros(count)
     # Sums of x, y, xx, xy and yy; of the colours; and of their products.
     places, colours, products = np.zeros((count, 5)), np.zeros((count, 3)), np.zeros((count, 3, 3))
     for index, sample in enumerate(samples):

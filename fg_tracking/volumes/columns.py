@@ -43,18 +43,23 @@ def _pool(
             for k in range(6):
                 boxes[count, k], sums[count, k] = indices[voxel, k % 3], 0
             count += 1
-        n = np.uint32(column_at[place] - 1)
+        row = np.uint32(column_at[place] - 1)
         for axis, at in enumerate((x, y, z)):
-            boxes[n, axis], boxes[n, 3 + axis] = (
-                min(boxes[n, axis], at),
-                max(boxes[n, 3 + axis], at),
+            boxes[row, axis], boxes[row, 3 + axis] = (
+                min(boxes[row, axis], at),
+                max(boxes[row, 3 + axis], at),
             )
-        sums[n, 0], sums[n, 1], sums[n, 2] = sums[n, 0] + 1, sums[n, 1] + x, sums[n, 2] + y
+        sums[row, 0], sums[row, 1], sums[row, 2] = (
+            sums[row, 0] + 1,
+            sums[row, 1] + x,
+            sums[row, 2] + y,
+        )
         if voxel < len(colours):
             for channel in range(3):
-                sums[n, 3 + channel] += colours[voxel, channel]
+                sums[row, 3 + channel] += colours[voxel, channel]
 
-    columns, size = np.empty(count, COLUMN), bounds.voxel_m
+    columns: Array = np.empty(count, COLUMN)
+    size = bounds.voxel_m
     masses, bottoms, tops = (
         np.empty(count, np.float32),
         np.empty(count, np.float32),

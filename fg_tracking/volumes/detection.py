@@ -44,7 +44,8 @@ def segment(volume: Volume, tracks: Array, bounds: Bounds) -> Foreground:
 def describe(foreground: Foreground, bounds: Bounds) -> Array:
     """The DETECTION of each group."""
     columns, groups, count, bodies, headed, coloured = foreground
-    detections, weights, colours = np.zeros(count, DETECTION), np.zeros(count), np.zeros((count, 3))
+    detections: Array = np.zeros(count, DETECTION)
+    weights, colours = np.zeros(count), np.zeros((count, 3))
     for n, column in enumerate(columns):
         group = groups[n]
         detection, first = detections[group], detections[group].volume_m3 == 0

@@ -32,7 +32,7 @@ class FloorLattice:
 def _waist_boxes(viewpoints: Array, points: Array, floor: float) -> Array:
     """(points, V, 4) left, right, bottom and top of a child's torso, which an adult fills too."""
     boxes = np.empty((len(points), len(viewpoints), 4), np.int16)
-    outlines = np.empty(len(viewpoints), OUTLINE)
+    outlines: Array = np.empty(len(viewpoints), OUTLINE)
     for n in range(len(points)):
         outline_body(viewpoints, points[n, 0], points[n, 1], floor, TUNING.child_m, outlines)
         for view, outline in enumerate(outlines):

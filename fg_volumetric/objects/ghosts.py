@@ -28,7 +28,8 @@ class GhostFilter:
 
     def __init__(self, grid: Grid) -> None:
         self._grid = grid
-        self._corner = (*map(float, grid.origin), float(grid.voxel_size))
+        x, y, z = map(float, grid.origin)
+        self._corner = (x, y, z, float(grid.voxel_size))
         self._end = grid.end.astype(float)
         self._shift = max(0, round(math.log2(TUNING.column_m / grid.voxel_size)))
         self._last_real_at = np.full(grid.shape[:2], -1, np.int64)

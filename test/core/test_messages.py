@@ -11,6 +11,7 @@ from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from fg_core import messages
 from fg_core.blobs import Blobs
+from fg_core.bodies import STANDING_BODY
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.grid import Grid
@@ -172,6 +173,17 @@ def test_an_unresolved_voxel_is_unknown_in_both_volume_messages(library):
     np.testing.assert_equal(asdict(full), asdict(sent))
     plain = messages.VolumeReader(GRID)(library.trip(write(library.header, sent)))
     assert np.argwhere(~plain.known).tolist() == [[5, 4, 3]]
+
+
+def test_bodies_reach_the_tracker_exactly_and_impossible_ones_are_refused(library):
+    bodies = np.random.default_rng(0).random(2 * 28, np.float32).view(STANDING_BODY)
+    write, read = messages.VolumeWriter(library.make), messages.VolumeReader(GRID)
+    sent = replace(one_voxel(), bodies=bodies)
+    assert read(library.trip(write.full(library.header, sent))).bodies.tobytes() == bodies.tobytes()
+    for stature_m in (-1, np.nan):
+        bodies["stature_m"][1] = stature_m
+        with pytest.raises(InputError, match="bodies"):
+            read(write.full(library.header, sent))
 
 
 @pytest.mark.parametrize(

@@ -148,7 +148,7 @@ def test_a_lost_track_coasts_with_growing_doubt_then_ends_then_gets_its_id_back(
 
 
 @pytest.mark.parametrize(("x", "id"), [(4.8, 1), (5.8, 2)])
-def test_a_far_newcomer_is_the_lost_one_unless_it_came_in_from_a_side(x, id):
+def test_a_far_new_track_is_the_lost_one_unless_it_came_in_from_a_side(x, id):
     frames = follow(lambda t: [Body(1)] if t < 2 else [Body(x)] if t > 2.5 else [], times(5))
     assert [track.id for track in frames[-1]] == [id]
 
