@@ -123,7 +123,7 @@ def crowd(count: int, frames: int, flat: bool) -> list[Any]:
             image = np.zeros((115 * rows + 1, 768, 3), np.uint8)
             for x, y in (places * (65, 115) + (30 + frame, 60)).tolist():
                 cv2.ellipse(image, (x, y), (14, 40), 0, 0, 360, (90, x % 256, y % 256), -1)
-            inputs.append(find_blobs(image[..., 0], image, frame / 25))
+            inputs.append(find_blobs((image[..., 0] > 0) * np.uint8(255), image, frame / 25))
         return inputs
     grid = Grid((0, 0, 0), (400, 40 * rows, 60), 0.05)
     known, box = np.ones(grid.shape, bool), np.argwhere(np.ones((10, 10, 35)))

@@ -113,7 +113,8 @@ def undo_swaps(tracks: Array, dt: float) -> None:
         best, most = NONE, TUNING.swap_cost
         for column, other in enumerate(tracks):
             reported = other.identity.id > 0 and not other.dormant
-            if column != row and reported and other.alone_s < TUNING.met_s:
+            near = distance(one.position, other.position) < TUNING.parted_m
+            if column != row and reported and near and other.alone_s < TUNING.met_s:
                 gain = _swap_gain(one, other)
                 if gain > most:
                     best, most = column, gain

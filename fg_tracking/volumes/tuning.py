@@ -121,7 +121,9 @@ class VolumeTrackerTuning(NamedTuple):
     met_m: float = 1.2
     """Tracks this near each other can be confused..."""
     met_s: float = 4.0
-    """...and are checked for this long afterwards."""
+    """...and are checked for this long afterwards..."""
+    parted_m: float = 5.0
+    """...against the tracks within this."""
     swap_cost: float = 6.0
     """The colour evidence that it takes to exchange two identities."""
     return_reach: float = 0.3
