@@ -69,7 +69,7 @@ def blobs_of(figures, time_s, pillar=None, blind=False):
         cv2.ellipse(image, (round(x), round(y)), (15, 40), 0, 0, 360, colour, -1)
     if pillar:
         image[:, pillar[0] : pillar[1]] = 0
-    return find_blobs(image[..., 0], image, time_s, blind=blind)
+    return find_blobs((image[..., 0] > 0) * np.uint8(255), image, time_s, blind=blind)
 
 
 def times(duration_s, fps=10):
