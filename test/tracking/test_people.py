@@ -28,7 +28,7 @@ def track_at(tracks, position):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("fps", "duration_s"), [(1.5, 30), (3, 20), (25, 5)])
+@pytest.mark.parametrize(("fps", "duration_s"), [(1.5, 30), (3, 20), (25, 10)])
 def test_a_crowd_seen_from_head_height_keeps_its_identities_at_any_rate(fps, duration_s):
     layout = {"room_m": (7, 7, 3), "camera_height_m": 1.9, "colour_cast": 0.15}
     room, scorer = Room.calm(people=7, fps=fps, duration_s=duration_s, **layout, **SMALL), Scorer()
