@@ -88,9 +88,7 @@ class FeedbackGenerator:
         _extend_proof(patches, self._floor, self._time_s, self._proven_until_s, levels)
         # On the floor, a patch beside shape may be part of someone who lies there. Remembered, it
         # would take more of them out of the next hull.
-        certain = cv2.subtract(
-            patches, cv2.min(self._floor, cv2.compare(levels, LEARN, cv2.CMP_NE))
-        )
+        certain = cv2.subtract(patches, self._floor * (levels != LEARN))
         _remember_patches(mean, certain, elapsed_s, self._patch_s, self.patches)
         return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
 
