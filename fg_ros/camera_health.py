@@ -80,11 +80,11 @@ class CameraHealth:
             "without_feedback": self.alone,
             "condition": condition,
         }
-        verdict = self._verdict(self._busy_s / elapsed_s, condition)
+        diagnosis = self._diagnosis(self._busy_s / elapsed_s, condition)
         self._frames_before, self._lost_before, self._busy_s = self._frames, lost, 0.0
-        return Status(self._name, *verdict, values)
+        return Status(self._name, *diagnosis, values)
 
-    def _verdict(self, load: float, condition: Condition) -> tuple[bytes, str, str]:
+    def _diagnosis(self, load: float, condition: Condition) -> tuple[bytes, str, str]:
         images, now_s = self._images, time.monotonic()
         remedy = f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
         if now_s - self._broken_s < _REMEMBER_S:

@@ -39,7 +39,7 @@ class Occlusion:
     silhouettes: Sequence[Silhouette]
     """Without them."""
     poses: Sequence[RobotPose] = ()
-    """The robots, each with the cameras' verdict in its status."""
+    """The robots, each with what the cameras show of it in its status."""
     accepted: Sequence[Array] = ()
     """(N, 3) voxel indices for each accepted thing."""
     cells: Mapping[int, OccludedCells] = field(default_factory=dict)

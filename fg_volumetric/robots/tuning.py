@@ -16,10 +16,10 @@ class OcclusionTuning(NamedTuple):
     """With this share of its tested points seen to be empty, a robot is not where its state says.
     It is back in place below half of that."""
     check_interval_s: float = 0.15
-    """The cameras are asked this often, which is enough for two answers to each verdict."""
+    """The cameras are asked this often, which is enough for two answers to each change of status."""
     misplaced_after_s: float = 0.29
     in_place_after_s: float = 0.5
-    """A verdict must hold for this long. Trust returns more slowly than it goes."""
+    """A new status must hold for this long. Trust returns more slowly than it goes."""
     parked_share: float = 0.85
     """A robot that shows as background at this share of its points, when a camera starts, is part
     of that camera's background."""

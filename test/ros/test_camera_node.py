@@ -124,7 +124,7 @@ def fusion(driver):
     driver.learn_empty_wall()
 
 
-def verdict(learn, protect):
+def feedback_image(learn, protect):
     feedback = np.full((192, 256), 128, np.uint8)
     feedback[learn], feedback[protect] = LEARN, PROTECT
     return feedback
@@ -138,7 +138,7 @@ def test_with_no_fusion_the_camera_goes_on_alone(driver):
 
 def test_feedback_changes_what_the_camera_learns(driver, fusion):
     for _ in range(75):
-        found = driver.show(scene(LEFT, RIGHT), verdict(learn=LEFT, protect=RIGHT))
+        found = driver.show(scene(LEFT, RIGHT), feedback_image(learn=LEFT, protect=RIGHT))
     assert found(LEFT) < 0.1
     assert found(RIGHT) > 0.9
 
@@ -177,7 +177,7 @@ def test_a_parameter_set_while_running_reaches_the_stage(driver):
 def test_a_frozen_model_learns_nothing(driver, fusion):
     assert driver.call("freeze_model", "std_srvs/srv/SetBool", data=True).success
     for _ in range(75):
-        found = driver.show(scene(LEFT), verdict(learn=LEFT, protect=RIGHT))
+        found = driver.show(scene(LEFT), feedback_image(learn=LEFT, protect=RIGHT))
     assert found(LEFT) > 0.9
     assert driver.call("freeze_model", "std_srvs/srv/SetBool", data=False).success
 

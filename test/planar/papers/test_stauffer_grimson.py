@@ -41,15 +41,15 @@ def test_classification_and_update_follow_the_equations(channels, mode_rate):
         background_share=0.73,
     )
     model.train(restless(shape, 10))
-    verdicts = set()
+    decisions = set()
     for image in restless(shape, 4, seed=1):
         expected = {at: pixel_modes(model, *at) for at in np.ndindex(shape[:2])}
         classification = model.classify(image)
         model.learn(classification, None, STEP_S)
         for at, modes in expected.items():
             foreground = reference(image[at].astype(float), *modes, mode_rate == "likelihood")
-            verdicts.add(foreground)
+            decisions.add(foreground)
             assert classification.probability[at] == 255 * foreground
             for found, wanted in zip(pixel_modes(model, *at), modes, strict=True):
                 np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-5)
-    assert verdicts == {False, True}
+    assert decisions == {False, True}
