@@ -100,7 +100,10 @@ class CameraServices:
                 raise InputError("it has no image of this moment")
             # Such a view would replace a sound model, here and on the disk.
             evidence = self._node.evidence
-            if evidence and evidence.abstains and evidence.condition in ("dark", "flat", "frozen"):
+            if evidence and (
+                evidence.condition == "frozen"
+                or (evidence.abstains and evidence.condition in ("dark", "flat"))
+            ):
                 raise InputError(f"its view is {evidence.condition}")
             stage.vouch()
         self._saved, self._save_due_s = False, 0.0

@@ -347,7 +347,9 @@ def test_parameters_choose_the_method(driver):
 
 
 def test_a_misspelt_parameter_is_refused_in_one_line(driver):
-    command = one_node(driver.rig_path, "camera_cam", ros=["-p", "camera.methd:=median"])
+    # The driver's node still runs, so this one needs a namespace of its own.
+    misspelt = ["-p", "camera.methd:=median", "-r", "__ns:=/elsewhere"]
+    command = one_node(driver.rig_path, "camera_cam", ros=misspelt)
     ended = subprocess.run(command, capture_output=True, text=True, timeout=600)
     _, line = ended.stderr.splitlines()
     assert ended.returncode == 1
