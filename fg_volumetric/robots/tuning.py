@@ -16,7 +16,7 @@ class OcclusionTuning(NamedTuple):
     """With this share of its tested points seen to be empty, a robot is not where its state says.
     It is back in place below half of that."""
     check_interval_s: float = 0.15
-    """The cameras are asked this often, which is enough for two answers to each change of status."""
+    """The cameras are asked this often, which gives two answers to each change of status."""
     misplaced_after_s: float = 0.29
     in_place_after_s: float = 0.5
     """A new status must hold for this long. Trust returns more slowly than it goes."""
