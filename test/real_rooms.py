@@ -9,6 +9,8 @@ import numpy as np
 
 from fg_core.evidence import Evidence
 from fg_core.rig import load_rig
+from fg_core.settings import Settings
+from fg_core.validation import validate
 from fg_tools.scoring.track_files import read_tracks
 from fg_tools.simulator.sweep import score_case
 from fg_tools.sources import read_frames, read_image
@@ -19,12 +21,16 @@ TERRACE_FIRST_FRAME = 150
 """From here on there are five people or more."""
 
 
-def score_real(data, name, case):
+def score_real(data, name, case, overrides=None):
     """Run a case on the first `case.cameras` cameras of `chair` or `terrace`."""
     rig, backgrounds, frames, least_points = (_chair if name == "chair" else _terrace)(data)
     count = case.cameras
     chosen = ((images[:count], time_s, points) for images, time_s, points in frames)
     rig = replace(rig, cameras=tuple(replace(c, background=None) for c in rig.cameras[:count]))
+    if overrides:
+        settings = validate(Settings, {}, overrides)
+        cameras = tuple(replace(camera, settings=settings.camera) for camera in rig.cameras)
+        rig = replace(rig, cameras=cameras, settings=settings)
     return score_case(case, rig, backgrounds[:count], chosen, least_points)
 
 

@@ -96,15 +96,17 @@ def score_case(
 
 def score_simulated(case: Case, **options: Any) -> ZoneScore:
     """Run a case in a simulated room. `options` are the room's, besides the seed and cameras."""
-    room = _ExhibitRoom(case, **options)
-    rig, scenario = room.rig(), room.scenario
-    backgrounds = [list(room.backgrounds(camera)) for camera in range(case.cameras)]
-    # Half of the smallest object, as when it lies across the line between two zones.
-    least = (rig.settings.fusion.smallest_object_m / rig.grid.voxel_size) ** 3 / 2
-    return score_case(case, rig, backgrounds, room.truths(), round(least), scenario.noise)
+    room = ExhibitRoom(case, **options)
+    rig = room.rig()
+    return score_case(case, rig, *room.footage(), smallest_points(rig), room.scenario.noise)
 
 
-class _ExhibitRoom(Room):
+def smallest_points(rig: Rig) -> int:
+    """The voxels in half of the smallest object, as when it lies across the edge of a zone."""
+    return round((rig.settings.fusion.smallest_object_m / rig.grid.voxel_size) ** 3 / 2)
+
+
+class ExhibitRoom(Room):
     """A room with a case's still object in it."""
 
     def __init__(self, case: Case, **options: Any) -> None:
@@ -118,8 +120,11 @@ class _ExhibitRoom(Room):
             self._head_start = round(_SLEEPER_HEAD_START_S * self.scenario.fps)
         self._spot = np.random.default_rng(case.seed).uniform(0.2, 0.8, 3)
 
-    def truths(self) -> Iterator[tuple[list[Image], float, Array]]:
-        """Each frame's images, time, and the centres of its true voxels."""
+    def footage(self) -> tuple[list[list[Image]], Iterator[tuple[list[Image], float, Array]]]:
+        """The `backgrounds` and `frames` for `score_case`."""
+        return [list(self.backgrounds(c)) for c in range(len(self.cameras))], self._frames()
+
+    def _frames(self) -> Iterator[tuple[list[Image], float, Array]]:
         for index in range(len(self)):
             frame = self.frame(index + self._head_start)
             yield frame.images, index / self.scenario.fps, self.grid.centres(frame.voxels)

@@ -29,9 +29,9 @@ def is_free(volume, position):
     return bool(volume.known[x, y, (grid.axis(2) > 0.6) & (grid.axis(2) < 1.5)].all())
 
 
-def score_terrace(folder, without=None, every=1):
+def score_terrace(folder, without=None, every=1, overrides=None):
     """With the camera of index `without` dead, on one frame in `every`."""
-    pipeline = Pipeline.from_file(folder / "rig.yaml")
+    pipeline = Pipeline.from_file(folder / "rig.yaml", overrides)
     positions, identities = (
         read_tracks(folder / name).frames for name in ("positions.csv", "identities.csv")
     )

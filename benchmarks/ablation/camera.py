@@ -1,0 +1,5 @@
+"""The rules of one stage."""
+
+from benchmarks.ablation.rule import Rule
+
+RULES: list[Rule] = []
