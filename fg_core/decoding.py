@@ -1,22 +1,23 @@
 """Image and CompressedImage messages as 8-bit BGR or grey arrays, with no ROS installed."""
 
 import re
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
+from fg_core.encoded import EncodedImage, InputImage, YuvImage, decoded
 from fg_core.errors import InputError
-from fg_core.image_headers import JPEG_START, declared_size
-
-Size = tuple[int, int]
-"""Width and height."""
+from fg_core.image_headers import declared_size, jpeg_shape
 
 MAX_PIXELS = 64_000_000
 """Twice an 8K frame. A few kilobytes of PNG can declare an image that fills the memory."""
 # Despite their names, these flags only set the scale when they are combined with ANYCOLOR.
 _REDUCTIONS = {
+    1: 0,
     8: cv2.IMREAD_REDUCED_GRAYSCALE_8,
     4: cv2.IMREAD_REDUCED_GRAYSCALE_4,
     2: cv2.IMREAD_REDUCED_GRAYSCALE_2,
@@ -60,15 +61,18 @@ class ImageDecoder:
     def __init__(self) -> None:
         self._bits = 8
 
-    def decode(self, message: Any, min_size: Size | None = None) -> Image:
+    def decode(self, message: Any) -> Image:
         """An Image or CompressedImage as a C-ordered (H, W, 3) BGR or (H, W) grey array.
 
         The array may share the message's memory. A broken frame raises `InputError`.
-        With `min_size`, a JPEG is decoded at 1/2, 1/4 or 1/8 of its size if that is large enough.
         """
+        return decoded(self.read(message))
+
+    def read(self, message: Any) -> InputImage:
+        """`decode`, but JPEG and YUV stay encoded, for a reader that needs fewer pixels."""
         data = np.frombuffer(message.data, np.uint8)
         if hasattr(message, "format"):
-            return self._decompress(data, message.format.lower(), min_size)
+            return self._decompress(data, message.format.lower())
         encoding = message.encoding.lower()
         if encoding not in ENCODINGS:
             raise InputError(
@@ -88,6 +92,8 @@ class ImageDecoder:
         if size == 2:
             pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype("=u2", copy=False)
         pixels = pixels.reshape((rows, width, channels) if channels > 1 else (rows, width))
+        if channels == 2 or encoding in _HALF_CHROMA:
+            return _yuv_image(pixels, height, conversion)
         return _converted(self.to_8_bits(pixels), conversion)
 
     def decode_file(self, data: Array, flags: int = cv2.IMREAD_ANYCOLOR) -> Image:
@@ -115,32 +121,57 @@ class ImageDecoder:
             self._bits = max(self._bits, used + used % 2)
         return (pixels >> (self._bits - 8)).astype(np.uint8)
 
-    def _decompress(self, data: Array, description: str, min_size: Size | None) -> Image:
+    def _decompress(self, data: Array, description: str) -> InputImage:
         # As in "rgb8; jpeg compressed bgr8": the original, the codec, and the encoding that the
         # codec was given. With no word for that, it was given the original as if it were BGR.
         original, _, payload = description.rpartition(";")
         if re.search("depth|h26[45]|hevc", payload):
             raise InputError(f"the format {description!r} is not supported: publish JPEG or PNG")
-        if (size := declared_size(data)) is None:
+        if declared_size(data) is None:
             raise InputError("the image is damaged, or is no JPEG, PNG or TIFF")
         _, compressed, stated = payload.partition("compressed")
         layout = (stated.strip() or original.strip()).rstrip("168") if compressed else ""
         mosaic = _BAYER.get(layout or original.strip().rstrip("168"))
-        flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION
-        if min_size and mosaic is None and data[:2].tobytes() == JPEG_START:
-            flags |= _reduction(size, min_size)
-        pixels = self.decode_file(data, flags)
-        if pixels.ndim == 2:
-            return _converted(pixels, mosaic)
-        return _converted(pixels, cv2.COLOR_RGB2BGR if layout in ("rgb", "rgba") else None)
+
+        def decode_at(factor: int) -> Image:
+            flags = cv2.IMREAD_ANYCOLOR | cv2.IMREAD_IGNORE_ORIENTATION | _REDUCTIONS[factor]
+            pixels = self.decode_file(data, flags)
+            if pixels.ndim == 2:
+                return _converted(pixels, mosaic)
+            return _converted(pixels, cv2.COLOR_RGB2BGR if layout in ("rgb", "rgba") else None)
+
+        shape = jpeg_shape(data)
+        if shape and mosaic is None and 0 < shape[0] * shape[1] <= MAX_PIXELS:
+            return _JpegImage(shape, decode_at)
+        return decode_at(1)
 
 
-def _reduction(size: Size, min_size: Size) -> int:
-    """The `cv2.imread` flag of the strongest reduction that divides both sides evenly, or 0."""
-    for factor, flag in _REDUCTIONS.items():
-        if all(n % factor == 0 and n // factor >= m for n, m in zip(size, min_size, strict=True)):
-            return flag
-    return 0
+class _JpegImage(EncodedImage):
+    def __init__(self, shape: tuple[int, int, int], decode_at: Callable[[int], Image]) -> None:
+        super().__init__(*shape[:2], 1 if shape[2] == 1 else 3)
+        self._decode_at = decode_at
+
+    def _decode(self, factor: int) -> Image:
+        return self._decode_at(factor)
+
+
+def _yuv_image(pixels: Image, height: int, conversion: Any) -> InputImage:
+    """From (H, W, 2) packed pairs of pixels, or from luma with rows of chroma pairs below it."""
+    width = pixels.shape[1]
+    if height % YuvImage.least_factor or width % YuvImage.least_factor:
+        return _converted(pixels, conversion)
+    if pixels.ndim == 3:
+        # Halving mixes the two lumas of neighbouring pairs, which the last halving averages anyway.
+        planes = [pixels.reshape(height, -1, 4)]
+    else:
+        planes = [pixels[:height], pixels[height:].reshape(height // 2, -1, 2)]
+    return YuvImage(height, width, planes, partial(_yuv_to_bgr, conversion))
+
+
+def _yuv_to_bgr(conversion: int, planes: Sequence[Image]) -> Image:
+    if len(planes) == 2:
+        return cv2.cvtColorTwoPlane(planes[0], planes[1], conversion)
+    return cv2.cvtColor(planes[0].reshape(len(planes[0]), -1, 2), conversion)
 
 
 def _converted(pixels: Image, conversion: int | None) -> Image:

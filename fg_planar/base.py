@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Image
+from fg_core.encoded import InputImage, decoded
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.jit import plain
@@ -77,9 +78,9 @@ class MaskStage(Stage):
     def vouch(self) -> None:
         """Do nothing: there is no background to vouch for."""
 
-    def classify(self, image: Image, time_s: float) -> PendingFrame:
+    def classify(self, image: InputImage, time_s: float) -> PendingFrame:
         """Wrap a mask as evidence."""
-        levels = _levels(image)
+        levels = _levels(decoded(image))
         self._is_0_255 = self._is_0_255 or bool(levels.max() > 127)
         mask = _binary(levels, self._is_0_255)
         size = scaled(mask, self.settings.scale)

@@ -4,12 +4,21 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Image
+from fg_core.encoded import EncodedImage, InputImage
 from fg_core.errors import InputError
 from fg_core.jit import kernel
 from fg_planar.model import Shape
 from fg_planar.tuning import TUNING
 
 MAX_PIXELS = 40_000_000
+
+
+def as_input(image: InputImage) -> InputImage:
+    """`as_frame` for a caller that reads the pixels only through `fit`."""
+    if not isinstance(image, EncodedImage):
+        return as_frame(image)
+    _check_size(image.shape)
+    return image
 
 
 def as_frame(image: Image) -> Image:
@@ -21,12 +30,16 @@ def as_frame(image: Image) -> Image:
     frame = image[..., None] if image.ndim == 2 else image
     if frame.ndim != 3 or frame.shape[2] not in (1, 3, 4) or not frame.size:
         raise InputError(f"the image has shape {image.shape}; expected (H, W) or (H, W, 3) BGR")
-    if frame.shape[0] * frame.shape[1] > MAX_PIXELS:
-        raise InputError(f"the image has shape {image.shape}; reduce it to {MAX_PIXELS:,} pixels")
+    _check_size(image.shape)
     return frame[..., :3]
 
 
-def scaled(frame: Image, scale: float, most_pixels: float = float("inf")) -> tuple[int, int]:
+def _check_size(shape: tuple[int, ...]) -> None:
+    if shape[0] * shape[1] > MAX_PIXELS:
+        raise InputError(f"the image has shape {shape}; reduce it to {MAX_PIXELS:,} pixels")
+
+
+def scaled(frame: InputImage, scale: float, most_pixels: float = float("inf")) -> tuple[int, int]:
     """Height and width at the processing scale. A scale of 0 halves down to `most_pixels`."""
     if not scale:
         scale = 1.0
@@ -35,8 +48,10 @@ def scaled(frame: Image, scale: float, most_pixels: float = float("inf")) -> tup
     return max(1, round(frame.shape[0] * scale)), max(1, round(frame.shape[1] * scale))
 
 
-def fit(frame: Image, shape: Shape) -> Image:
+def fit(frame: InputImage, shape: Shape) -> Image:
     """A new array of `shape`, so that the caller may reuse its buffer."""
+    if isinstance(frame, EncodedImage):
+        frame = as_frame(frame.at_least(*shape[:2]))
     if frame.shape == shape:
         return frame.copy()
     height, width, channels = shape

@@ -10,13 +10,14 @@ import numpy as np
 
 from fg_core.arrays import Image
 from fg_core.clock import FrameClock
+from fg_core.encoded import InputImage
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.settings import CameraSettings
 from fg_planar.base import Stage
 from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.frames import PendingFrame, Segmentation
-from fg_planar.images import as_frame, fit, look_up, same_aspect, scaled
+from fg_planar.images import as_frame, as_input, fit, look_up, same_aspect, scaled
 from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel, Classification, Shape
 from fg_planar.saved import load_model, save_model
@@ -25,6 +26,11 @@ from fg_planar.tuning import TUNING
 
 _log = logging.getLogger(__name__)
 _STARTING = Assessment(np.zeros((1, 1), np.uint8), "starting")
+
+
+def working_size(settings: CameraSettings, image: InputImage) -> tuple[int, int]:
+    """The height and width at which a stage processes this image."""
+    return scaled(image, settings.scale, model_class(settings).working_pixels)
 
 
 class CameraStage(Stage):
@@ -81,12 +87,12 @@ class CameraStage(Stage):
         """The background is known to show the empty room: trained, loaded or vouched for."""
         return self._next_is_empty or (self.model is not None and self.model.vouched)
 
-    def classify(self, image: Image, time_s: float) -> PendingFrame:
+    def classify(self, image: InputImage, time_s: float) -> PendingFrame:
         """Find the foreground in a BGR or grey image. Nothing is learned until `finish`."""
-        frame = as_frame(image)
-        size, shape = frame.shape[:2], self._shape_of(frame)
+        image = as_input(image)
+        size, shape = image.shape[:2], self._shape_of(image)
         monitor = self._monitor_for(shape)
-        frame = fit(frame, shape if monitor is None else monitor.model.shape)
+        frame = fit(image, shape if monitor is None else monitor.model.shape)
         monitor = monitor or self._start_up(frame, time_s)
         if monitor is None:
             nothing = np.zeros(frame.shape[:2], np.uint8)
@@ -162,9 +168,8 @@ class CameraStage(Stage):
         model.ignored = self._ignored_at(model.shape[:2])
         self._monitor, self._aside, self._next_is_empty = monitor, None, False
 
-    def _shape_of(self, frame: Image) -> Shape:
-        most_pixels = model_class(self.settings).working_pixels
-        return (*scaled(frame, self.settings.scale, most_pixels), frame.shape[2])
+    def _shape_of(self, frame: InputImage) -> Shape:
+        return (*working_size(self.settings, frame), frame.shape[2])
 
     def _new_model(self, shape: Shape) -> BackgroundModel:
         model = model_class(self.settings)(self.settings, shape)

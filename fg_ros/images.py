@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from fg_core.arrays import Image
 from fg_core.decoding import ImageDecoder
+from fg_core.encoded import InputImage
 from fg_core.messages import Message
 
 IMAGE = "sensor_msgs/msg/Image"
@@ -31,12 +31,12 @@ def bridge() -> Any:
 
 
 class ImageReader:
-    """One topic's Image or CompressedImage messages as BGR or grey arrays."""
+    """One topic's Image or CompressedImage messages as BGR or grey arrays, or still encoded."""
 
     def __init__(self) -> None:
         self._decoder, self._bridge = ImageDecoder(), bridge()
 
-    def __call__(self, message: Message) -> Image:
+    def __call__(self, message: Message) -> InputImage:
         """A broken frame raises `InputError`."""
         pixel_bytes = _BRIDGED.get(getattr(message, "encoding", ""))
         if (
@@ -47,4 +47,4 @@ class ImageReader:
         ):
             as_it_is = message.encoding in ("mono8", "bgr8")
             return self._bridge.imgmsg_to_cv2(message, "passthrough" if as_it_is else "bgr8")
-        return self._decoder.decode(message)
+        return self._decoder.read(message)

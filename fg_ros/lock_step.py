@@ -10,11 +10,12 @@ import rclpy
 from rclpy.signals import SignalHandlerOptions
 
 from fg_core import messages
+from fg_core.decoding import ImageDecoder
 from fg_core.errors import InputError
 from fg_core.messages import Message
 from fg_core.sync import SECOND
 from fg_ros.graph import Graph, Process
-from fg_ros.images import IMAGE, ImageReader
+from fg_ros.images import IMAGE
 from fg_ros.interfaces import OUTPUT_DEPTH, interface
 from fg_ros.node import new_executor
 from fg_ros.nodes.player import PlayerNode
@@ -67,7 +68,7 @@ class _Session:
         self._wait(self._is_connected, _START_S)
         settled_s = time.monotonic() + _SETTLE_S
         self._wait(lambda: time.monotonic() > settled_s, _ANSWER_S)
-        read_volume, read_image = messages.VolumeReader(), ImageReader()
+        read_volume, read_image = messages.VolumeReader(), ImageDecoder().decode
         start_ns = time.time_ns()
         for time_ns, frames in self._player.instants():
             time_s, self._stamp_ns, self._answers = time_ns / SECOND, start_ns + time_ns, {}

@@ -11,6 +11,7 @@ from collections.abc import Callable
 from typing import Generic, TypeVar
 
 from fg_core.arrays import Image
+from fg_core.encoded import InputImage
 from fg_planar import CameraStage, MaskStage, PendingFrame, Segmentation
 
 T = TypeVar("T")
@@ -27,7 +28,7 @@ class CameraLoop(Generic[T]):
         self._waiting: dict[int, tuple[PendingFrame, T]] = {}
         self._newest: tuple[int, PendingFrame] | None = None
 
-    def classify(self, image: Image, stamp_ns: int, time_s: float, context: T) -> PendingFrame:
+    def classify(self, image: InputImage, stamp_ns: int, time_s: float, context: T) -> PendingFrame:
         """Classify a frame, which then waits for `finish`."""
         frame = self.stage.classify(image, time_s)
         self._waiting.pop(stamp_ns, None)

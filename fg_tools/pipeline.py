@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from fg_core.arrays import Array, Image
+from fg_core.encoded import InputImage
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.footage import is_live
@@ -31,7 +32,7 @@ from fg_tools.threads import DEPTH
 from fg_tracking import RoomMonitor, SeparationMonitor, VolumeTracker
 from fg_volumetric import Fused, Fusion
 
-Images = Sequence[Image | None]
+Images = Sequence[InputImage | None]
 
 log = logging.getLogger(__name__)
 
@@ -277,6 +278,6 @@ def _from_images(images: Images, time_s: float) -> _InputSet:
 
 
 def _from_shots(shots: Shots) -> _InputSet:
-    images = [shot.image if shot else None for shot in shots.items]
+    images = [shot.frame if shot else None for shot in shots.items]
     stamps_ns = [shot.stamp_ns if shot else 0 for shot in shots.items]
     return _InputSet(shots.time_s, images, stamps_ns, shots.fresh)

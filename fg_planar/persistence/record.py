@@ -7,10 +7,11 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.clock import FrameClock
+from fg_core.encoded import EncodedImage, InputImage
 from fg_core.errors import InputError
 from fg_core.settings.persistence import PersistenceSettings
 from fg_planar.base import region_of_interest
-from fg_planar.images import as_frame, fit, same_aspect, scaled
+from fg_planar.images import as_input, fit, same_aspect, scaled
 from fg_planar.persistence import layers
 from fg_planar.persistence.lighting import Lighting
 from fg_planar.persistence.tuning import TUNING
@@ -53,15 +54,15 @@ class PersistenceRecord:
 
     def reset(self) -> None:
         """Forget everything: whatever the next frame shows is old background."""
-        self._image: Image | None = None
+        self._image: InputImage | None = None
         self._size: tuple[int, int] = (0, 0)
         self._time_s = self._watched_s = 0.0
         self._sampled_s = self._observed_s = -TUNING.period_s
         self._step_s = TUNING.period_s
 
-    def update(self, image: Image, time_s: float) -> None:
+    def update(self, image: InputImage, time_s: float) -> None:
         """Give it every frame. It takes in five a second, and the others cost nothing."""
-        frame = as_frame(image)
+        frame = as_input(image)
         step_s = self._clock.advance(time_s)
         if self._image is None or not same_aspect(frame.shape, self._size):
             self._start(frame, time_s)
@@ -82,27 +83,27 @@ class PersistenceRecord:
         )
         still, beneath = layers.still_layers(self._layers, self._counts, least)
         times = (self._time_s, self._watched_s, self._observed_s)
-        gain = self._lighting.gain
+        image, gain = fit(self._image, self._tree_shape), self._lighting.gain
         return Snapshot(
-            self.settings, *times, self._size, self._image, still, beneath, gain, self._counted
+            self.settings, *times, self._size, image, still, beneath, gain, self._counted
         )
 
-    def _start(self, frame: Image, time_s: float) -> None:
+    def _start(self, frame: InputImage, time_s: float) -> None:
         self.reset()
         size = scaled(frame, 0, TUNING.record_pixels)
         self._tree_shape = (*scaled(frame, 0, TUNING.tree_pixels), 3)
-        self._image = fit(frame, self._tree_shape)
+        self._image = self._kept(frame)
         self._layers = np.zeros((layers.DEPTH, *size), layers.LAYER)
         self._counts = np.zeros(size, np.int8)
         self._counted = fit(self._roi[..., None], (*size, 1))[..., 0] > 127
         self._lighting = Lighting(*size)
         self._time_s, self._size = time_s, frame.shape[:2]
 
-    def _sample(self, frame: Image) -> None:
+    def _sample(self, frame: InputImage) -> None:
         # One frame after an outage does not prove that anything stood still all that time.
         self._step_s = min(self._watched_s - self._sampled_s, 2 * self._step_s)
         self._sampled_s = self._watched_s
-        image = fit(frame, self._tree_shape)
+        image = self._kept(frame)
         small = fit(image, (*self._counts.shape, 3))
         pitch = max(1, min(self._counts.shape) // TUNING.lattice_points)
         lattice = (slice(pitch // 2, None, pitch),) * 2
@@ -114,6 +115,10 @@ class PersistenceRecord:
         times = (self._observed_s, self._watched_s, self._step_s)
         layers.observe(self._layers, self._counts, small, gains, times, self.settings.old_after_s)
         self._image, self._observed_s = image, self._watched_s
+
+    def _kept(self, frame: InputImage) -> InputImage:
+        """An array's owner may reuse it. An encoded image can wait for a snapshot to be decoded."""
+        return frame if isinstance(frame, EncodedImage) else fit(frame, self._tree_shape)
 
     def _is_blind(self, points: Image) -> bool:
         """Dark, covered or dazzled: the view is flat, and either nearly black or nearly white."""

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import fg_planar
 import fg_tracking
 from fg_core import messages
-from fg_core.arrays import Image
+from fg_core.encoded import InputImage, decoded
 from fg_core.errors import InputError
 from fg_core.evidence import Condition, Evidence
 from fg_core.messages import Message
@@ -29,12 +29,13 @@ from fg_ros.node import StageNode, WarmUps, every
 from fg_ros.parameters import Parameters
 from fg_ros.warm import warm
 from fg_tools.camera_loop import CameraLoop
+from fg_tools.cameras import prepared
 from fg_tools.sources import read_image
 
 
 class _Arrival(NamedTuple):
     header: Message
-    image: Image
+    image: InputImage
     at_s: float
 
 
@@ -114,7 +115,7 @@ class CameraNode(StageNode):
         try:
             if self._loop.classified(stamp_ns):
                 raise InputError("it has the stamp of the frame before")
-            arrival = _Arrival(header, self._read_image(message), arrived_s)
+            arrival = _Arrival(header, prepared(self._read_image(message), self.camera), arrived_s)
             with self.lock:
                 if self.header is None:
                     self._camera_services.before_first_frame(stamp_ns)
@@ -140,7 +141,7 @@ class CameraNode(StageNode):
             if packed := getattr(message, "feedback", None):
                 feedback = messages.unpack(packed, messages.MAX_PIXELS)
             else:
-                feedback = self._read_feedback(message)
+                feedback = decoded(self._read_feedback(message))
             with self.lock:
                 finished = self._loop.finish(stamp_ns, feedback)
         except InputError as error:

@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 
 from fg_core import messages
 from fg_core.decoding import ImageDecoder
+from fg_core.encoded import decoded
 from fg_core.errors import InputError
 from fg_core.rig import Rig, RigCamera, RigDraft
 from fg_core.sync import SECOND
 from fg_tools.bags.calibration import cameras_in_bag
 from fg_tools.bags.reader import Bag
+from fg_tools.cameras import prepared
 from fg_tools.sources.base import DEFAULT_FPS, Frame, Source
 from fg_tools.sources.footage import Shot
 from fg_tools.sources.tuning import TUNING
@@ -39,7 +41,7 @@ class CameraTopic:
         self.count = bag.counts[self.topic]
         timed = self.count > 1 and bag.duration_s > 0.001
         self.fps = (self.count - 1) / bag.duration_s if timed else DEFAULT_FPS
-        self._decoder = ImageDecoder()
+        self._camera, self._decoder = camera, ImageDecoder()
         self._number, self._warned = -1, False
         self._shot: Shot | None = None
         head = [
@@ -55,14 +57,16 @@ class CameraTopic:
         """A frame's time on the camera's own clock."""
         return messages.stamp_ns(message) if self._stamped else logged_ns
 
-    def decode(self, frame: LoggedFrame | None) -> Shot | None:
-        """None for no frame, and for a broken one."""
+    def decode(self, frame: LoggedFrame | None, full: bool = False) -> Shot | None:
+        """In `full`, or as far as the camera's stage needs. None for no frame or a broken one."""
         if frame is None:
             return None
         if frame.number != self._number:
             self._number, self._shot = frame.number, None
             try:
-                self._shot = Shot(frame.number, frame.stamp_ns, self._decoder.decode(frame.message))
+                image = self._decoder.read(frame.message)
+                image = decoded(image) if full else prepared(image, self._camera)
+                self._shot = Shot(frame.number, frame.stamp_ns, image)
             except InputError as error:
                 if not self._warned:
                     log.warning(
@@ -106,7 +110,7 @@ class _TopicSource:
     def __iter__(self) -> Iterator[Frame]:
         with closing(Bag(self._path)) as bag:
             for frame in logged_frames(bag, {0: self._topic}):
-                shot = self._topic.decode(frame)
+                shot = self._topic.decode(frame, full=True)
                 yield frame.stamp_ns / SECOND, shot.image if shot else None
 
 

@@ -13,6 +13,11 @@ Frame = tuple[float, Image | None]
 """Seconds and the image. The image is None for a damaged frame, and while a stream is down."""
 
 
+def believable_fps(stated: float) -> float | None:
+    """The rate that a file or a camera states, unless it cannot be one."""
+    return stated if 0 < stated < MAX_FPS else None
+
+
 class Source(Protocol):
     """One camera's frames, to be read once. Recordings start at 0 s; live ones use Unix time."""
 

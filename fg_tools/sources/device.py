@@ -9,10 +9,9 @@ import cv2
 
 from fg_core.capture import CaptureMode
 from fg_core.errors import InputError
-from fg_tools.sources.base import DEFAULT_FPS, Frame
+from fg_tools.sources.base import DEFAULT_FPS, Frame, believable_fps
 from fg_tools.sources.reconnecting import ReconnectingSource
 from fg_tools.sources.tuning import TUNING
-from fg_tools.sources.video import stated_fps
 
 PREFERRED_FORMAT = "MJPG"
 """Uncompressed, one 720p camera fills a USB 2 bus."""
@@ -82,7 +81,7 @@ class Device(ReconnectingSource):
         if wanted.fps:
             capture.set(cv2.CAP_PROP_FPS, wanted.fps)
 
-        self.fps = stated_fps(capture) or DEFAULT_FPS
+        self.fps = believable_fps(capture.get(cv2.CAP_PROP_FPS)) or DEFAULT_FPS
         self.size = (
             int(capture.get(cv2.CAP_PROP_FRAME_WIDTH)),
             int(capture.get(cv2.CAP_PROP_FRAME_HEIGHT)),

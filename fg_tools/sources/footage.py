@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple, TypeVar
 
 from fg_core.arrays import Image
+from fg_core.encoded import InputImage, decoded
 from fg_core.errors import InputError
 from fg_core.footage import is_live, is_url
 from fg_core.rig import Rig, RigCamera
@@ -25,7 +26,13 @@ class Shot(NamedTuple):
     """Its place in that camera's input, from 0."""
     stamp_ns: int
     """With the camera's `time_offset_s` added."""
-    image: Image
+    frame: InputImage
+    """What the camera stage is given."""
+
+    @property
+    def image(self) -> Image:
+        """The frame at its full size, which may have to be decoded first."""
+        return decoded(self.frame)
 
 
 Shots = FrameSet[Shot]
@@ -78,7 +85,7 @@ def fitting(rig: Rig, sets: Generator[Shots, None, None]) -> Generator[Shots, No
             for index, (camera, shot) in enumerate(zip(rig.cameras, shots.items, strict=True)):
                 if shot is None or (lens := camera.intrinsics) is None:
                     continue
-                height, width = shot.image.shape[:2]
+                height, width = shot.frame.shape[:2]
                 if lens.fits(width, height):
                     started.add(index)
                     continue

@@ -2,18 +2,23 @@
 
 import heapq
 import logging
-from collections.abc import Generator, Iterator
+import math
+import os
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing
 from dataclasses import replace
 
+from fg_core.encoded import InputImage
 from fg_core.errors import InputError
 from fg_core.rig import Rig
 from fg_core.sync import SECOND, Synchroniser, synchronise
+from fg_tools.cameras import prepared
 from fg_tools.sources import Source, open_camera
 from fg_tools.sources.footage import Footage, Shot, Shots, fitting, offsets_ns
 from fg_tools.sources.joining import Arrival, first_frames_early
 from fg_tools.sources.live import live_sets
 from fg_tools.sources.tuning import TUNING
+from fg_tools.sources.video import Video
 from fg_tools.threads import ahead, in_turn
 
 log = logging.getLogger(__name__)
@@ -39,20 +44,26 @@ def open_footage(rig: Rig, bag: str | None = None, threads: bool = True) -> Foot
     return Footage(rig, fitting(rig, sets), max(s.fps for s in sources), count, bool(live))
 
 
-def _arrivals(camera: int, source: Source, offset_ns: int) -> Iterator[Arrival[Shot]]:
+def _arrivals(rig: Rig, index: int, source: Source) -> Iterator[Arrival[Shot]]:
     """A frame of a recording arrives at the time of its stamp."""
-    for number, (time_s, image) in enumerate(source):
+    camera = rig.cameras[index]
+    frames: Iterable[tuple[float, InputImage | None]] = source
+    if isinstance(source, Video):
+        # A decoder's threads cost a twentieth more, which pays only on cores that would be idle.
+        frames = source.encoded(threads=math.ceil((os.cpu_count() or 1) / len(rig.cameras)))
+    for number, (time_s, image) in enumerate(frames):
         if image is not None:
-            stamp_ns = round(time_s * SECOND) + offset_ns
-            yield camera, stamp_ns, Shot(number, stamp_ns, image), stamp_ns / SECOND
+            stamp_ns = round(time_s * SECOND) + camera.time_offset_ns
+            shot = Shot(number, stamp_ns, prepared(image, camera))
+            yield index, stamp_ns, shot, stamp_ns / SECOND
 
 
 def _recorded_sets(rig: Rig, sources: list[Source], threads: bool) -> Generator[Shots, None, None]:
     ends_s, offsets = {}, offsets_ns(rig.cameras)
     with ExitStack() as stack:
         feeds = []
-        for index, (source, offset) in enumerate(zip(sources, offsets, strict=True)):
-            arrivals = _arrivals(index, source, offset)
+        for index, source in enumerate(sources):
+            arrivals = _arrivals(rig, index, source)
             feeds.append(stack.enter_context(closing((ahead if threads else in_turn)(arrivals))))
         merged = heapq.merge(*feeds, key=lambda arrival: arrival[3])
         arrivals = first_frames_early(merged, len(sources), max(source.fps for source in sources))

@@ -18,9 +18,10 @@ import numpy as np
 from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.redaction import HIDDEN, redacted_address
-from fg_tools.sources.base import DEFAULT_FPS, MAX_FPS, Frame
+from fg_tools.sources.base import DEFAULT_FPS, Frame
 from fg_tools.sources.reconnecting import ReconnectingSource
 from fg_tools.sources.tuning import TUNING
+from fg_tools.sources.video import stated_count, stated_fps
 
 MAX_QUEUED_PACKETS = 1000
 _OPTIONS = {
@@ -146,10 +147,9 @@ class Stream(ReconnectingSource):
         self._container, video = container, container.streams.video[0]
         # Slices of one frame are decoded side by side, which holds no frame back.
         video.codec_context.thread_type = "SLICE"
-        rate = float(video.average_rate or video.guessed_rate or 0)
-        self.fps = rate if 0 < rate < MAX_FPS else DEFAULT_FPS
+        self.fps = stated_fps(video) or DEFAULT_FPS
         if self._receiver is None:
-            length = video.frames or round((container.duration or 0) / av.time_base * self.fps)
+            length = stated_count(video)
             self.count, self.live = (length, False) if length > 0 else (None, True)
         if self.live:
             self._receiver = _Receiver(container)

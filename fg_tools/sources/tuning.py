@@ -20,7 +20,7 @@ class SourceTuning(NamedTuple):
     """A device within this of the wanted rate has it: 29.97 is 30."""
 
     avi_slack_frames: float = 3.5
-    """AVI has no presentation times: its stamps wander by the frames that a decoder holds back."""
+    """AVI has only decoding times, which wander by the frames that a decoder holds back."""
     stamp_rounding_s: float = 0.001
     """Containers round to this, so a stamp as near to a whole frame is that frame's."""
     claimed_frames_share: float = 0.98

@@ -1,14 +1,24 @@
-"""Video files."""
+"""Video files, read with PyAV, which unlike OpenCV can give a frame before its conversion."""
 
 import logging
-from collections.abc import Iterator
+import threading
+from collections.abc import Generator, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from itertools import dropwhile
 from pathlib import Path
+from typing import Any
 
+import av
 import cv2
+import numpy as np
+from av.video.reformatter import VideoReformatter
 
+from fg_core.arrays import Image
 from fg_core.camera import Intrinsics
+from fg_core.encoded import InputImage, YuvImage, decoded
 from fg_core.errors import InputError
-from fg_tools.sources.base import DEFAULT_FPS, MAX_FPS, Frame
+from fg_tools.sources.base import DEFAULT_FPS, Frame, believable_fps
 from fg_tools.sources.tuning import TUNING
 
 _COUNTERCLOCKWISE = {
@@ -16,6 +26,7 @@ _COUNTERCLOCKWISE = {
     180: cv2.ROTATE_180,
     270: cv2.ROTATE_90_CLOCKWISE,
 }
+_HALF_CHROMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
 
 log = logging.getLogger(__name__)
 
@@ -28,7 +39,6 @@ class Video:
     """
 
     live = False
-    _turn: int | None = None
 
     def __init__(
         self,
@@ -39,58 +49,137 @@ class Video:
         lens: Intrinsics | None = None,
     ) -> None:
         self._path, self._grey = path, grey
-        self._capture = cv2.VideoCapture(str(path.absolute()), cv2.CAP_FFMPEG)
-        # FFmpeg would render a text file as a terminal session.
-        is_text = self._capture.get(cv2.CAP_PROP_FOURCC) == cv2.VideoWriter.fourcc(*"ansi")
-        if is_text or not self._capture.grab():
-            raise InputError(f"{path} is not a video that OpenCV can read, or has no frames")
-        self._capture.set(cv2.CAP_PROP_ORIENTATION_AUTO, 0)
-        if self._capture.get(cv2.CAP_PROP_ORIENTATION_META) and autorotate is not False:
-            self._turn = self._rotation(lens if autorotate is None else None)
-        stated = stated_fps(self._capture)
+        with self._opened(threads=1) as stream:
+            # FFmpeg would render a text file as a terminal session.
+            if stream.codec_context.name == "ansi" or not (first := next(_frames(stream), None)):
+                raise self._unreadable()
+            stated = stated_fps(stream)
+            self.count = stated_count(stream) or None
         self.fps = fps or stated or DEFAULT_FPS
         self._stamped = fps is None and stated is not None
-        claimed = int(self._capture.get(cv2.CAP_PROP_FRAME_COUNT))
-        self.count = claimed if claimed > 0 else None
+        self._turn = None if autorotate is False else _rotation(first, None if autorotate else lens)
+        self._reformatters = _Reformatters()
 
     def __iter__(self) -> Iterator[Frame]:
-        capture, period_s = self._capture, 1 / self.fps
-        start_ms = capture.get(cv2.CAP_PROP_POS_MSEC)
-        slack = TUNING.avi_slack_frames if self._path.suffix.lower() == ".avi" else 0
-        ticks, more = -1.0, True
-        try:
-            while more:
-                stamp = (capture.get(cv2.CAP_PROP_POS_MSEC) - start_ms) / 1000 * self.fps
+        with closing(self.encoded()) as frames:
+            for time_s, image in frames:
+                yield time_s, None if image is None else decoded(image)
+
+    def encoded(self, threads: int = 0) -> Generator[tuple[float, InputImage | None], None, None]:
+        """The frames, YUV ones unconverted. The decoder has so many `threads`; 0 is all cores."""
+        is_avi = self._path.suffix.lower() == ".avi"
+        slack = TUNING.avi_slack_frames if is_avi else 0
+        ticks, start = -1.0, None
+        with self._opened(threads) as stream:
+            for frame in _frames(stream):
+                if frame is None:
+                    ticks += 1
+                    yield ticks / self.fps, None
+                    continue
+                # AVI has no presentation times, and FFmpeg's guesses at them are out of order.
+                count = (frame.dts if is_avi or frame.pts is None else frame.pts) or 0
+                start = count if start is None else start
+                stamp = float((count - start) * stream.time_base) * self.fps
                 ticks = stamp if self._stamped and stamp > max(ticks, 0) + slack else ticks + 1
-                if abs(ticks - round(ticks)) * period_s <= TUNING.stamp_rounding_s:
+                if abs(ticks - round(ticks)) / self.fps <= TUNING.stamp_rounding_s:
                     ticks = round(ticks)
-                decoded, image = capture.retrieve()
-                if decoded and self._turn is not None:
-                    image = cv2.rotate(image, self._turn)
-                if decoded and self._grey:
-                    image = cv2.cvtColor(image, cv2.COLOR_BGR2GRAY)
-                yield ticks / self.fps, image if decoded else None
-                more = capture.grab()
-        finally:
-            capture.release()
+                yield ticks / self.fps, self._image(frame)
         expected = TUNING.claimed_frames_share * (self.count or 0) - TUNING.claimed_frames_slack
         if ticks + 1 < expected:
             log.warning("%s ends after %d of its %d frames", self._path, ticks + 1, self.count)
 
-    def _rotation(self, lens: Intrinsics | None) -> int | None:
-        """The `cv2.rotate` code of the metadata. OpenCV's releases differ on its direction."""
-        import av
+    @contextmanager
+    def _opened(self, threads: int) -> Iterator[Any]:
+        """The file's video stream."""
+        try:
+            container = av.open(str(self._path.absolute()), metadata_errors="ignore")
+        except (av.FFmpegError, OSError):
+            raise self._unreadable() from None
+        with container:
+            stream: Any = next(iter(container.streams.video), None)
+            if stream is None or stream.codec_context is None:
+                raise self._unreadable()
+            stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
+            yield stream
 
-        with av.open(str(self._path.absolute())) as container:
-            frame = next(container.decode(video=0))
-        degrees = round(frame.rotation / 90) % 4 * 90
-        stored = frame.width, frame.height
-        if lens and degrees % 180 and lens.fits(*stored) and not lens.fits(*stored[::-1]):
-            return None
-        return _COUNTERCLOCKWISE.get(degrees)
+    def _unreadable(self) -> InputError:
+        return InputError(f"{self._path} is not a video that FFmpeg can read, or has no frames")
+
+    def _image(self, frame: Any) -> InputImage:
+        if self._grey:
+            return cv2.cvtColor(self._upright_bgr(frame), cv2.COLOR_BGR2GRAY)
+        if frame.format.name not in _HALF_CHROMA:
+            return self._upright_bgr(frame)
+        size = frame.height, frame.width
+        if self._turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE):
+            size = size[::-1]
+        return YuvImage(*size, _planes(frame), partial(self._converted, frame))
+
+    def _converted(self, frame: Any, planes: Sequence[Image]) -> Image:
+        """A frame's planes, which may have been scaled, by its own colour matrix and range."""
+        height, width = planes[0].shape
+        if width != frame.width:
+            small: Any = av.VideoFrame(width, height, frame.format.name)
+            small.colorspace, small.color_range = frame.colorspace, frame.color_range
+            for target, plane in zip(_planes(small), planes, strict=True):
+                target[:] = plane
+            frame = small
+        return self._upright_bgr(frame)
+
+    def _upright_bgr(self, frame: Any) -> Image:
+        try:
+            image = self._reformatters.own.reformat(frame, format="bgr24").to_ndarray()
+        except av.FFmpegError:
+            raise InputError(f"{self._path} has frames that FFmpeg cannot convert") from None
+        return np.ascontiguousarray(image) if self._turn is None else cv2.rotate(image, self._turn)
 
 
-def stated_fps(capture: cv2.VideoCapture) -> float | None:
-    """The rate of an open capture, if it has a believable one."""
-    fps = capture.get(cv2.CAP_PROP_FPS)
-    return fps if 0 < fps < MAX_FPS else None
+class _Reformatters(threading.local):
+    """One for each thread. Setting one up for every frame would cost as much as it saves."""
+
+    def __init__(self) -> None:
+        self.own: Any = VideoReformatter()
+
+
+def _frames(stream: Any) -> Iterator[Any]:
+    """Those from the first that can be decoded until the file ends. None for a damaged one."""
+    return dropwhile(lambda frame: frame is None, _decoded_packets(stream))
+
+
+def _decoded_packets(stream: Any) -> Iterator[Any]:
+    try:
+        for packet in stream.container.demux(stream):
+            try:
+                yield from packet.decode()
+            except av.FFmpegError:
+                yield None
+    except av.FFmpegError:  # The file breaks off, and the decoder may hold its last frames.
+        with suppress(av.FFmpegError):
+            yield from stream.codec_context.decode(None)
+
+
+def _planes(frame: Any) -> list[Image]:
+    """Views of an 8-bit planar frame, without the padding of its rows."""
+    return [
+        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
+        for plane in frame.planes
+    ]
+
+
+def _rotation(frame: Any, lens: Intrinsics | None) -> int | None:
+    """The `cv2.rotate` code of a frame's metadata, unless it fits `lens` only as it is stored."""
+    degrees, stored = round(frame.rotation / 90) % 4 * 90, (frame.width, frame.height)
+    if lens and degrees % 180 and lens.fits(*stored) and not lens.fits(*stored[::-1]):
+        return None
+    return _COUNTERCLOCKWISE.get(degrees)
+
+
+def stated_fps(stream: Any) -> float | None:
+    """The rate of a PyAV stream, if it has a believable one."""
+    return believable_fps(float(stream.average_rate or stream.guessed_rate or 0))
+
+
+def stated_count(stream: Any) -> int:
+    """The number of frames that a PyAV stream claims; 0 if it has no known end."""
+    duration_s = (stream.container.duration or 0) / av.time_base
+    return max(0, stream.frames or round(duration_s * (stated_fps(stream) or DEFAULT_FPS)))

@@ -122,12 +122,26 @@ def test_small_message_that_declares_a_huge_image_is_not_decoded():
 
 @pytest.mark.parametrize("picture", [BGR, BGR[..., 0]])
 @pytest.mark.parametrize(
-    ("min_size", "size"), [((9, 6), (16, 12)), ((8, 5), (8, 6)), ((1, 1), (4, 3))]
+    ("min_size", "size"), [((6, 9), (16, 12)), ((5, 8), (8, 6)), ((1, 1), (4, 3))]
 )
 def test_jpeg_is_decoded_no_larger_than_needed(picture, min_size, size):
     packed = SimpleNamespace(format="jpeg", data=cv2.imencode(".jpg", picture)[1])
     expected = cv2.resize(picture, size, interpolation=cv2.INTER_AREA)
-    np.testing.assert_allclose(ImageDecoder().decode(packed, min_size), expected, atol=4)
+    image = ImageDecoder().read(packed)
+    assert image.shape == np.atleast_3d(picture).shape
+    np.testing.assert_allclose(image.at_least(*min_size), expected, atol=4)
+
+
+@pytest.mark.parametrize("encoding", ["uyvy", "yuyv", "nv12", "nv21"])
+@pytest.mark.parametrize(("least", "factor"), [((32, 48), 1), ((16, 24), 4), ((5, 5), 8)])
+def test_yuv_is_scaled_before_its_conversion_with_the_same_result(encoding, least, factor):
+    rows, step = (96, 96) if "nv" in encoding else (64, 192)
+    # Levels whose colours are not clipped, since a mean of clipped values is another mean.
+    data = np.random.default_rng(0).integers(96, 160, rows * step, np.uint8)
+    message = SimpleNamespace(encoding=encoding, width=96, height=64, step=step, data=data)
+    full = ImageDecoder().decode(message)
+    expected = cv2.resize(full, (96 // factor, 64 // factor), interpolation=cv2.INTER_AREA)
+    np.testing.assert_allclose(ImageDecoder().read(message).at_least(*least), expected, atol=3)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,4 @@
+import av
 import cv2
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from fg_core.errors import InputError
 from fg_core.rig import load_rig
 from fg_tools.sources import read_frames
 from fg_tools.sources.sets import open_footage
+from fg_tools.sources.video import Video
 from fg_tools.threads import ahead, behind
 
 
@@ -79,6 +81,50 @@ def test_a_video_is_timed_by_its_rate_unless_told_otherwise(tmp_path, name, code
     times, images = zip(*read_frames(path, fps=5, grey=True), strict=True)
     np.testing.assert_allclose(times, np.arange(8) / 5)
     np.testing.assert_allclose([image[9, 9] for image in images], 20 * np.arange(8), atol=5)
+
+
+def write_h264(path, images, counts, **tags):
+    with av.open(str(path), "w") as container:
+        stream = container.add_stream("libx264", 25)
+        stream.height, stream.width = images[0].shape[:2]
+        for name, value in tags.items():
+            setattr(stream.codec_context, name, value)
+        for count, image in zip(counts, images, strict=True):
+            frame = av.VideoFrame.from_ndarray(image, "bgr24")
+            frame.pts = count
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.mkv", "a.ts"])
+def test_frames_that_a_recorder_dropped_leave_a_gap_in_time(tmp_path, name):
+    counts = [*range(20), *range(23, 40)]
+    path = write_h264(tmp_path / name, [flat(5 * n) for n in counts], counts)
+    fps = Video(path, None, False).fps
+    times = [time_s for time_s, _ in read_frames(path)]
+    np.testing.assert_allclose(times, np.divide(counts, 25), atol=0.1 / fps)
+
+
+def test_a_damaged_frame_of_a_video_keeps_its_place_in_time(tmp_path):
+    path = write_video(tmp_path / "a.avi", [flat(20 * n) for n in range(8)], 25, "MJPG")
+    with av.open(str(path)) as container:
+        start, size = [(packet.pos, packet.size) for packet in container.demux()][3]
+    data = bytearray(path.read_bytes())
+    data[start : start + size] = bytes(size)
+    path.write_bytes(data)
+    assert [round(t * 25) for t, _ in read_frames(path)] == [0, 1, 2, 4, 5, 6, 7]
+
+
+@pytest.mark.parametrize("tags", [{}, {"colorspace": 1}, {"color_range": 2}])
+def test_a_video_that_is_scaled_as_yuv_has_the_colours_of_its_full_frames(tmp_path, tags):
+    colours = np.random.default_rng(0).integers(40, 215, (6, 8, 3), np.uint8)
+    path = write_h264(tmp_path / "a.mp4", [cv2.resize(colours, (200, 120))], [0], **tags)
+    [(_, encoded)], [(_, full)] = Video(path, None, False).encoded(), read_frames(path)
+    expected = cv2.resize(full, (50, 30), interpolation=cv2.INTER_AREA)
+    errors = np.abs(encoded.at_least(30, 50).astype(int) - expected)
+    assert errors.max() <= 4
+    assert errors.mean() < 1
 
 
 def test_a_video_that_is_cut_short_says_so(tmp_path, caplog):
