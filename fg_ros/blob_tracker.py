@@ -8,9 +8,10 @@ import fg_tracking
 from fg_core import messages
 from fg_core.errors import InputError
 from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import Rig, RigCamera
 from fg_ros.interfaces import INPUT_DEPTH, Output, interface, make
-from fg_ros.node import TICK_S, CompanionNode, every
+from fg_ros.node import CompanionNode
 from fg_ros.parameters import Parameters
 from fg_ros.warm import warm
 from fg_ros.watchdog import Watchdog
@@ -36,7 +37,6 @@ class BlobTrackerNode(CompanionNode):
         self._watchdog = Watchdog(self, self._sync)
         self._tracks = Output(self, "fg3d/msg/Tracks2D", f"{camera.name}/tracks")
         self._blobs: Any = None
-        every(self, TICK_S, self._tick)
 
     def _on_blobs(self, message: Message) -> None:
         try:
@@ -45,11 +45,12 @@ class BlobTrackerNode(CompanionNode):
             self.get_logger().warning(f"unusable blobs: {error}", throttle_duration_sec=10)
             return
         tracks = self._tracker.update(blobs, blobs.time_s)
-        self._tracks.publish(messages.tracks_2d_message(make, message.header, tracks))
+        self._tracks.publish(messages.tracks_2d_message(make_plain, message.header, tracks))
         self._frame = message.header.frame_id
         self._watchdog.feed(messages.stamp_ns(message))
 
-    def _tick(self) -> None:
+    def tick(self) -> None:
+        """Call it several times a second."""
         if self._tracks.wanted and self._blobs is None:
             kind = interface("fg3d/msg/Blobs")
             self._blobs = self.create_subscription(kind, self._topic, self._on_blobs, INPUT_DEPTH)
@@ -59,4 +60,4 @@ class BlobTrackerNode(CompanionNode):
             self._blobs = None
         if self._blobs and self._watchdog.fed and (stamp_ns := self._watchdog.overdue()):
             header = make.header(stamp_ns, self._frame)
-            self._tracks.publish(messages.tracks_2d_message(make, header, []))
+            self._tracks.publish(messages.tracks_2d_message(make_plain, header, []))

@@ -31,6 +31,9 @@ class CameraHealth:
 
     def __init__(self, name: str, images: MatchedSubscription) -> None:
         self._name, self._images = name, images
+        self._remedy = (
+            f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
+        )
         self.alone = 0
         """Frames that were finished without feedback."""
         self._frames = self._broken = self._frames_before = self._lost_before = 0
@@ -86,7 +89,6 @@ class CameraHealth:
 
     def _diagnosis(self, load: float, condition: Condition) -> tuple[bytes, str, str]:
         images, now_s = self._images, time.monotonic()
-        remedy = f"make the publisher reliable, or start it with {profile_variable()}={PROFILE}"
         if now_s - self._broken_s < _REMEMBER_S:
             return WARN, "broken frames", self._error
         if self.silent:
@@ -94,13 +96,13 @@ class CameraHealth:
                 return ERROR, "no images", f"{images.topic} is a {images.foreign_type}"
             if not images.publishers:
                 return ERROR, "no publisher", f"nothing publishes {images.topic}"
-            advice = "" if images.reliable else f". If it does send, {remedy}"
+            advice = "" if images.reliable else f". If it does send, {self._remedy}"
             return ERROR, "no images", f"the publisher of {images.topic} is silent{advice}"
         if condition in CONDITIONS:
             return WARN, condition, CONDITIONS[condition]
         if now_s - self._lost_s < _REMEMBER_S:
             if images.lost and not images.reliable and load < _OVERLOADED:
-                return WARN, "losing frames", remedy
+                return WARN, "losing frames", self._remedy
             advice = "if the driver sends them all, lower camera.scale or the frame rate"
             return WARN, "dropping frames", advice
         return OK, "ok", ""

@@ -13,6 +13,7 @@ from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.evidence import NO_OPINION, Evidence
 from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import RigCamera
 from fg_ros.images import IMAGE
 from fg_ros.interfaces import INPUT_DEPTH, Output, interface, make
@@ -67,6 +68,7 @@ class CameraLink:
             [_FULL, _PLAIN],
             self._on_message,
             fallback=f"{name}/evidence",
+            plain=True,
         )
 
     @property
@@ -78,8 +80,9 @@ class CameraLink:
         """Send a frame's feedback; even if there is none, so that the camera need not wait."""
         if feedback is None:
             feedback = np.full_like(frame.evidence.probability, NO_OPINION)
-        self._feedback.offer(lambda: messages.image_message(make, frame.image_header, feedback))
-        self._packed.offer(lambda: messages.feedback_message(make, frame.image_header, feedback))
+        header = frame.image_header
+        self._feedback.offer(lambda: messages.image_message(make_plain, header, feedback))
+        self._packed.offer(lambda: messages.feedback_message(make_plain, header, feedback))
 
     def _on_message(self, message: Message) -> None:
         try:
@@ -106,6 +109,7 @@ class CameraLink:
             elif link._is_plain:
                 link._read.plain_is_vouched = True
             else:
-                request = interface(_VOUCH).Request(stamp=frame.image_header.stamp)
+                stamp = make.time(frame.stamp_ns - link._camera.time_offset_ns)
+                request = interface(_VOUCH).Request(stamp=stamp)
                 calls[link.name] = link._vouch, request
         return failures | call_all(calls, _ANSWER_S)

@@ -11,6 +11,7 @@ from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from fg_core.arrays import Array
 from fg_core.messages import Factory, Message
+from fg_core.messages.cdr import serialise
 
 INPUT_DEPTH = 5
 """Under overload, older messages than these are dropped, which bounds latency and memory."""
@@ -35,7 +36,11 @@ make = Factory(interface, _sequence)
 
 
 class Output:
-    """A reliable publisher, which subscribers of either reliability can read."""
+    """A reliable publisher, which subscribers of either reliability can read.
+
+    It takes rclpy's messages, and those of `make_plain`, which cost a third as much to make and
+    publish, or less: rclpy builds each field's default first, and copies arrays byte by byte.
+    """
 
     def __init__(
         self,
@@ -47,8 +52,12 @@ class Output:
     ) -> None:
         durability = DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE
         qos = QoSProfile(depth=depth, durability=durability)
-        self._publisher = node.create_publisher(interface(type_name), topic, qos)
-        self.publish = self._publisher.publish
+        self._type_name, self._class = type_name, interface(type_name)
+        self._publisher = node.create_publisher(self._class, topic, qos)
+
+    def publish(self, message: Message) -> None:
+        plain = not isinstance(message, self._class)
+        self._publisher.publish(serialise(message, self._type_name) if plain else message)
 
     @property
     def wanted(self) -> bool:

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from rclpy.event_handler import SubscriptionEventCallbacks
@@ -9,6 +10,7 @@ from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 
 from fg_core.messages import Message
+from fg_core.messages.cdr import deserialise
 from fg_ros.interfaces import INPUT_DEPTH, interface
 
 _RECHECK_S = 1.0
@@ -26,7 +28,8 @@ class MatchedSubscription:
 
     `types` are the message types that `callback` takes, the likeliest first. If `latched`, a
     publisher's stored message is fetched too. The `fallback` topic serves while only it has a
-    publisher. Call `refresh` several times a second.
+    publisher. If `plain`, messages come as from `deserialise`, which is quicker than rclpy for all
+    but large images. Call `refresh` several times a second.
     """
 
     def __init__(
@@ -38,6 +41,7 @@ class MatchedSubscription:
         latched: bool = False,
         fallback: str | None = None,
         depth: int = INPUT_DEPTH,
+        plain: bool = False,
     ) -> None:
         self._topics = [node.resolve_topic_name(name) for name in (topic, fallback) if name]
         self.lost = 0
@@ -45,7 +49,7 @@ class MatchedSubscription:
         self.foreign_type: str | None = None
         """The topic's type, if it is none of `types`."""
         self._node, self._types, self._callback, self._latched = node, types, callback, latched
-        self._depth, self._checked_s = depth, 0.0
+        self._depth, self._plain, self._checked_s = depth, plain, 0.0
         self._choice = self._choose() or _Choice(self._topics[0], types[0], True, False)
         self._subscription = self._subscribe()
 
@@ -101,9 +105,16 @@ class MatchedSubscription:
         events = SubscriptionEventCallbacks(
             message_lost=self._count_lost, use_default_callbacks=False
         )
+        callback = partial(self._on_bytes, type_name) if self._plain else self._callback
         return self._node.create_subscription(
-            interface(type_name), topic, self._callback, qos, event_callbacks=events
+            interface(type_name), topic, callback, qos, event_callbacks=events, raw=self._plain
         )
+
+    def _on_bytes(self, type_name: str, data: bytes) -> None:
+        if (message := deserialise(data, type_name)) is None:
+            self.lost += 1
+        else:
+            self._callback(message)
 
     def _count_lost(self, event: Any) -> None:
         self.lost += event.total_count_change

@@ -2,10 +2,13 @@
 
 import ctypes
 import gc
+import inspect
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from rclpy.clock import Clock, ClockType
@@ -103,9 +106,20 @@ class GraphNode(Node):
             executor.add_node(node)
         try:
             while not self.stopping.is_set():
-                executor.spin_once(timeout_sec=5 * TICK_S)
+                wait_s = min((self.deadline_s() or math.inf) - time.monotonic(), 5 * TICK_S)
+                if wait_s > 0:
+                    executor.spin_once(timeout_sec=wait_s)
+                else:
+                    self.at_deadline()
         finally:
             executor.shutdown()
+
+    def deadline_s(self) -> float | None:
+        """When `at_deadline` is due, by `time.monotonic`. It is asked after every callback."""
+        return None
+
+    def at_deadline(self) -> None:
+        """Do what was due, which must move or clear the deadline."""
 
     def finish(self) -> None:
         """Stop because the work is done."""
@@ -183,7 +197,10 @@ class StageNode(GraphNode):
 
 def every(node: Node, period_s: float, callback: Callable[[], Any]) -> None:
     """A timer that runs on while simulated time is paused."""
-    node.create_timer(period_s, callback, clock=Clock(clock_type=ClockType.STEADY_TIME))
+    timed: Any = partial(callback)
+    # The executors inspect the callback at every call, which would cost more than most ticks.
+    timed.__signature__ = inspect.Signature()
+    node.create_timer(period_s, timed, clock=Clock(clock_type=ClockType.STEADY_TIME))
 
 
 def new_executor(context: Any = None) -> Any:

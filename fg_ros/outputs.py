@@ -10,9 +10,10 @@ from fg_core import messages
 from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import Rig
 from fg_core.volume import Volume
-from fg_ros.interfaces import OUTPUT_DEPTH, Output, make
+from fg_ros.interfaces import OUTPUT_DEPTH, Output
 from fg_ros.matched import MatchedSubscription
 from fg_volumetric import floor_grid
 
@@ -31,7 +32,7 @@ def volume_subscription(node: Node, callback: Callable[[Message], None]) -> Matc
     """`full_volume`, or `volume` while only that is published, as by an old bag."""
     kinds = ["fg3d/msg/FullVolume", "fg3d/msg/Volume"]
     return MatchedSubscription(
-        node, "full_volume", kinds, callback, fallback="volume", depth=OUTPUT_DEPTH
+        node, "full_volume", kinds, callback, fallback="volume", depth=OUTPUT_DEPTH, plain=True
     )
 
 
@@ -41,7 +42,7 @@ class VolumeOutputs:
     def __init__(self, node: Node, rig: Rig) -> None:
         self._rig = rig
         self._obstacles = Output(node, _CLOUD, "obstacles")
-        self._write_volume = messages.VolumeWriter(make)
+        self._write_volume = messages.VolumeWriter(make_plain)
         self._occupied = Output(node, _CLOUD, "occupied")
         self._full_volume = Output(node, "fg3d/msg/FullVolume", "full_volume")
         self._volume = Output(node, "fg3d/msg/Volume", "volume")
@@ -52,14 +53,14 @@ class VolumeOutputs:
 
     def publish_cloud(self, header: Message, volume: Volume) -> None:
         self._occupied.offer(
-            lambda: messages.cloud_message(make, header, volume.points, volume.colours)
+            lambda: messages.cloud_message(make_plain, header, volume.points, volume.colours)
         )
 
     def publish_rest(self, header: Message, volume: Volume, accepted: Sequence[Array] = ()) -> None:
         # Its readers stop a robot when it is late, so it must not come while nothing is seen.
         if self._obstacles.wanted and volume.known_fraction:
             points = volume.grid.centres(np.concatenate([volume.indices, *accepted]))
-            self._obstacles.publish(messages.cloud_message(make, header, points, None))
+            self._obstacles.publish(messages.cloud_message(make_plain, header, points, None))
         self._full_volume.offer(lambda: self._write_volume.full(header, volume))
         self._volume.offer(lambda: self._write_volume(header, volume))
         grid = volume.grid
@@ -68,10 +69,12 @@ class VolumeOutputs:
             cells = np.full(grid.shape[1::-1], -1, np.int8)
             if wanted:
                 cells = floor_grid(volume, self._rig, accepted)
-            self._floor.publish(messages.floor_message(make, header, grid, cells))
+            self._floor.publish(messages.floor_message(make_plain, header, grid, cells))
             self._floor_is_blank = not wanted
         if self._unknown.wanted and volume.known is not self._shown_known:
             self._shown_known = volume.known
             step = math.ceil((grid.size / _MAX_UNKNOWN_POINTS) ** (1 / 3))
             hidden = np.argwhere(~volume.known[::step, ::step, ::step]) * step
-            self._unknown.publish(messages.cloud_message(make, header, grid.centres(hidden), None))
+            self._unknown.publish(
+                messages.cloud_message(make_plain, header, grid.centres(hidden), None)
+            )

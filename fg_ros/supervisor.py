@@ -19,6 +19,7 @@ import cv2
 from rosidl_generator_py import import_type_support
 
 from fg_core.errors import InputError
+from fg_core.messages.cdr import typestore
 from fg_ros import process as nodes
 from fg_ros.dds import environment
 from fg_ros.graph import Graph, Process
@@ -51,6 +52,7 @@ def supervise(graph: Graph) -> None:
     # The libraries behind the usual messages, for every process that is forked.
     for package in _PACKAGES.split():
         import_type_support(package)
+    typestore()
 
     signals: list[int] = []
     for number in _SIGNALS:

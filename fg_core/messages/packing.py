@@ -1,6 +1,7 @@
 """PackedImage: 8-bit arrays that are mostly flat, in a small part of their size."""
 
 import math
+import threading
 from collections.abc import Callable
 
 import cv2
@@ -26,7 +27,7 @@ def pack(make: Factory, image: Image | None, max_bytes: int | None = None) -> Me
     """
     if image is None:
         return _message(make, (0, 0, 0), "", b"")
-    data = _compress(image)
+    data = _compress(image, quickly=max_bytes is None)
     if max_bytes is not None and len(data) > max_bytes:
         for levels, block in ((8, 1), (4, 2), (2, 4), (2, 8), (2, 16)):
             data = _compress(_coarse(image, levels, block))
@@ -120,14 +121,30 @@ def _message(make: Factory, shape: tuple[int, ...], codec: str, data: bytes) -> 
     )
 
 
-def _compress(image: Image) -> bytes:
-    return zstandard.compress(np.ascontiguousarray(image).data, 1)
+class _Codecs(threading.local):
+    """Kept for each thread: making one costs about as much as using it on a small image."""
+
+    def __init__(self) -> None:
+        self.compressor = zstandard.ZstdCompressor(level=1)
+        # Negative levels leave out the entropy coder, which gains little on a noisy picture.
+        self.quick_compressor = zstandard.ZstdCompressor(level=-1)
+        self.decompressor = zstandard.ZstdDecompressor(max_window_size=_USUAL_WINDOW_BYTES)
+
+
+_CODECS = _Codecs()
+
+
+def _compress(image: Image, quickly: bool = False) -> bytes:
+    compressor = _CODECS.quick_compressor if quickly else _CODECS.compressor
+    return compressor.compress(np.ascontiguousarray(image).data)
 
 
 def _decompress(data: Array, size: int) -> Array | None:
     flat = np.empty(size, np.uint8)
     # The frame declares the size of its window, which is allocated too.
-    decompressor = zstandard.ZstdDecompressor(max_window_size=max(size, _USUAL_WINDOW_BYTES))
+    decompressor = _CODECS.decompressor
+    if size > _USUAL_WINDOW_BYTES:
+        decompressor = zstandard.ZstdDecompressor(max_window_size=size)
     try:
         filled = decompressor.stream_reader(data.tobytes()).readinto(flat.data)
     except zstandard.ZstdError:

@@ -9,10 +9,12 @@ from typing import NamedTuple
 import fg_planar
 import fg_tracking
 from fg_core import messages
-from fg_core.encoded import InputImage, decoded
+from fg_core.decoding import ImageDecoder
+from fg_core.encoded import InputImage
 from fg_core.errors import InputError
 from fg_core.evidence import Condition, Evidence
 from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import Rig
 from fg_planar import Segmentation, persistence
 from fg_ros.blob_tracker import BlobTrackerNode
@@ -31,6 +33,9 @@ from fg_ros.warm import warm
 from fg_tools.camera_loop import CameraLoop
 from fg_tools.cameras import prepared
 from fg_tools.sources import read_image
+
+_RECORD_TURNS = 5
+"""A record takes in every fifth frame at 25 Hz. Cameras start in turn, to spread that load."""
 
 
 class _Arrival(NamedTuple):
@@ -64,6 +69,8 @@ class CameraNode(StageNode):
         self._loop = CameraLoop[_Arrival](self.stage)
         roi = read_image(camera.roi, grey=True) if camera.roi else None
         self.record = persistence.PersistenceRecord(still.value, roi)
+        place = [each.name for each in rig.cameras].index(camera.name)
+        self._record_delay_frames = place % _RECORD_TURNS
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
@@ -73,7 +80,8 @@ class CameraNode(StageNode):
 
         self.claim_outputs()
         self._camera_services = CameraServices(self, store)
-        self.companions.append(BlobTrackerNode(self, rig, camera))
+        self._blob_tracker = BlobTrackerNode(self, rig, camera)
+        self.companions.append(self._blob_tracker)
         self._make_topics()
         self._health = CameraHealth(camera.name, self._images)
         every(self, 1.0, self._show_background)
@@ -81,8 +89,8 @@ class CameraNode(StageNode):
 
     def _make_topics(self) -> None:
         name, remote = self.camera.name, self.camera.host is not None
-        self._read_image, self._read_feedback = ImageReader(), ImageReader()
-        self._write_evidence = messages.EvidenceWriter(make, network=remote)
+        self._read_image, self._read_feedback = ImageReader(), ImageDecoder().decode
+        self._write_evidence = messages.EvidenceWriter(make_plain, network=remote)
         self._full_evidence = Output(
             self, "fg3d/msg/FullEvidence", f"{name}/full_evidence", INPUT_DEPTH
         )
@@ -92,7 +100,9 @@ class CameraNode(StageNode):
         self._background = Output(self, IMAGE, f"{name}/background", depth=1)
         self._blobs = Output(self, "fg3d/msg/Blobs", f"{name}/blobs")
         topic, kind = ("packed_feedback", "fg3d/msg/Feedback") if remote else ("feedback", IMAGE)
-        self._feedback = MatchedSubscription(self, f"{name}/{topic}", [kind], self._on_feedback)
+        self._feedback = MatchedSubscription(
+            self, f"{name}/{topic}", [kind], self._on_feedback, plain=True
+        )
         topic = image_topic(self.camera)
         kinds = [COMPRESSED, IMAGE] if topic.endswith("/compressed") else [IMAGE, COMPRESSED]
         self._images = MatchedSubscription(
@@ -129,7 +139,9 @@ class CameraNode(StageNode):
             full = self._write_evidence(header, evidence, arrival.image.shape[1::-1])
             self._full_evidence.publish(full)
             self._evidence.offer(lambda: full.evidence)
-        self._probability.offer(lambda: messages.image_message(make, header, evidence.probability))
+        self._probability.offer(
+            lambda: messages.image_message(make_plain, header, evidence.probability)
+        )
         self._finish_overdue()
         self._health.count_frame(time_s, time.monotonic() - arrived_s)
 
@@ -141,7 +153,7 @@ class CameraNode(StageNode):
             if packed := getattr(message, "feedback", None):
                 feedback = messages.unpack(packed, messages.MAX_PIXELS)
             else:
-                feedback = decoded(self._read_feedback(message))
+                feedback = self._read_feedback(message)
             with self.lock:
                 finished = self._loop.finish(stamp_ns, feedback)
         except InputError as error:
@@ -158,10 +170,12 @@ class CameraNode(StageNode):
             self._publish_final(*finished)
 
     def _publish_final(self, final: Segmentation, arrival: _Arrival) -> None:
-        self._mask.offer(lambda: messages.image_message(make, arrival.header, final.mask))
-        self._blobs.offer(lambda: messages.blobs_message(make, arrival.header, final.blobs))
+        self._mask.offer(lambda: messages.image_message(make_plain, arrival.header, final.mask))
+        self._blobs.offer(lambda: messages.blobs_message(make_plain, arrival.header, final.blobs))
         # Last, when fusion no longer needs the cores for this set.
-        if not self.camera.masks:
+        if self._record_delay_frames:
+            self._record_delay_frames -= 1
+        elif not self.camera.masks:
             with self.lock:
                 self.record.update(arrival.image, final.time_s)
 
@@ -170,11 +184,12 @@ class CameraNode(StageNode):
             assert isinstance(self.stage, fg_planar.CameraStage)
             with self.lock:
                 if (image := self.stage.background()) is not None:
-                    self._background.publish(messages.image_message(make, self.header, image))
+                    self._background.publish(messages.image_message(make_plain, self.header, image))
 
     def tick(self) -> None:
         self._images.refresh()
         self._feedback.refresh()
+        self._blob_tracker.tick()
         self._finish_overdue()
 
     def statuses(self, elapsed_s: float) -> list[Status]:

@@ -25,15 +25,13 @@ from fg_ros.graph import Graph, Process, check_features
 from fg_ros.interfaces import interface, make, now_ns
 from fg_ros.matched import MatchedSubscription
 from fg_ros.names import optical_frame
-from fg_ros.node import StageNode, WarmUps, every
+from fg_ros.node import StageNode, WarmUps
 from fg_ros.outputs import VolumeOutputs, unknown_volume
 from fg_ros.parameters import Parameters
 from fg_ros.robot_link import RobotLink
 from fg_ros.warm import warm
 from fg_ros.watchdog import Watchdog
 from fg_tracking.events.separation import warm_up_separation
-
-_POLL_S = 0.02
 
 
 class FusionNode(StageNode):
@@ -82,7 +80,6 @@ class FusionNode(StageNode):
         service = self.resolve_service_name(ROOM_IS_EMPTY)
         self.side.create_service(interface("std_srvs/srv/Trigger"), service, self._room_is_empty)
         self._health = FusionHealth(self._links, service)
-        every(self, _POLL_S, self._poll)
         self.start()
 
     def _start_calibration(self) -> None:
@@ -109,11 +106,12 @@ class FusionNode(StageNode):
             for frame_set in sets:
                 self._fuse(frame_set)
 
-    def _poll(self) -> None:
-        deadline_s = self._sets.deadline_s
-        if deadline_s is not None and deadline_s <= time.monotonic() and not self._filter:
-            for frame_set in self._sets.poll(time.monotonic()):
-                self._fuse(frame_set)
+    def deadline_s(self) -> float | None:
+        return None if self._filter else self._sets.deadline_s
+
+    def at_deadline(self) -> None:
+        for frame_set in self._sets.poll(time.monotonic()):
+            self._fuse(frame_set)
 
     def _on_filtered(self, found: Sequence[StampedEvidence]) -> None:
         stamp_ns = min(frame.stamp_ns for frame in found)

@@ -11,6 +11,7 @@ from fg_core.arrays import Image
 from fg_core.errors import InputError
 from fg_core.footage import is_live
 from fg_core.messages import image_message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import RigCamera
 from fg_core.sync import SECOND
 from fg_core.topics import RECORDING_TIME
@@ -124,7 +125,7 @@ class PlayerNode(GraphNode):
 
     def _publish(self, camera: RigCamera, stamp_ns: int, image: Image) -> None:
         header = make.header(stamp_ns, optical_frame(self.get_namespace(), camera))
-        self._outputs[camera].offer(lambda: image_message(make, header, image))
+        self._outputs[camera].offer(lambda: image_message(make_plain, header, image))
 
     def _frames(self, camera: RigCamera) -> Iterator[tuple[int, RigCamera, Image]]:
         for time_s, image in self._opened.pop(camera, None) or open_camera(camera, self._rig.fps):

@@ -8,6 +8,7 @@ import fg_tracking
 from fg_core import messages
 from fg_core.errors import InputError
 from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain
 from fg_core.rig import Rig
 from fg_core.volume import Volume
 from fg_ros.diagnostics import ERROR, Status
@@ -76,10 +77,10 @@ class TrackerNode(StageNode):
         room, events = self._monitor.update(volume, tracks)
         known, self._count = self._known_fraction, len(tracks)
         for event in events:
-            self._events.publish(messages.zone_event_message(make, header, event))
-        self._tracks.offer(lambda: messages.tracks_3d_message(make, header, tracks, known))
-        self._zone_states.offer(lambda: messages.zones_message(make, header, room.zones))
-        self._room.offer(lambda: messages.room_message(make, header, room))
+            self._events.publish(messages.zone_event_message(make_plain, header, event))
+        self._tracks.offer(lambda: messages.tracks_3d_message(make_plain, header, tracks, known))
+        self._zone_states.offer(lambda: messages.zones_message(make_plain, header, room.zones))
+        self._room.offer(lambda: messages.room_message(make_plain, header, room))
         self._markers.offer(lambda: self._draw(header, tracks, room.zones, blind=known == 0))
         if self._detections:
             self._detections.offer(lambda: detections_message(header, tracks))

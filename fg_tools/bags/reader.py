@@ -1,6 +1,5 @@
 """A bag's topics and messages."""
 
-import struct
 from collections import Counter
 from collections.abc import Collection, Iterator
 from itertools import islice
@@ -8,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 import zstandard
-from rosbags.serde import SerdeError
-from rosbags.typesys import Stores, get_typestore
 from zstandard import ZstdError
 
 from fg_core.documents import user_path
 from fg_core.errors import InputError
 from fg_core.footage import check_not_url
+from fg_core.messages.cdr import deserialise
 from fg_core.sync import SECOND
 from fg_tools.bags.storage import SUFFIXES, StorageFile, UnpackedFiles, open_storage, storage_files
 
@@ -58,8 +56,6 @@ class Bag:
                 raise InputError(
                     f"{part} cannot be read as a bag: {str(error).rstrip('.')}{advice}"
                 ) from None
-        # Only standard types are read, so a bag's other types cannot get in the way.
-        self._store = get_typestore(Stores.ROS2_JAZZY)
         self.types: dict[str, str] = {}
         self.counts: Counter[str] = Counter()
         for topic, kind, count in (each for file in self._files for each in file.topics):
@@ -96,9 +92,9 @@ class Bag:
             if data[:4] == zstandard.FRAME_HEADER:
                 with zstandard.ZstdDecompressor().stream_reader(data) as stream:
                     data = _read_at_most(stream, MAX_MESSAGE_BYTES)
-            return self._store.deserialize_cdr(data, kind)
-        except (SerdeError, AssertionError, ValueError, IndexError, struct.error, ZstdError):
+        except ZstdError:
             return None
+        return deserialise(data, kind)
 
 
 def _read_at_most(stream: Any, limit: int) -> bytes:

@@ -14,11 +14,12 @@ from rosbags.interfaces import (
     QosTime,
 )
 from rosbags.rosbag2 import StoragePlugin, Writer
-from rosbags.typesys import Stores, get_types_from_msg, get_typestore
 
 from fg_core import messages
 from fg_core.camera import Camera
-from fg_core.messages import Factory, Message
+from fg_core.messages import Message
+from fg_core.messages.cdr import make_plain as make
+from fg_core.messages.cdr import serialise, typestore
 from fg_core.rig import Rig
 from fg_core.topics import DEFAULT_NAMESPACE
 from fg_tools.offline.step import Step
@@ -45,11 +46,7 @@ class BagFile:
     def __init__(self, path: Path, rig: Rig, content: str) -> None:
         self._rig, self._content = rig, content
         self._cameras = [camera.calibrated() for camera in rig.cameras]
-        self._store = get_typestore(Stores.ROS2_JAZZY)
-        for name, text in messages.definitions().items():
-            self._store.register(get_types_from_msg(text, name))
-        self._make = Factory(self._store.types.__getitem__)
-        self._volume_message = messages.VolumeWriter(self._make)
+        self._volume_message = messages.VolumeWriter(make)
         self._connections: dict[str, Any] = {}
         self._log_shift_ns = 0
         self._writer = Writer(path, version=8, storage_plugin=StoragePlugin.MCAP)
@@ -65,7 +62,7 @@ class BagFile:
             self._write(
                 "/tf_static",
                 stamp_ns,
-                self._make("tf2_msgs/msg/TFMessage", transforms=links),
+                make("tf2_msgs/msg/TFMessage", transforms=links),
                 latched=True,
             )
         if self._content != "results":
@@ -82,7 +79,7 @@ class BagFile:
 
     def _add_input(self, camera: Camera, shot: Shot, offset_ns: int) -> None:
         """Headers are on the camera's own clock, since a rerun adds the offset again."""
-        make, (height, width) = self._make, shot.image.shape[:2]
+        height, width = shot.image.shape[:2]
         header = make.header(shot.stamp_ns - offset_ns, _optical_frame(camera))
         lens = camera.intrinsics.resized(width, height)
         encoding = "mono8" if shot.image.ndim == 2 else "bgr8"
@@ -117,7 +114,7 @@ class BagFile:
         self._write(f"/{camera.name}/image_raw/compressed", shot.stamp_ns, image)
 
     def _add_results(self, step: Step) -> None:
-        make, result, stamp_ns = self._make, step.result, step.shots.stamp_ns
+        result, stamp_ns = step.result, step.shots.stamp_ns
         header, volume = make.header(stamp_ns, self._rig.world_frame), result.volume
         known_fraction, room = volume.known_fraction, result.room
         floor = floor_grid(volume, self._rig)
@@ -139,9 +136,9 @@ class BagFile:
             self._write(f"{DEFAULT_NAMESPACE}/{name}", stamp_ns, message, latched=name == "floor")
 
     def _link(self, camera: Camera, stamp_ns: int) -> Message:
-        header, pose = self._make.header(stamp_ns, self._rig.world_frame), camera.pose
+        header, pose = make.header(stamp_ns, self._rig.world_frame), camera.pose
         frame = _optical_frame(camera)
-        return messages.transform_message(self._make, header, frame, pose.position, pose.R.T)
+        return messages.transform_message(make, header, frame, pose.position, pose.R.T)
 
     def _write(self, topic: str, stamp_ns: int, message: Message, latched: bool = False) -> None:
         kind = message.__msgtype__
@@ -149,13 +146,13 @@ class BagFile:
             self._connections[topic] = self._writer.add_connection(
                 topic,
                 kind,
-                typestore=self._store,
+                typestore=typestore(),
                 offered_qos_profiles=[_LATCHED] if latched else [],
             )
         self._writer.write(
             self._connections[topic],
             stamp_ns + self._log_shift_ns,
-            self._store.serialize_cdr(message, kind),
+            serialise(message, kind),
         )
 
 
