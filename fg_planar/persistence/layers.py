@@ -220,6 +220,24 @@ def still_layers(layers: Array, counts: Array, least_record: float) -> Array:
     return chosen
 
 
+@kernel
+def strongest_colours(layers: Array, counts: Array, pitch: int) -> Array:
+    """(h, w, 3) float32 BGR of the layer with the highest record, in the middle of each square of
+    `pitch` pixels. Black where there is none yet."""
+    rows = range(pitch // 2, counts.shape[0], pitch)
+    columns = range(pitch // 2, counts.shape[1], pitch)
+    found = np.zeros((len(rows), len(columns), 3), np.float32)
+    for row, y in enumerate(rows):
+        for column, x in enumerate(columns):
+            best = 0
+            for k in range(1, counts[y, x]):
+                if layers[k, y, x]["record"] > layers[best, y, x]["record"]:
+                    best = k
+            layer, colour = layers[best, y, x], found[row, column]
+            colour[0], colour[1], colour[2] = layer["blue"], layer["green"], layer["red"]
+    return found
+
+
 def colours(layers: Array) -> Array:
     """(..., 3) float32 BGR means."""
     return np.stack([layers["blue"], layers["green"], layers["red"]], axis=-1)

@@ -1,5 +1,7 @@
 """The light on a view, as a smooth gain, so that a light switch makes nothing new."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
@@ -27,7 +29,7 @@ class Lighting:
         basis = _monomials(*usable.shape)[usable]
         ratios = np.log((seen[usable] + 0.5) / (expected[usable] + 0.5))
         errors = ratios - basis @ self._terms
-        shift = np.median(errors, axis=0)
+        shift = _medians(errors)
         if (
             np.abs(shift).max() < TUNING.unchanged_shift
             and np.mean(np.abs(errors) < TUNING.agreement / 2) > TUNING.unchanged_share
@@ -53,6 +55,13 @@ class Lighting:
         return cv2.resize(coarse, (width, height), interpolation=cv2.INTER_LINEAR)
 
 
+def _medians(values: Array) -> Array:
+    """Of each column, without the checks that are most of what `np.median` costs for so few."""
+    ordered = np.sort(values, axis=0)
+    return (ordered[(len(values) - 1) // 2] + ordered[len(values) // 2]) / 2
+
+
+@lru_cache(maxsize=8)
 def _monomials(rows: int, columns: int) -> Array:
     u, v = np.meshgrid(*((2 * np.arange(n) + 1) / n - 1 for n in (columns, rows)))
     return np.stack([np.ones_like(u), u, v, u * u, u * v, v * v], axis=-1)

@@ -110,7 +110,8 @@ class PersistenceRecord:
         if self._is_blind(small[lattice]):
             return
         old_gain = self._lighting.gain
-        self._lighting.fit(small[lattice], self._strongest(lattice), self._counted[lattice])
+        expected = layers.strongest_colours(self._layers, self._counts, pitch)
+        self._lighting.fit(small[lattice], expected, self._counted[lattice])
         gains = (old_gain, self._lighting.gain)
         times = (self._observed_s, self._watched_s, self._step_s)
         layers.observe(self._layers, self._counts, small, gains, times, self.settings.old_after_s)
@@ -122,12 +123,6 @@ class PersistenceRecord:
 
     def _is_blind(self, points: Image) -> bool:
         """Dark, covered or dazzled: the view is flat, and either nearly black or nearly white."""
-        mean, deviation = (float(each.mean()) for each in cv2.meanStdDev(points))
+        mean, deviation = (float(each.sum()) / len(each) for each in cv2.meanStdDev(points))
         darkest, brightest = TUNING.sighted_levels
         return deviation < TUNING.blind_contrast_levels and not darkest < mean < brightest
-
-    def _strongest(self, lattice: tuple[slice, ...]) -> Array:
-        stacks = self._layers[(slice(None), *lattice)]
-        in_use = np.arange(layers.DEPTH)[:, None, None] < self._counts[lattice]
-        strongest = np.argmax(stacks["record"] * in_use, axis=0)
-        return layers.colours(np.take_along_axis(stacks, strongest[None], axis=0)[0])

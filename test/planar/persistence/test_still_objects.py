@@ -225,3 +225,15 @@ def test_the_command_reports_and_draws_what_it_finds(tmp_path):
     assert cv2.imread(str(tmp_path / "out/overview.png")).shape[1] > 1000
     assert "--overwrite" in CliRunner().invoke(cli, arguments).output
     assert "2 still object(s)" in CliRunner().invoke(cli, [*arguments, "--overwrite"]).output
+
+
+def test_the_light_is_measured_against_the_strongest_layer_in_use():
+    rng = np.random.default_rng(0)
+    stacks = np.zeros((layers.DEPTH, 20, 31), layers.LAYER)
+    for field in ("blue", "green", "red", "record"):
+        stacks[field] = rng.random(stacks.shape)
+    counts = rng.integers(1, layers.DEPTH + 1, stacks.shape[1:], np.int8)
+    in_use = np.arange(layers.DEPTH)[:, None, None] < counts
+    strongest = np.take_along_axis(stacks, np.argmax(stacks["record"] * in_use, 0)[None], 0)[0]
+    expected = layers.colours(strongest)[1::3, 1::3]
+    np.testing.assert_array_equal(layers.strongest_colours(stacks, counts, 3), expected)
