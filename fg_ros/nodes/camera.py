@@ -40,7 +40,6 @@ _RECORD_TURNS = 5
 
 class _Arrival(NamedTuple):
     header: Message
-    image: InputImage
     at_s: float
 
 
@@ -71,6 +70,7 @@ class CameraNode(StageNode):
         self.record = persistence.PersistenceRecord(still.value, roi)
         place = [each.name for each in rig.cameras].index(camera.name)
         self._record_delay_frames = place % _RECORD_TURNS
+        self._unrecorded: tuple[InputImage, float] | None = None
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
@@ -125,23 +125,26 @@ class CameraNode(StageNode):
         try:
             if self._loop.classified(stamp_ns):
                 raise InputError("it has the stamp of the frame before")
-            arrival = _Arrival(header, prepared(self._read_image(message), self.camera), arrived_s)
+            image = prepared(self._read_image(message), self.camera)
             with self.lock:
                 if self.header is None:
                     self._camera_services.before_first_frame(stamp_ns)
                 time_s = self.stage_time_s(stamp_ns)
-                evidence = self._loop.classify(arrival.image, stamp_ns, time_s, arrival).evidence
+                arrival = _Arrival(header, arrived_s)
+                evidence = self._loop.classify(image, stamp_ns, time_s, arrival).evidence
                 self.header, self.evidence = header, evidence
         except InputError as error:
             self._health.count_broken(error)
             return
         if self._full_evidence.wanted or self._evidence.wanted:
-            full = self._write_evidence(header, evidence, arrival.image.shape[1::-1])
+            full = self._write_evidence(header, evidence, image.shape[1::-1])
             self._full_evidence.publish(full)
             self._evidence.offer(lambda: full.evidence)
         self._probability.offer(
             lambda: messages.image_message(make_plain, header, evidence.probability)
         )
+        self._update_record()
+        self._unrecorded = None if self.camera.masks else (image, time_s)
         self._finish_overdue()
         self._health.count_frame(time_s, time.monotonic() - arrived_s)
 
@@ -172,12 +175,16 @@ class CameraNode(StageNode):
     def _publish_final(self, final: Segmentation, arrival: _Arrival) -> None:
         self._mask.offer(lambda: messages.image_message(make_plain, arrival.header, final.mask))
         self._blobs.offer(lambda: messages.blobs_message(make_plain, arrival.header, final.blobs))
-        # Last, when fusion no longer needs the cores for this set.
-        if self._record_delay_frames:
+        self._update_record()
+
+    def _update_record(self) -> None:
+        """Give it the newest image: once fusion no longer needs the cores, or the next has come."""
+        unrecorded, self._unrecorded = self._unrecorded, None
+        if unrecorded and self._record_delay_frames:
             self._record_delay_frames -= 1
-        elif not self.camera.masks:
+        elif unrecorded:
             with self.lock:
-                self.record.update(arrival.image, final.time_s)
+                self.record.update(*unrecorded)
 
     def _show_background(self) -> None:
         if self._background.wanted and self.header and not self.camera.masks:
