@@ -23,8 +23,12 @@ class Cost(NamedTuple):
     cpu_s: float
     peak_mb: int
     frames: int = 0
-    frames_per_s: int = 0
+    elapsed_s: float = 0.0
     """By the clock, from the first result until all is written."""
+
+    @property
+    def frames_per_s(self) -> int:
+        return round((self.frames - 1) / self.elapsed_s)
 
 
 def fg3d(*arguments: object, out: Path | None = None) -> Cost:
@@ -39,5 +43,4 @@ def fg3d(*arguments: object, out: Path | None = None) -> Cost:
     if out is None:
         return cost
     summary = json.loads((out / "summary.json").read_text(encoding="utf-8"))
-    frames = summary["frames"]
-    return cost._replace(frames=frames, frames_per_s=round((frames - 1) / summary["elapsed_s"]))
+    return cost._replace(frames=summary["frames"], elapsed_s=summary["elapsed_s"])

@@ -1,6 +1,5 @@
 """Sources, writers and the offline commands at three image sizes."""
 
-import time
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import replace
@@ -10,6 +9,7 @@ from tempfile import TemporaryDirectory
 
 import cv2
 
+from benchmarks import decoding
 from benchmarks.commands import fg3d
 from benchmarks.common import SIZES, Stopwatch, print_table, start
 from fg_core.documents import format_yaml
@@ -47,13 +47,6 @@ def cpu_ms_each(items: Iterable[object]) -> float:
     return watch.mean_ms() / count
 
 
-def plain_capture(path: Path) -> Iterator[object]:
-    """What a user would write instead."""
-    capture = cv2.VideoCapture(str(path))
-    while (image := capture.read()[1]) is not None:
-        yield image
-
-
 def writers(rig_path: Path) -> Column:
     """CPU ms for each set of five cameras. The bag of inputs is left for `sources`."""
     column: Column = {}
@@ -87,7 +80,7 @@ def sources(rig_path: Path) -> Column:
     mp4.close()
     rig, bag = load_rig(rig_path), folder / f"out{len(WRITERS) - 1}/bag"
     return {
-        "Motion JPEG, plain `cv2.VideoCapture`": cpu_ms_each(plain_capture(avi)),
+        "Motion JPEG, plain `cv2.VideoCapture`": cpu_ms_each(decoding.read_with_opencv(avi)),
         "Motion JPEG": cpu_ms_each(read_frames(avi)),
         "MPEG-4": cpu_ms_each(read_frames(folder / "one.mp4")),
         "JPEG files": cpu_ms_each(read_frames(folder / "*.jpg")),
@@ -100,14 +93,12 @@ def commands(rig_path: Path) -> Column:
     """As users meet them: in a new process, by the clock."""
     out, video = rig_path.parent / "out", rig_path.parent / "cam1/video.avi"
     for warming in (("segment", video), ("run", rig_path), ("still", video)):
-        fg3d(*warming, "--duration", 1, out=out)
+        fg3d(*warming, "--duration", 0.3, out=out)
     first, whole = (
         fg3d("run", rig_path, "--duration", 0.01, out=out),
         fg3d("run", rig_path, out=out),
     )
-    sets, began = open_footage(load_rig(rig_path)).sets, time.perf_counter()
-    decoding_ms = cpu_ms_each(sets)
-    decoded_per_s = round(whole.frames / (time.perf_counter() - began))
+    decoded_per_s, decoding_ms = decoding.side_by_side(decoding.read_with_opencv, rig_path)
     cpu_s, wall_s = whole.cpu_s - first.cpu_s, whole.wall_s - first.wall_s
     return {
         "`fg3d --help`, s": fg3d("--help").wall_s,
@@ -116,7 +107,7 @@ def commands(rig_path: Path) -> Column:
         "decoding alone, CPU ms a set": decoding_ms,
         "`fg3d run`, CPU ms a set": 1000 * cpu_s / (whole.frames - 1),
         "`fg3d run`, cores busy": cpu_s / wall_s,
-        "decoding alone, sets/s": decoded_per_s,
+        "decoding alone, sets/s": round(decoded_per_s),
         "`fg3d run`, sets/s": whole.frames_per_s,
         "`fg3d run --no-threads`, sets/s": fg3d(
             "run", rig_path, "--no-threads", out=out
@@ -131,7 +122,7 @@ def options(rig_path: Path) -> Column:
     out, column = rig_path.parent / "saved", Column()
     for name in WRITERS:
         words = name.strip("`").split() if name.startswith("`") else []
-        column[name] = fg3d("run", rig_path, "--duration=3", *words, out=out).frames_per_s
+        column[name] = fg3d("run", rig_path, "--duration=2", *words, out=out).frames_per_s
     from_bag = fg3d("run", rig_path, "--bag", out / "bag", out=rig_path.parent / "out")
     return column | {"`--bag`, of PNG": from_bag.frames_per_s}
 
@@ -165,7 +156,7 @@ def main() -> None:
             Room.calm(
                 seed=41,
                 size=size,
-                duration_s=2 if quick else 16 if size[0] < 1000 else 5,
+                duration_s=2 if quick else 8 if size[0] < 1000 else 3,
                 background_s=1.2,
             ).write(Path(scratch, str(size[0])), truth=False)
             for size in sizes
@@ -181,6 +172,8 @@ def main() -> None:
             print_table(title, header, ([name, *(c[name] for c in columns)] for name in columns[0]))
         rows = long_runs(rigs[0], (1, 10))
         print_table("Long runs at 320×240", ["sets", "CPU s", "peak MB"], rows)
+        title = f"Five H.264 videos of {header[-1]} at {decoding.BITS_PER_S / 1e6:g} Mbit/s"
+        print_table(title, decoding.HEADER, decoding.rows(decoding.as_h264(rigs[-1])))
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext
+from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -18,6 +19,7 @@ from fg_tools.simulator import Room
 
 FPS = 25
 SETTLE_SETS = 50
+CLIP_SETS = 75
 FRAME_BYTES = 1_000_000_000
 HEADER = (
     "case",
@@ -29,6 +31,15 @@ HEADER = (
     "memory MB",
     "first result s",
 )
+
+
+@lru_cache(maxsize=1)
+def rendered(**room_options: Any) -> tuple[Room, list[Sequence[Image]]]:
+    """A room, and its first few seconds."""
+    room = Room(seed=7, light_switch=None, **room_options)
+    width, height = room.scenario.size
+    count = min(CLIP_SETS, FRAME_BYTES // (3 * width * height * len(room.cameras)))
+    return room, [room.frame(index).images for index in range(count)]
 
 
 def measure(
@@ -48,9 +59,8 @@ def measure(
     from fg_ros.images import COMPRESSED, IMAGE
     from fg_ros.interfaces import make
 
-    room = Room(seed=7, light_switch=None, **room_options)
-    names, (width, height) = [camera.name for camera in room.cameras], room.scenario.size
-    count = min(100, FRAME_BYTES // (3 * width * height * len(names)))
+    room, frames = rendered(**room_options)
+    names = [camera.name for camera in room.cameras]
     kind, header = COMPRESSED if jpeg else IMAGE, make.header(0, "camera")
 
     def message_of(image: Image) -> messages.Message:
@@ -59,8 +69,8 @@ def measure(
         data = make.sequence(cv2.imencode(".jpg", image)[1], np.uint8)
         return make(kind, header=header, format="jpeg", data=data)
 
-    clip = [list(map(message_of, room.frame(index).images)) for index in range(count)]
-    order = live.there_and_back(count)
+    clip = [list(map(message_of, images)) for images in frames]
+    order = live.there_and_back(len(clip))
     with TemporaryDirectory() as folder, live.Site() as site, ExitStack() as stack:
         rig = live.write_rig(live.rig_with_topics(room, Path(folder)), Path(folder))
         publishers = [site.publisher(f"/{name}/image_raw", kind, reliable=False) for name in names]
@@ -108,24 +118,25 @@ def measure(
 
 
 def cases(quick: bool) -> Iterator[tuple[Any, ...]]:
-    yield "5 cameras, 768×576, 3 people", *measure(10 if quick else 40)
+    yield "5 cameras, 768×576, 3 people", *measure(10 if quick else 20)
     if quick:
         return
-    yield "the same, other outputs subscribed too", *measure(15, everything=True)
-    yield "the same, 4 m high", *measure(15, grid_height_m=4, room_m=(4, 5.25, 4))
+    yield "the same, other outputs subscribed too", *measure(10, everything=True)
     yield "the same, sent as JPEG", *measure(10, jpeg=True)
+    yield "the same, 4 m high", *measure(10, grid_height_m=4, room_m=(4, 5.25, 4))
     yield "an empty room", *measure(10, people=0, together=None, stand=None)
-    yield "8 people", *measure(10, people=8)
+    yield "8 people", *measure(15, people=8)
     yield "320×240", *measure(10, size=(320, 240))
-    yield "1920×1080", *measure(10, size=(1920, 1080))
+    yield "1920×1080", *measure(15, size=(1920, 1080))
+    yield "1920×1080, sent as JPEG", *measure(15, jpeg=True, size=(1920, 1080))
 
 
 def camera_counts() -> Iterator[tuple[Any, ...]]:
-    """More cameras, until fewer than 99% of sets are answered or they queue up."""
-    for cameras in (2, 8, 9, 10, 12, 14, 16):
+    """Up to 14 cameras, and more while 99% of sets are answered and they do not queue up."""
+    for cameras in (2, 9, 12, 14, 16):
         row = measure(10, cameras=cameras)
         yield f"{cameras} cameras", *row
-        if float(row[0]) < 99 or float(row[3]) > 100:
+        if cameras >= 14 and (float(row[0]) < 99 or float(row[3]) > 100):
             return
 
 

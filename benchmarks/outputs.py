@@ -4,8 +4,9 @@ import os
 import signal
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -16,6 +17,17 @@ from benchmarks.common import SIZES, have_ros, print_table, start
 from benchmarks.live import HEADER, measure
 
 BROWSERS = {"none": "no browser", "open": "a browser", "hung": "a browser that has hung"}
+
+
+def make_idle(process: psutil.Process) -> None:
+    """With no GPU a browser draws in software, and would take both cores from the graph."""
+    with suppress(psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError):
+        for thread in process.threads():
+            os.sched_setscheduler(thread.id, os.SCHED_IDLE, os.sched_param(0))
+        # It has a session of its own, and Linux shares the cores between sessions first.
+        if os.getsid(process.pid) != os.getsid(0):
+            with suppress(BlockingIOError):  # Users may set that ten times a second.
+                Path(f"/proc/{process.pid}/autogroup").write_text("19", encoding="ascii")
 
 
 @contextmanager
@@ -31,9 +43,7 @@ def watching(browser: str, port: int, costs: list[str], site: Any) -> Iterator[N
             )
             tab.get_by_role("tab", name="Room").wait_for()
             for process in set(psutil.Process().children(recursive=True)) - before:
-                # With no GPU it draws in software, and would take both cores from the graph.
-                for thread in process.threads():
-                    os.sched_setscheduler(thread.id, os.SCHED_IDLE, os.sched_param(0))
+                make_idle(process)
                 if browser == "hung" and "chromium" in process.name():
                     process.send_signal(signal.SIGSTOP)
                     stack.callback(process.send_signal, signal.SIGCONT)
@@ -67,7 +77,7 @@ def main() -> None:
             title = (
                 f"5 cameras of {width}×{height} at 25 Hz, with the page and a broker that is down"
             )
-            print_table(title, header, cases(10 if quick else 20, (width, height)))
+            print_table(title, header, cases(10 if quick else 15, (width, height)))
 
 
 if __name__ == "__main__":
