@@ -40,6 +40,8 @@ def command(
     folder = Folder(out, "run", overwrite, bag=save_bag, **saves)
     folder.protect([rig_path, bag, *rig.files()])
     footage = open_footage(rig, bag, threads)
+    if save_bag in ("inputs", "all"):
+        footage = footage.in_full()
 
     from fg_cli.progress import begin, end
     from fg_tools.offline.loop import Saves, expected_frames, record

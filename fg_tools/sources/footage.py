@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple, TypeVar
 
 from fg_core.arrays import Image
@@ -50,6 +50,17 @@ class Footage:
     count: int | None
     """About how many sets there are; None if live."""
     live: bool = False
+
+    def in_full(self) -> "Footage":
+        """The same with every image decoded at its full size, as a copy of it would be read."""
+
+        def sets() -> Generator[Shots, None, None]:
+            with closing(self.sets):
+                for shots in self.sets:
+                    shots.items[:] = [s and s._replace(frame=s.image) for s in shots.items]
+                    yield shots
+
+        return replace(self, sets=sets())
 
     def until(self, duration_s: float | None) -> Generator[Shots, None, None]:
         """The sets of the first `duration_s` seconds, or all. The input is closed after them."""

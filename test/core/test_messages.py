@@ -15,6 +15,7 @@ from fg_core.bodies import STANDING_BODY
 from fg_core.errors import InputError
 from fg_core.evidence import Evidence
 from fg_core.grid import Grid
+from fg_core.messages import cdr
 from fg_core.messages.packing import pack, pack_jpeg
 from fg_core.tracks import Track2D, Track3D
 from fg_core.volume import Volume
@@ -294,3 +295,20 @@ def test_zones_and_events_keep_their_stamp_and_fields(library):
     event = ZoneEvent(0.0, "cell", 4, "enter")
     event = library.trip(messages.zone_event_message(library.make, library.header, event))
     assert (event.zone, event.track_id, event.kind) == ("cell", 4, "enter")
+
+
+def test_a_damaged_packed_image_does_not_spoil_the_next():
+    make, image = cdr.make_plain, noise(40, 50)
+    cut = pack(make, image)
+    cut.data = cut.data[:-20]
+    with pytest.raises(InputError):
+        messages.unpack(cut)
+    np.testing.assert_array_equal(messages.unpack(pack(make, image)), image)
+
+
+def test_a_message_that_is_cut_short_anywhere_is_none():
+    make, kind = cdr.make_plain, "fg3d/msg/FullEvidence"
+    message = messages.EvidenceWriter(make)(make.header(STAMP, "a"), Evidence(noise(4, 5)), (5, 4))
+    data = cdr.serialise(message, kind)
+    assert messages.stamp_ns(cdr.deserialise(data, kind)) == STAMP
+    assert all(cdr.deserialise(data[:end], kind) is None for end in range(len(data) - 3))

@@ -216,6 +216,24 @@ def test_the_camera_follows_its_publisher_to_another_qos_and_type(driver):
     assert diagnosis(driver.site, "fg3d/camera_cam: cam", "")[1]["reliable"] == "True"
 
 
+def test_a_large_jpeg_gives_a_mask_of_its_own_size(driver):
+    driver.site.drop_publisher("/cam/image_raw")
+    driver.connect(COMPRESSED)
+    try:
+        data = cv2.imencode(".jpg", cv2.resize(scene(LEFT), (1280, 960)))[1]
+        for _ in range(3):
+            fields = {"format": "jpeg", "data": make.sequence(data, np.uint8)}
+            driver.show(None, message=make(COMPRESSED, header=driver.header(), **fields))
+        assert driver.probabilities[-1].width == 320
+        mask = ImageReader()(driver.masks[-1])
+        assert mask.shape == (960, 1280)
+        assert mask[::5, ::5][LEFT].mean() > 230
+        assert mask[::5, ::5][RIGHT].mean() < 5
+    finally:
+        driver.site.drop_publisher("/cam/image_raw")
+        driver.connect()
+
+
 def test_a_camera_that_publishes_only_compressed_images_is_heard(driver):
     site, topic = driver.site, "/cam/image_raw/compressed"
     site.drop_publisher("/cam/image_raw")

@@ -9,16 +9,19 @@ from rosbags.highlevel import AnyReader
 from rosbags.rosbag2 import StoragePlugin
 from sites import (
     CAMERAS,
+    FPS,
     START_NS,
     bag_messages,
     box_x,
     fg3d,
+    image,
     make,
     refusal,
     rig_data,
     save,
     table,
     write_bag,
+    write_video,
 )
 
 from fg_core.messages import image_message
@@ -55,6 +58,27 @@ def test_a_bag_gives_the_same_tracks_as_the_same_frames_from_video(site, rig, tm
     assert len(positions("out")) > 15
     np.testing.assert_allclose(positions("out"), positions("video"), atol=2e-3)
     assert float(table(Path("out/tracks.csv"))[-1]["time"]) == START_NS / 1e9 + 2.9
+
+
+def test_videos_scaled_as_yuv_give_full_masks_and_the_tracks_of_their_full_frames(site, tmp_path):
+    for camera in CAMERAS:
+        large = [cv2.resize(image(camera, n / FPS), (640, 480)) for n in range(20)]
+        write_video(tmp_path / f"{camera.name}.avi", large, codec="mp4v")
+        write_video(
+            tmp_path / f"{camera.name}_empty.avi",
+            [cv2.resize(image(camera), (640, 480))],
+            codec="mp4v",
+        )
+    for entry in site["cameras"]:
+        entry |= {"background": f"{entry['name']}_empty.avi", "settings": {"scale": 0.25}}
+    rig = save(site, tmp_path / "rig.yaml")
+    fg3d("run", rig, "--out", "scaled", "--save-masks")
+    fg3d("run", rig, "--out", "full", "--save-bag", "inputs")
+    fg3d("run", rig, "--out", "again", "--bag", "full/bag")
+    assert len(positions("scaled")) > 10
+    np.testing.assert_allclose(positions("scaled"), positions("full"), atol=0.02)
+    np.testing.assert_array_equal(positions("again"), positions("full"))
+    assert cv2.imread(f"scaled/masks/{CAMERAS[0].name}/000019.png").shape[:2] == (480, 640)
 
 
 def test_a_saved_bag_holds_the_results_and_reruns_exactly(site, rig, tmp_path):
