@@ -15,6 +15,18 @@ from fg_volumetric.objects.panorama import FULL, Panoramas, edge, row_of
 from fg_volumetric.objects.tuning import TUNING
 
 _CAMERAS = 32
+_SIDES = 2
+_STRIPS = np.dtype(
+    [
+        ("exact_rows", "f4", COLOUR_BANDS + 1),  # between the bands, not clipped to the panorama
+        ("rows", "u2", COLOUR_BANDS + 1),
+        ("columns", "u2", _SIDES),
+        ("first_hidden", "u2", _SIDES),  # the rows [first, end) that nearer bodies hide
+        ("end_hidden", "u2", _SIDES),
+    ],
+    align=True,
+)
+"""The columns, one on each side of its axis, that give one body's colours in one view."""
 
 
 class BodyColours:
@@ -36,69 +48,77 @@ class BodyColours:
     ) -> None:
         """Fill `colours` and `colour_views` of STANDING_BODY `bodies` with these outlines."""
         samples = np.zeros((len(views), len(bodies), COLOUR_BANDS, 4))
+        strips = _unhidden_strips(panoramas.viewpoints, outlines, bodies, floor)
         for index, view in enumerate(views):
             if (colour := cell_colours(view.silhouette)).size:
-                cells = view.projector.cells
-                _sample(panoramas, index, colour, cells, outlines, bodies, floor, samples[index])
+                seen = panoramas.foreground, panoramas.sources, colour, *view.projector.cells
+                _sample(index, *seen, strips, samples)
         cameras = np.array([view.silhouette.camera for view in views])
         _combine(samples, cameras, elapsed_s, self.casts, self._learned_s, bodies)
 
 
 @kernel
+def _unhidden_strips(viewpoints: Array, outlines: Array, bodies: Array, floor: float) -> Array:
+    """(V, B) _STRIPS."""
+    strips: Array = np.zeros((len(viewpoints), len(bodies)), _STRIPS)
+    for view, viewpoint in enumerate(viewpoints):
+        for body in range(len(bodies)):
+            own, stature, strip = outlines[body, view], bodies[body].stature_m, strips[view, body]
+            for band in range(COLOUR_BANDS + 1):
+                row = row_of(viewpoint, floor + band / COLOUR_BANDS * stature, own.distance_m)
+                strip.rows[band] = edge(viewpoint, 1, row)
+                strip.exact_rows[band] = row
+            aside = TUNING.colour_aside * stature / own.distance_m * viewpoint.scale
+            for side in range(_SIDES):
+                column = math.floor(own.column + aside * (2 * side - 1))
+                # A strip that is out of view is hidden from end to end.
+                in_view = own.left[TORSO] <= column < own.right[TORSO]
+                first, end = (viewpoint.size[1], 0) if in_view else (0, viewpoint.size[1])
+                for other in range(len(bodies)):
+                    near = outlines[other, view]
+                    in_line = near.left[TORSO] <= column < near.right[TORSO]
+                    if in_line and near.distance_m < own.distance_m:
+                        first, end = min(first, near.rows[0]), max(end, near.rows[PARTS])
+                strip.columns[side] = column * in_view
+                strip.first_hidden[side], strip.end_hidden[side] = first, end
+    return strips
+
+
+@kernel
 def _sample(
-    panoramas: Panoramas,
     view: int,
+    foreground: Array,
+    sources: Array,
     colour: Image,
-    cells: tuple[int, int],
-    outlines: Array,
-    bodies: Array,
-    floor: float,
-    out: Array,
+    cells_down: int,
+    cells_across: int,
+    strips: Array,
+    samples: Array,
 ) -> None:
-    """Fill (B, bands, 4) with log BGR and the share of the band that no nearer body hides."""
-    viewpoint, foreground = panoramas.viewpoints[view], panoramas.foreground[view]
-    sources, down, across = (
-        panoramas.sources[view],
-        len(colour) / cells[0],
-        colour.shape[1] / cells[1],
-    )
-    for body in range(len(bodies)):
-        own, stature = outlines[body, view], bodies[body].stature_m
-        if own.left[TORSO] == own.right[TORSO]:
-            continue
-        half = max(TUNING.colour_half_width * stature / own.distance_m * viewpoint.scale, 0.5)
-        for column in range(
-            edge(viewpoint, 0, own.column - half), edge(viewpoint, 0, own.column + half)
-        ):
-            hidden_from, hidden_to = foreground.shape[1], 0
-            for other in range(len(bodies)):
-                near = outlines[other, view]
-                if (
-                    near.distance_m < own.distance_m
-                    and near.left[TORSO] <= column < near.right[TORSO]
-                ):
-                    hidden_from = min(hidden_from, near.rows[0])
-                    hidden_to = max(hidden_to, near.rows[PARTS])
-            below = row_of(viewpoint, floor, own.distance_m)
-            for band in range(COLOUR_BANDS):
-                above = row_of(
-                    viewpoint, floor + (band + 1) / COLOUR_BANDS * stature, own.distance_m
-                )
-                share = 1 / max(2 * half * (above - below), 1.0)
-                for row in range(edge(viewpoint, 1, below), edge(viewpoint, 1, above)):
-                    if foreground[column, row] == FULL and not hidden_from <= row < hidden_to:
-                        y, x = divmod(sources[column, row], cells[1])
-                        for channel in range(3):
-                            level = colour[int((y + 0.5) * down), int((x + 0.5) * across), channel]
-                            out[body, band, channel] += share * level
-                        out[body, band, 3] += share
-                below = above
+    """Fill one view of (V, B, bands, 4) with log BGR, and the weight of what is not hidden."""
+    down, across = len(colour) / cells_down, colour.shape[1] / cells_across
+    per_row = 1 / cells_across
+    for body in range(strips.shape[1]):
+        strip = strips[view, body]
         for band in range(COLOUR_BANDS):
-            for channel in range(3):
-                mean = out[body, band, channel] / max(out[body, band, 3], 1e-9)
-                out[body, band, channel] = math.log(mean + TUNING.dark_level)
-            # A band that is partly hidden is probably also tinged by what hides it.
-            out[body, band, 3] = min(out[body, band, 3], 1.0) ** 2
+            blue = green = red = count = 0
+            for side in range(_SIDES):
+                column = strip.columns[side]
+                for row in range(strip.rows[band], strip.rows[band + 1]):
+                    hidden = strip.first_hidden[side] <= row < strip.end_hidden[side]
+                    if not hidden and foreground[view, column, np.uint32(row)] == FULL:
+                        cell = sources[view, column, np.uint32(row)] + 0.5
+                        y = int(cell * per_row)
+                        x = cell - y * cells_across
+                        v, u = np.uint32((y + 0.5) * down), np.uint32(x * across)
+                        blue, green = blue + colour[v, u, 0], green + colour[v, u, 1]
+                        red, count = red + colour[v, u, 2], count + 1
+            if count:
+                for channel, total in enumerate((blue, green, red)):
+                    samples[view, body, band, channel] = math.log(total / count + TUNING.dark_level)
+                whole = _SIDES * (strip.exact_rows[band + 1] - strip.exact_rows[band])
+                # A band that is partly hidden is probably also tinged by what hides it.
+                samples[view, body, band, 3] = min(count / whole, 1.0) ** 2
 
 
 @kernel

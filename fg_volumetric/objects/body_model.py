@@ -5,6 +5,7 @@ shares of its area, so that a far view counts too, and are summed over the views
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -14,9 +15,9 @@ from fg_volumetric.objects.panorama import (
     FULL,
     Panoramas,
     bearing,
-    box_sum,
     edge,
     row_of,
+    strip_sums,
     update_sums,
 )
 from fg_volumetric.objects.tuning import TUNING
@@ -43,7 +44,7 @@ def outline_body(
     viewpoints: Array, x: float, y: float, floor: float, stature: float, outlines: Array
 ) -> None:
     """Fill the (V,) `outlines` of a body that stands at (x, y, floor). Lengths are metres."""
-    depth = TUNING.half_depth * stature
+    depth, total = TUNING.half_depth * stature, 1e-9
     for view in range(len(viewpoints)):
         viewpoint, outline = viewpoints[view], outlines[view]
         column, distance = bearing(viewpoint, x, y)
@@ -62,22 +63,55 @@ def outline_body(
             outline.left[part] = edge(viewpoint, 0, left)
             outline.right[part] = edge(viewpoint, 0, right)
             outline.rows[part + 1], below = edge(viewpoint, 1, above), above
-        nearness = np.float32(TUNING.usual_distance_m / max(distance, TUNING.nearest_m))
-        weight = nearness ** np.float32(TUNING.nearness_power) * (stature / TUNING.adult_m) ** 2
+        nearness = TUNING.usual_distance_m / max(distance, TUNING.nearest_m)
+        weight = nearness * (stature / TUNING.adult_m) ** 2
         outline.weight = weight / (FULL * max(area, 1.0))
+        total += nearness * (outline.left[TORSO] < outline.right[TORSO])
+    for view in range(len(viewpoints)):
+        outlines[view].weight *= min(TUNING.most_weight / total, 1.0)
 
 
 @inline
-def filled(integral: Array, outlines: Array, body: int) -> float:
-    """The weighted share of a body that an integral image fills. `outlines` is (bodies, V)."""
-    total = 0.0
+def _rows_in(outline: Any, column: int) -> tuple[int, int]:
+    """The rows [bottom, top) of one of the torso's columns, which include the other parts'."""
+    has_legs = (outline.left[LEGS] <= column) & (column < outline.right[LEGS])
+    has_head = (outline.left[HEAD] <= column) & (column < outline.right[HEAD])
+    return outline.rows[np.uint32(TORSO - has_legs)], outline.rows[np.uint32(HEAD + has_head)]
+
+
+@inline
+def outline_cells(outline: Any) -> int:
+    """The number of cells within one OUTLINE."""
+    cells = 0
+    for part in range(PARTS):
+        height = outline.rows[part + 1] - outline.rows[part]
+        cells += (outline.right[part] - outline.left[part]) * height
+    return cells
+
+
+@inline
+def net_gain(foreground: float, background: float, stature: float) -> float:
+    """The gain of a body that is filled by these weighted shares, less its price."""
+    price = TUNING.body_cost + TUNING.stature_cost_per_m2 * (stature - TUNING.adult_m) ** 2
+    return foreground - TUNING.background_weight * background - price
+
+
+@kernel
+def filled(sums: Array, outlines: Array, body: int) -> tuple[float, float]:
+    """The weighted shares of a body that are unexplained foreground, and background.
+
+    `outlines` is (bodies, V).
+    """
+    foreground = background = 0.0
     for view in range(outlines.shape[1]):
-        outline, inside = outlines[body, view], 0
-        for part in range(PARTS):
-            bottom, top = outline.rows[part], outline.rows[part + 1]
-            inside += box_sum(integral, view, outline.left[part], outline.right[part], bottom, top)
-        total += outline.weight * inside
-    return total
+        outline, shown, missing = outlines[body, view], 0, 0
+        for column in range(outline.left[TORSO], outline.right[TORSO]):
+            bottom, top = _rows_in(outline, column)
+            strip = strip_sums(sums, view, column, bottom, top)
+            shown, missing = shown + strip[0], missing + strip[1]
+        foreground += outline.weight * shown
+        background += outline.weight * missing
+    return foreground, background
 
 
 @inline
@@ -85,19 +119,19 @@ def background_share(panoramas: Panoramas, outlines: Array, body: int) -> float:
     """The share of a body's outlines that is background, with views weighted as in the gain."""
     whole = 1e-12
     for outline in outlines[body]:
-        for part in range(PARTS):
-            height = outline.rows[part + 1] - outline.rows[part]
-            whole += outline.weight * FULL * (outline.right[part] - outline.left[part]) * height
-    return filled(panoramas.background, outlines, body) / whole
+        whole += outline.weight * FULL * outline_cells(outline)
+    return filled(panoramas.sums, outlines, body)[1] / whole
 
 
 @kernel
 def cover(panoramas: Panoramas, outlines: Array, change: int) -> None:
     """Add a body (`change` 1) to the explanation, or take it out (−1). `outlines` is (V,)."""
+    _, foreground, covers, sums, stale, _ = panoramas
     for view in range(len(outlines)):
-        outline, covers = outlines[view], panoramas.covers[view]
-        for part in range(PARTS):
-            for column in range(outline.left[part], outline.right[part]):
-                for row in range(outline.rows[part], outline.rows[part + 1]):
-                    covers[np.uint32(column), np.uint32(row)] += change
-        update_sums(panoramas, view, outline.left[TORSO], outline.right[TORSO])
+        outline = outlines[view]
+        for column in range(outline.left[TORSO], outline.right[TORSO]):
+            bottom, top = _rows_in(outline, column)
+            for row in range(bottom, top):
+                covers[view, np.uint32(column), np.uint32(row)] += change
+            update_sums(foreground, covers, sums, view, column, bottom)
+            stale[view, column] = True

@@ -1,8 +1,8 @@
 """Silhouettes resampled so that whatever stands upright is a rectangle.
 
 A panorama's columns are directions about the vertical through the camera, and its rows are
-elevations. Lens, tilt and roll drop out, so the foreground within a body is four reads of an
-integral image, from a wall or from the ceiling.
+elevations. Lens, tilt and roll drop out, so the foreground within a body is two reads of a
+running sum for each of its columns, from a wall or from the ceiling.
 """
 
 import math
@@ -30,7 +30,15 @@ VIEWPOINT = np.dtype(
 )
 _OUTSIDE = -1
 FULL = 255
-_STRETCH = FULL / TUNING.certain_level
+_CERTAIN = np.uint8(TUNING.certain_level)
+_STRETCH = np.uint16(math.ceil(256 * FULL / TUNING.certain_level))
+"""In 256ths."""
+_HALF = 16
+_LOW = (1 << _HALF) - 1
+_MOST_ROWS = _LOW // FULL - 1
+"""So that the sum of a column fits half a word."""
+_GROUP = 4
+"""A silhouette's cells are compared with the last set's this many at a time, as one word."""
 
 
 class Panoramas(NamedTuple):
@@ -40,25 +48,35 @@ class Panoramas(NamedTuple):
     """(V,) VIEWPOINT."""
     foreground: Array
     """uint8 probability; 0 where a cell counts neither for nor against an object."""
-    background: Array
-    """int32 integral image of 255 − probability, without those cells."""
     covers: Array
     """uint8 how many of the chosen shapes cover each cell."""
-    column_sums: Array
-    """int32 the foreground that no shape covers, summed along each column."""
-    unexplained: Array
-    """int32 integral image of the same."""
+    sums: Array
+    """uint32 running sums up each column, from 0: in the low half of the foreground that no body
+    covers, and in the high half of the background, 255 − probability."""
+    stale: Array
+    """(V, columns) bool: the sums are not those of the bare silhouette."""
     sources: Array
     """int32 the flat number of the silhouette's cell that each cell shows, or −1."""
 
 
+class _Table(NamedTuple):
+    """How one camera's silhouette maps to its panorama."""
+
+    viewpoint: Array
+    sources: Array
+    reach: Array
+    """(groups, 2) the columns [first, end) that each group of the silhouette's cells shows in."""
+
+
 class PanoramaSampler:
-    """Makes the panoramas of set after set, in arrays that it reuses."""
+    """Makes the panoramas of set after set, and resamples only the columns that have changed."""
 
     def __init__(self) -> None:
         self._projectors: list[VoxelProjector] = []
         self._panoramas: Panoramas
-        self._tables: WeakKeyDictionary[VoxelProjector, tuple[Array, Array]] = WeakKeyDictionary()
+        self._tables: WeakKeyDictionary[VoxelProjector, _Table] = WeakKeyDictionary()
+        self._memories: list[tuple[Array, Array]] = []
+        """For each view, its table's `reach`, and the levels of its last silhouette."""
 
     def sample(self, views: Sequence[HullProjection]) -> Panoramas:
         """Panoramas with nothing explained yet, valid until the next call.
@@ -67,33 +85,35 @@ class PanoramaSampler:
         """
         projectors = [view.projector for view in views]
         if projectors != self._projectors:
-            self._projectors, self._panoramas = projectors, self._allocate(projectors)
+            self._allocate(projectors)
+        arrays = self._panoramas[1:]
         for index, view in enumerate(views):
-            blind = view.patches if view.silhouette.blind is None else view.silhouette.blind
-            _resample(self._panoramas, index, view.silhouette.mean, view.patches, blind)
+            mean, patches, blind = view.silhouette.mean, view.patches, view.silhouette.blind
+            blind = patches if blind is None else blind
+            _resample(mean, patches, blind, *self._memories[index], index, *arrays)
         return self._panoramas
 
-    def _allocate(self, projectors: Sequence[VoxelProjector]) -> Panoramas:
+    def _allocate(self, projectors: list[VoxelProjector]) -> None:
         for projector in projectors:
             if projector not in self._tables:
-                viewpoint = np.array([_viewpoint(projector)], VIEWPOINT)
-                self._tables[projector] = viewpoint, _source_cells(viewpoint[0], projector)
-        viewpoints = np.zeros(len(projectors), VIEWPOINT)
-        for view, projector in enumerate(projectors):
-            viewpoints[view] = self._tables[projector][0][0]
+                self._tables[projector] = _table(projector)
+        tables = [self._tables[projector] for projector in projectors]
+        viewpoints = np.zeros(len(tables), VIEWPOINT)
+        for view, table in enumerate(tables):
+            viewpoints[view] = table.viewpoint[0]
         columns, rows = viewpoints["size"].max(axis=0)
-        cells, sums = (len(projectors), columns, rows), (len(projectors), columns + 1, rows + 1)
+        cells = len(tables), columns, rows
         sources = np.full(cells, _OUTSIDE, np.int32)
-        for projector, padded in zip(projectors, sources, strict=True):
-            table = self._tables[projector][1]
-            padded[: table.shape[0], : table.shape[1]] = table
-        return Panoramas(
+        for table, padded in zip(tables, sources, strict=True):
+            padded[: table.sources.shape[0], : table.sources.shape[1]] = table.sources
+        self._projectors = projectors
+        self._memories = [(t.reach, np.zeros(len(t.reach) * _GROUP, np.uint16)) for t in tables]
+        self._panoramas = Panoramas(
             viewpoints,
             foreground=np.zeros(cells, np.uint8),
-            background=np.zeros(sums, np.int32),
             covers=np.zeros(cells, np.uint8),
-            column_sums=np.zeros(sums, np.int32),
-            unexplained=np.zeros(sums, np.int32),
+            sums=np.zeros((len(tables), columns, rows + 1), np.uint32),
+            stale=np.zeros(cells[:2], bool),
             sources=sources,
         )
 
@@ -123,34 +143,24 @@ def edge(viewpoint: Any, axis: int, place: float) -> int:
 
 
 @inline
-def box_sum(integral: Array, view: int, left: int, right: int, bottom: int, top: int) -> int:
-    """The sum within columns [left, right) and rows [bottom, top)."""
-    v, a, b = np.uint32(view), np.uint32(left), np.uint32(right)
-    low, high = np.uint32(bottom), np.uint32(top)
-    return integral[v, b, high] - integral[v, b, low] - integral[v, a, high] + integral[v, a, low]
+def strip_sums(sums: Array, view: int, column: int, bottom: int, top: int) -> tuple[int, int]:
+    """The unexplained foreground, and the background, in rows [bottom, top) of one column."""
+    v, c = np.uint32(view), np.uint32(column)
+    both = int(np.int64(sums[v, c, np.uint32(top)] - sums[v, c, np.uint32(bottom)]))
+    return both & _LOW, both >> _HALF
 
 
-@kernel
-def update_sums(panoramas: Panoramas, view: int, left: int, right: int) -> None:
-    """Bring `column_sums` and `unexplained` up to date after `covers` changed in these columns."""
-    columns, rows = panoramas.viewpoints[view].size
-    for column in range(left, right):
-        foreground, covers = panoramas.foreground[view, column], panoramas.covers[view, column]
-        sums, total = panoramas.column_sums[view, column], np.int32(0)
-        for row in range(rows):
-            total += np.int32(foreground[row] * (covers[row] == 0))
-            sums[row + 1] = total
-    if left < right:
-        _integrate(panoramas.column_sums[view], left, columns, panoramas.unexplained[view])
-
-
-@kernel
-def _integrate(sums: Array, first: int, columns: int, integral: Array) -> None:
-    """Add up the columns' sums from left to right, from column `first` on."""
-    stride = np.uint64(sums.shape[1])
-    own, total = sums.reshape(-1), integral.reshape(-1)
-    for at in range(np.uint64(first) * stride, np.uint64(columns) * stride):
-        total[at + stride] = total[at] + own[at]
+@inline
+def update_sums(
+    foreground: Array, covers: Array, sums: Array, view: int, column: int, first_row: int
+) -> None:
+    """Bring a column's sums up to date after `covers` has changed from `first_row` up."""
+    v, c = np.uint32(view), np.uint32(column)
+    total = sums[v, c, np.uint32(first_row)] & _LOW
+    for row in range(np.uint32(first_row), np.uint32(foreground.shape[2])):
+        total += foreground[v, c, row] * (covers[v, c, row] == 0)
+        above = np.uint32(row + 1)
+        sums[v, c, above] = sums[v, c, above] & _LOW << _HALF | total
 
 
 @inline
@@ -164,26 +174,68 @@ def _atan2(y: float, x: float) -> float:
 
 
 @kernel
-def _resample(panoramas: Panoramas, view: int, mean: Image, patches: Image, blind: Image) -> None:
-    # Each cell's foreground and background level in one word, after a first that stands for none.
-    levels = np.zeros(mean.size + 1, np.uint16)
-    means, on_patch, is_blind, own = mean.ravel(), patches.ravel(), blind.ravel(), levels[1:]
+def _resample(
+    mean: Image,
+    patches: Image,
+    blind: Image,
+    reach: Array,
+    levels: Array,
+    view: int,
+    foreground: Array,
+    covers: Array,
+    sums: Array,
+    stale: Array,
+    sources: Array,
+) -> None:
+    """Bring one view up to date. `levels` holds each cell's foreground in its low byte and its
+    background in its high byte, and ends in a 0 for the cells outside the image."""
+    changes = _update_levels(
+        mean.ravel(), patches.ravel(), blind.ravel(), levels, reach, stale.shape[1]
+    )
+    v, none, changed = np.uint32(view), np.uint32(len(levels) - 1), 0
+    for column in range(np.uint32(stale.shape[1])):
+        changed += changes[column]
+        if changed or stale[v, column]:
+            total, stale[v, column] = np.uint32(0), False
+            for row in range(np.uint32(sources.shape[2])):
+                both = levels[min(np.uint32(sources[v, column, row]), none)]
+                total = np.uint32(total + (both & FULL | both >> 8 << _HALF))
+                foreground[v, column, row], sums[v, column, np.uint32(row + 1)] = both & FULL, total
+    covers[view].fill(0)
+
+
+@kernel
+def _update_levels(
+    means: Array, on_patch: Array, is_blind: Array, levels: Array, reach: Array, columns: int
+) -> Array:
+    """Returns, by column, the steps in the number of changed groups that show in it."""
+    new = np.zeros(len(levels), np.uint16)
     for cell in range(len(means)):
-        level = np.uint16(min(np.float32(means[cell]) * np.float32(_STRETCH), np.float32(FULL)))
-        missing = np.uint16(0 if is_blind[cell] else FULL - level)
-        own[cell] = 0 if on_patch[cell] else level | missing << 8
-    columns, rows = panoramas.viewpoints[view].size
-    sources, foreground = panoramas.sources[view], panoramas.foreground[view]
-    background, sums = panoramas.background[view], panoramas.column_sums[view]
-    for column in range(columns):
-        shown = missed = np.int32(0)
-        for row in range(rows):
-            both = levels[np.uint32(sources[column, row] + 1)]
-            shown, missed = np.int32(shown + (both & FULL)), np.int32(missed + (both >> 8))
-            foreground[column, row], sums[column, row + 1] = both & FULL, shown
-            background[column + 1, row + 1] = background[column, row + 1] + missed
-    panoramas.covers[view].fill(0)
-    _integrate(sums, 0, columns, panoramas.unexplained[view])
+        stretched = np.uint16(np.uint16(min(means[cell], _CERTAIN)) * _STRETCH)
+        level = np.uint16(stretched >> 8)
+        missing = np.uint16(np.uint16(FULL - level) * np.uint16(is_blind[cell] == 0))
+        new[cell] = np.uint16(level | missing << 8) * np.uint16(on_patch[cell] == 0)
+    changes = np.zeros(columns + 1, np.int32)
+    before, after = levels.view(np.uint64), new.view(np.uint64)
+    for group in range(len(after)):
+        if before[group] != after[group]:
+            before[group] = after[group]
+            changes[reach[group, 0]] += 1
+            changes[reach[group, 1]] -= 1
+    return changes
+
+
+def _table(projector: VoxelProjector) -> _Table:
+    viewpoint = np.array([_viewpoint(projector)], VIEWPOINT)
+    sources = _source_cells(viewpoint[0], projector)
+    # The last group is padding, which never changes.
+    reach = np.full((-(-math.prod(projector.cells) // _GROUP) + 1, 2), len(sources), np.uint32)
+    columns, rows = np.nonzero(sources != _OUTSIDE)
+    groups, columns = sources[columns, rows] // _GROUP, columns.astype(np.uint32)
+    np.minimum.at(reach[:, 0], groups, columns)
+    reach[groups, 1] = 0
+    np.maximum.at(reach[:, 1], groups, columns + 1)
+    return _Table(viewpoint, sources, reach)
 
 
 def _viewpoint(projector: VoxelProjector) -> tuple[Any, ...]:
@@ -205,6 +257,7 @@ def _viewpoint(projector: VoxelProjector) -> tuple[Any, ...]:
     cell_m = min(TUNING.panorama_cell_m, extent.max() / TUNING.least_panorama_cells)
     scale = float(np.median(np.linalg.norm(rays, axis=1))) / cell_m
     scale = min(scale, math.sqrt(TUNING.most_panorama_cells / max(np.prod(high - low), 1e-12)))
+    scale = min(scale, _MOST_ROWS / max(high[1] - low[1], 1e-12))
     return eye, forward, low, scale, np.maximum(np.ceil((high - low) * scale), 1)
 
 

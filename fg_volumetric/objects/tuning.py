@@ -36,58 +36,53 @@ class ObjectsTuning(NamedTuple):
     statures_m: tuple[float, float] = (1.05, 2.05)
     """The range in which a stature is refined. Shorter things have too little shape to go by."""
     usual_distance_m: float = 6.0
-    """A view at this distance has weight 1."""
-    nearness_power: float = 1.2
-    """A nearer view weighs more by this power: it places a body better, and has cleaner masks."""
+    """A view at this distance has weight 1, and a nearer one more: it places a body better."""
     nearest_m: float = 2.0
     """The weight grows no further within this, so that one camera does not decide alone."""
+    most_weight: float = 5.0
+    """Of all views together. Arms and clothes stand out of the model in every view, so with many
+    near cameras what they leave unexplained would pay for a further body."""
 
     # The fit
     lattice_m: float = 0.2
     """Bodies are tried this far apart, about half a torso, and then refined."""
-    least_filled_share: float = 0.4
+    least_filled_share: float = 0.25
     """A view supports a lattice point if foreground fills this share of the waist there."""
     least_filled_views: int = 2
     """One view cannot tell how far away a body is."""
     most_empty_share: float = 0.4
     """Of the views that see a lattice point, at most this share may show it empty."""
-    background_weight: float = 0.8
+    background_weight: float = 0.7
     """Covered background costs less than foreground gains, since masks have holes."""
     body_cost: float = 0.35
     """The gain that a body must exceed. Less lets arms and shadows become bodies."""
-    stature_cost_per_m2: float = 1.0
+    stature_cost_per_m2: float = 0.7
     """More for an unusual stature, or a short body would fit into every gap in a crowd."""
     refinable_gain: float = 0.2
     """A lattice point this far short of paying for a body is still refined."""
     refinement_steps_m: tuple[float, float] = (0.1, 0.05)
     """Of the pattern search in x, y and stature."""
-    spacing_m: float = 0.35
+    spacing_m: float = 0.38
     """The least distance between two axes: chest to back."""
-    rounds: int = 2
-    """How often each body is taken out and placed again, given the others."""
+    rounds: int = 3
+    """How often at most each body is taken out and placed again, given the others..."""
+    settled_m: float = 0.2
+    """...which ends once none has come, gone or moved further than this."""
     search_m: float = 0.7
     """How far a body may jump when it is placed again."""
     most_failures: int = 3
     """Adding bodies stops when this many refined places have not paid."""
 
     # The last set's bodies as the prior
-    prior_gain: float = 0.25
+    prior_gain: float = 0.3
     """What a body gains by standing where one is expected. It is less than `body_cost`, so a body
     that explains nothing cannot sustain itself."""
-    prior_m: float = 0.15
-    """The spread of the expected place..."""
-    prior_m_per_s: float = 0.8
-    """...and how it grows with time, since people turn and stop."""
-    least_prior_share: float = 0.2
-    """A body with less of the prior's gain than this is somebody else."""
-    sure_support: float = 0.3
-    """A body with this support gives the next set the whole prior, and one with none gives half."""
-    inertia: float = 0.7
+    prior_m: float = 0.35
+    """The spread of the expected place: a stride."""
+    furthest_prior_m: float = 1.0
+    """A body further than this from where one is expected is somebody else."""
+    inertia: float = 0.9
     """The share of its last velocity that a body is expected to keep."""
-    velocity_s: float = 0.25
-    """Velocity is smoothed over this long."""
-    remembered_s: float = 0.8
-    """A body that is not found is expected for this long: it may be hidden."""
 
     # Torsos
     torso_radius: float = 0.08
@@ -122,8 +117,8 @@ class ObjectsTuning(NamedTuple):
     # Colours
     surface_voxels: int = 3
     """A view sees a voxel's own colour if it lies this near the front of the volume."""
-    colour_half_width: float = 0.06
-    """A body's colours come from this near its axis, clear of the background at its outline."""
+    colour_aside: float = 0.035
+    """A body's colours come from this far beside its axis, well within its outline."""
     dark_level: float = 10.0
     """Added before taking logarithms, so that noise in black does not count as colour."""
     cast_s: float = 10.0

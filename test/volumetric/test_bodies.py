@@ -13,7 +13,8 @@ from fg_volumetric import Fusion
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.projector import VoxelProjector
-from fg_volumetric.objects.body_model import OUTLINE, cover, outline_body
+from fg_volumetric.objects.body_candidates import FloorLattice, rough_gain
+from fg_volumetric.objects.body_model import OUTLINE, cover, filled, net_gain, outline_body
 from fg_volumetric.objects.panorama import PanoramaSampler
 from fg_volumetric.silhouette import Silhouette
 from volumetric.scenes import dense, evidence, inside, recall, ring, run, silhouettes
@@ -27,7 +28,7 @@ def figure(x, y, stature=1.75):
     return [((x - r, y - r, a * stature), (x + r, y + r, b * stature)) for r, a, b in parts]
 
 
-def panoramas_of(rig, masks):
+def views_of(rig, masks):
     layout = Blocks(rig.grid)
     views = [
         Silhouette.of(
@@ -37,7 +38,11 @@ def panoramas_of(rig, masks):
     ]
     hull = Hull(layout, False)
     hull.start(views, views, {v.camera: np.zeros(v.projector.cells, np.uint8) for v in views})
-    return PanoramaSampler().sample(hull.views)
+    return hull.views
+
+
+def panoramas_of(rig, masks):
+    return PanoramaSampler().sample(views_of(rig, masks))
 
 
 def nearest_m(points, others):
@@ -58,7 +63,7 @@ def test_an_upright_post_is_a_rectangle_in_the_panorama_of_a_rolled_camera(roll_
     assert (rows.min(), rows.max() + 1) == pytest.approx(outlines["rows"][0, [0, -1]], abs=1.5)
 
 
-def test_the_integral_images_follow_the_bodies_that_are_added_and_taken_out():
+def test_the_sums_follow_the_bodies_that_are_added_and_taken_out():
     rig, rng = ring(3), np.random.default_rng(0)
     panoramas = panoramas_of(rig, silhouettes(rig, *figure(0, 0), *figure(0.6, 0.3)))
     outlines, covered = np.zeros((6, 3), OUTLINE), np.zeros(panoramas.foreground.shape, bool)
@@ -72,11 +77,46 @@ def test_the_integral_images_follow_the_bodies_that_are_added_and_taken_out():
         rows = slice(*outline["rows"][part : part + 2])
         covered[view, outline["left"][part] : outline["right"][part], rows] = True
     assert (panoramas.foreground * covered).any()
-    for view, (columns, rows) in enumerate(panoramas.viewpoints["size"]):
-        expected = cv2.integral((panoramas.foreground * ~covered)[view, :columns, :rows])
-        np.testing.assert_array_equal(
-            panoramas.unexplained[view, : columns + 1, : rows + 1], expected
-        )
+    unexplained = panoramas.foreground * ~covered
+    np.testing.assert_array_equal(panoramas.sums[..., 1:] & 0xFFFF, unexplained.cumsum(axis=2))
+    background = (255 - panoramas.foreground) * (panoramas.sources >= 0)
+    expected = np.zeros(2)
+    for view, part in np.ndindex(3, 3):
+        outline = outlines[5, view]
+        columns = slice(outline["left"][part], outline["right"][part])
+        box = view, columns, slice(*outline["rows"][part : part + 2])
+        expected += outline["weight"] * np.array([unexplained[box].sum(), background[box].sum()])
+    assert filled(panoramas.sums, outlines, 5) == pytest.approx(expected, rel=1e-5)
+
+
+def test_panoramas_that_are_kept_from_set_to_set_equal_new_ones():
+    rig, sampler, rng = ring(3), PanoramaSampler(), np.random.default_rng(0)
+    views, outlines = views_of(rig, silhouettes(rig, *figure(0, 0))), np.zeros(3, OUTLINE)
+    for _ in range(6):
+        for image in (views[0].silhouette.mean, views[1].silhouette.mean, views[1].patches):
+            y, x = rng.integers(image.shape)
+            image[y : y + 3, x : x + 5] = rng.integers(256)
+        kept, new = sampler.sample(views), PanoramaSampler().sample(views)
+        for one, other in zip(kept, new, strict=True):
+            np.testing.assert_array_equal(one, other)
+        for view, foreground, sources in zip(views, kept.foreground, kept.sources, strict=True):
+            levels = np.minimum(view.silhouette.mean * 1.5, 255) * (view.patches == 0)
+            assert foreground == pytest.approx(levels.ravel()[sources] * (sources >= 0), abs=1)
+        outline_body(kept.viewpoints, *rng.uniform(-0.3, 0.3, 2), 0.0, 1.7, outlines)
+        cover(kept, outlines, 1)
+
+
+def test_the_rough_gain_of_a_candidate_follows_its_gain():
+    rig = ring(4)
+    panoramas = panoramas_of(rig, silhouettes(rig, *figure(0, 0), *figure(0.7, 0.3, 1.3)))
+    places, probes = FloorLattice(rig.grid, panoramas.viewpoints).candidates(panoramas)
+    outlines, gains = np.zeros((1, 4), OUTLINE), []
+    for row, (x, y, stature) in enumerate(places):
+        outline_body(panoramas.viewpoints, x, y, 0.0, stature, outlines[0])
+        exact = net_gain(*filled(panoramas.sums, outlines, 0), stature)
+        gains.append((exact, rough_gain(panoramas.sums, places, probes, row)))
+    assert nearest_m([(0, 0), (0.7, 0.3)], places).max() < 0.15
+    assert np.corrcoef(np.transpose(gains))[0, 1] > 0.9
 
 
 @pytest.mark.parametrize(
