@@ -77,9 +77,10 @@ class FusionCamera:
             return np.empty(0, np.int32)
         return projector.set_undetectable(_blind_cells(detectability, projector))
 
-    def learn(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
-        """Update the camera's reliability and its occlusion map from one set."""
-        self.reliability.observe(feedback.counts, elapsed_s)
+    def learn_occlusions(
+        self, view: HullProjection, feedback: CellFeedback, elapsed_s: float
+    ) -> None:
+        """Update the camera's occlusion map from one set."""
         if self.state == "voting":
             self.occlusion_map.observe(view, feedback, elapsed_s)
         else:

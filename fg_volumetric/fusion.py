@@ -21,14 +21,17 @@ from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.prior import Prior
 from fg_volumetric.classification.recovery import Recovery, recover, recover_nothing
 from fg_volumetric.classification.sfis import unbiased_hull
+from fg_volumetric.classification.unexplained import Unexplained
 from fg_volumetric.feedback.back_projection import back_project
 from fg_volumetric.feedback.reliability import distrust_worst
 from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.cells import enlarge
 from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.geometry.voxel_set import VoxelSet
 from fg_volumetric.objects.bodies import BodyFinder
-from fg_volumetric.objects.finder import OBJECT, ObjectFinder, Objects
+from fg_volumetric.objects.colours import HullColours
+from fg_volumetric.objects.finder import ObjectFinder, Objects
 from fg_volumetric.objects.torsos import torso_gaps
 from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
 from fg_volumetric.robots.accepting import voxels_to_accept
@@ -37,7 +40,6 @@ from fg_volumetric.silhouette import Silhouette
 from fg_volumetric.tuning import TUNING
 
 _RECOVERIES = {"adaptive": recover, "sfis": unbiased_hull, "none": recover_nothing}
-_NO_OBJECTS = Objects(np.empty(0, np.uint8), np.empty(0, np.int32), None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +105,7 @@ class Fusion:
         self._hull = Hull(self._layout, self.settings.remove_phantoms)
         self._bodies = BodyFinder(rig.grid)
         self._objects = ObjectFinder(self._layout)
+        self._unresolved = VoxelSet(self._layout)
         self._since_occlusions_s, self._turn = 0.0, 0
 
     def set_camera(self, index: int, camera: Camera) -> None:
@@ -137,29 +140,30 @@ class Fusion:
         voting = [index for index, camera in enumerate(self._cameras) if camera.state == "voting"]
         occlusion = self._known_occluders.remove(silhouettes, voting, robots, settings, elapsed_s)
         voters = [each for each in occlusion.silhouettes if each.camera in voting]
-        self._update_coverage(occlusion.silhouettes, voters, elapsed_s)
+        self._update_coverage(occlusion.silhouettes, voters)
         hull = self._empty_hull(occlusion.silhouettes, voters)
         if len(voters) < settings.min_views:
-            return self._result(time_s, occlusion, hull, _NO_OBJECTS, Remainder(), {})
+            return self._result(time_s, occlusion, Objects(self._layout), None, Remainder(), {})
 
         classifier = self._classifier(voters)
-        hull.add(classifier.hull())
-        consistent = len(hull.voxels.codes)
-        recovery = _RECOVERIES[self.settings.recovery](classifier, hull)
-        hull.add(recovery.codes)
+        hull.add(consistent := classifier.hull())
+        unexplained = Unexplained(hull.views, classifier.integrals)
+        recovery = _RECOVERIES[settings.recovery](classifier, hull, unexplained)
+        hull.add(recovery.voxels)
         fit = self._bodies.find(hull, settings, elapsed_s)
         if fit is not None:
             hull.add(torso_gaps(fit.bodies, hull.voxels, self._in_reach.words))
-        objects = self._objects.find(hull, fit, self.settings, elapsed_s)
-        remainder = self._remainder.sort(classifier, hull, objects, self._coverage)
+        objects, colours = self._objects.find(hull, fit, settings, elapsed_s), HullColours(hull)
+        remainder = self._remainder.sort(hull, unexplained.now(), objects, self._coverage, settings)
         objects, remainder = self._known_occluders.resolve(
             occlusion, hull, objects, remainder, self._coverage.words, settings
         )
-        feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)
-        if self.settings.feedback == "thesis":
-            feedback = back_project(classifier, hull, objects, consistent)
+        self._prior.measure(len(objects.indices) / max(self._in_reach.count, 1))
+        feedback = self._compare_views(hull, colours, remainder, recovery, elapsed_s)
+        if settings.feedback == "thesis":
+            feedback = back_project(classifier, objects, consistent)
         feedback = occlusion.protect(hull, remainder, feedback, elapsed_s)
-        return self._result(time_s, occlusion, hull, objects, remainder, feedback)
+        return self._result(time_s, occlusion, objects, colours, remainder, feedback)
 
     def _receive(self, evidence: Sequence[Evidence | None]) -> list[Silhouette]:
         if len(evidence) != len(self._cameras):
@@ -170,13 +174,11 @@ class Fusion:
         return [found for camera, each in pairs if (found := camera.receive(each, self.settings))]
 
     def _update_coverage(
-        self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette], elapsed_s: float
+        self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette]
     ) -> None:
         changed = np.empty(0, np.int32)
-        self._since_occlusions_s += elapsed_s
-        due = self._since_occlusions_s >= TUNING.occlusion_update_s
-        if due and voters and self.settings.recovery == "adaptive":
-            self._since_occlusions_s, self._turn = 0.0, self._turn + 1
+        if not self._since_occlusions_s and voters and self.settings.recovery == "adaptive":
+            self._turn += 1
             changed = self._cameras[voters[self._turn % len(voters)].camera].occlusion_map.apply()
         allowed, min_views = self._prior.allowed, self.settings.min_views
         self._in_reach.update([v.projector.visible for v in voters], allowed, min_views, changed)
@@ -198,26 +200,30 @@ class Fusion:
     def _compare_views(
         self,
         hull: Hull,
-        objects: Objects,
+        colours: HullColours,
         remainder: Remainder,
         recovery: Recovery,
         elapsed_s: float,
     ) -> dict[int, Image]:
-        """Each camera's feedback, on cells. The prior, and each camera's reliability and occlusion
-        map, learn from the same comparison."""
-        self._prior.measure(
-            np.count_nonzero(objects.classes == OBJECT) / max(self._in_reach.count, 1)
-        )
-        camera_missing = len(hull.views) < len(self._cameras)
-        levels = {}
+        """Each camera's feedback, on cells. Its reliability and its occlusion map learn from the
+        same comparison."""
+        camera_missing, levels = len(hull.views) < len(self._cameras), {}
+        self._unresolved.fill(remainder.unresolved)
+        self._since_occlusions_s += elapsed_s
+        due = self._since_occlusions_s >= TUNING.occlusion_update_s
         for index, view in hull.projections.items():
-            camera, missed = self._cameras[index], recovery.missed.get(index)
+            camera = self._cameras[index]
+            in_doubt = self._unresolved.facing(remainder.unresolved, view.projector.eye_in_voxels)
+            voxels = in_doubt, colours.camouflaged(view), remainder.on_occluder
             feedback = camera.feedback.generate(
-                view, objects, remainder, missed, elapsed_s, camera_missing
+                view, *voxels, recovery.missed.get(index), elapsed_s, camera_missing
             )
-            camera.learn(view, feedback, elapsed_s)
+            camera.reliability.observe(feedback.counts, elapsed_s)
+            if due:
+                camera.learn_occlusions(view, feedback, self._since_occlusions_s)
             if camera.state == "voting":
                 levels[index] = feedback.levels
+        self._since_occlusions_s *= not due
         voters = [self._cameras[index].reliability for index in levels]
         distrust_worst(voters, self.settings.min_views)
         return {} if self.settings.feedback == "none" else levels
@@ -226,22 +232,22 @@ class Fusion:
         self,
         time_s: float,
         occlusion: Occlusion,
-        hull: Hull,
         objects: Objects,
+        colours: HullColours | None,
         remainder: Remainder,
         feedback: Mapping[int, Image],
     ) -> Fused:
-        kept = np.flatnonzero(objects.classes == OBJECT)
         volume = Volume(
             time_s,
             self._layout.grid,
-            hull.voxels.indices.take(kept, axis=0),
-            objects.labels.take(kept),
-            None if objects.colours is None else objects.colours.take(kept, axis=0),
+            objects.indices,
+            objects.labels,
+            colours and colours.of(objects.indices),
             self._coverage.grid,
-            self._layout.indices(remainder.unresolved),
+            self._layout.indices(remainder.unresolved.codes()),
             objects.bodies,
         )
-        cells = {i: (levels, hull.projections[i].projector) for i, levels in feedback.items()}
+        views = self._hull.projections
+        cells = {i: (levels, views[i].projector) for i, levels in feedback.items()}
         reports = tuple(camera.report() for camera in self._cameras)
         return Fused(volume, reports, cells, occlusion.poses, occlusion.accepted, remainder)

@@ -9,7 +9,7 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.evidence import Evidence
 from fg_core.jit import plain
-from fg_volumetric.geometry.cells import cell_means, cells_reaching
+from fg_volumetric.geometry.cells import cell_means
 from fg_volumetric.geometry.projector import VoxelProjector
 
 FOREGROUND = 128
@@ -54,5 +54,6 @@ class Silhouette:
         """The integral image of the cells that have a pixel of `least` or more."""
         if not self.graded:
             return cv2.integral(self.mean)
-        shift = self.projector.shift
-        return cv2.integral(cells_reaching(self.probability, shift, self.mean, least))
+        pixels = cv2.threshold(self.probability, least - 1, 255, cv2.THRESH_BINARY)[1]
+        cell_means(pixels, self.projector.shift, cells := np.zeros_like(self.mean))
+        return cv2.integral(cells)

@@ -36,16 +36,10 @@ class FusionTuning(NamedTuple):
     """Only a pixel below this is a view of background that can show space to be free."""
     solid_share: float = 0.75
     """Silhouettes lose their outlines, so an object leaves a pocket of this share of its side."""
-    least_inconsistent_views: int = 2
-    """It takes two views to place unexplained foreground in space."""
     least_seeds: int = 8
     """Fewer recovered voxels than this are noise on outlines."""
-    most_missing_share: float = 0.4
+    most_missing_share: float = 0.34
     """At most this share of a recovered voxel's views may see background; more makes ghosts."""
-    faint_miss_weight: float = 0.5
-    """A view with some evidence, though under a half, counts as this much of a miss."""
-    bridged_cells: int = 11
-    """Vertical gaps up to this between the hull and a recovered part are closed."""
 
     # Patches on the floor and the sides
     body_depth_m: float = 0.25
@@ -101,14 +95,12 @@ class FusionTuning(NamedTuple):
     solid_level: int = 210
     """A cell with this mean is foreground throughout (calibrated levels end near 230), so
     protecting it adds no false pixel."""
-    reach_cells: int = 6
+    reach_cells: int = 5
     """Foreground this near to shape may be a thin part of it, or one outside the volume."""
     floor_margin_cells: int = 4
     """Cells this near the floor's edge may show something outside the volume."""
     patch_span_s: tuple[float, float] = (0.15, 5.0)
     """From and until when a cell is remembered as a patch, which other cameras may have learned."""
-    proof_lasts_s: float = 8.0
-    """For this long after a cell has shown a patch on a side, that explains its foreground."""
     unexplained_s: float = 0.8
     """Foreground that the volume does not explain is learned once it has stayed this long."""
     most_credit_s: float = 4.0
@@ -138,8 +130,8 @@ class FusionTuning(NamedTuple):
     # Occlusion maps
     occlusion_after_s: float = 1.0
     """A cell shows an occluder once it has hidden shape this long. Camouflage passes sooner."""
-    occlusion_update_s: float = 0.2
-    """One camera's map is applied at this interval, so that no step takes much longer."""
+    occlusion_update_s: float = 0.19
+    """The maps learn five times a second. One of them is applied each time, in turn."""
     occluder_gone_s: float = 0.6
     """It is forgotten after unexplained foreground for this long: longer than a passing shadow."""
     occluder_ahead_m: float = 0.3

@@ -8,7 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.settings import FusionSettings
-from fg_volumetric.geometry.blocks import corner_weights
+from fg_volumetric.geometry.blocks import CENTRES, corner_weights
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.silhouette import FOREGROUND
 
@@ -44,13 +44,19 @@ class ProjectionTest(NamedTuple):
     shape_prior: float
 
     def apply(
-        self, projector: VoxelProjector, blocks: Array, image: Image, out: Array, vetoed: Array
+        self,
+        projector: VoxelProjector,
+        blocks: Array,
+        image: Image,
+        out: Array,
+        vetoes: tuple[int, Array],
     ) -> Array | None:
         """Fill `out` (blocks, 64) with each voxel's vote, 0 to 255. Where the number of pixels
-        tested varies, return it. The single-pixel test passes the probability on."""
+        tested varies, return it. The single-pixel test passes the probability on, and heeds
+        `vetoes`; see `projection.sample`."""
         kind = self.settings.projection_test
         if kind == "single":
-            projector.sample(blocks, image, out, vetoed=vetoed)
+            projector.sample(blocks, image, out, CENTRES, *vetoes)
             return None
         if kind == "sampled":
             found = np.zeros(out.shape, np.uint8)

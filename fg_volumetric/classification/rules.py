@@ -9,12 +9,11 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_core.settings import FusionSettings
-from fg_volumetric.geometry.blocks import LANES
+from fg_volumetric.geometry.blocks import LANES, first_lane, lanes_from
 from fg_volumetric.tuning import TUNING
 
 NAMES = ("sfs", "product", "outlier", "outlier_sum", "sum", "threshold", "posterior")
@@ -174,8 +173,8 @@ def is_shape(rule: Rule, posteriors: Array, views: int, view_prior: float) -> bo
 
 
 @kernel
-def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch, codes: Array) -> int:
-    """Write the codes of the candidates that are shape, and return their number.
+def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch) -> Array:
+    """A word for each block, with the candidates that are shape.
 
     The rule itself is spared for voxels with a view under `veto_below`, and for those with every
     view at `sure_from` or above.
@@ -186,8 +185,7 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch, code
     for views in range(1, cameras + 1):
         view_priors[views] = shape_prior ** (1 / views)
     posteriors, lowest = np.empty(cameras), np.empty(LANES, np.uint8)
-    sure = 256 if len(priors) else sure_from
-    count = 0
+    words = np.empty(len(blocks), np.uint64)
     for n in range(len(blocks)):
         lowest[:] = 255
         for camera in range(cameras):
@@ -199,25 +197,20 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch, code
                 for lane in range(LANES):
                     unseen = np.uint8((word >> lane & 1) - 1)
                     lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
-        left: Any = 0
-        for lane in range(LANES):
-            left |= np.int64(lowest[lane] >= veto_below) << lane
-        left &= np.int64(candidates[n])
+        left = lanes_from(lowest, veto_below) & np.int64(candidates[n])
+        shape = 0 if len(priors) or sure_from > 255 else left & lanes_from(lowest, sure_from)
+        left &= ~shape
         while left:
-            lane = trailing_zeros(left)  # type: ignore[call-arg]
-            left &= left - 1
-            codes[count] = blocks[n] << 6 | lane
-            if lowest[lane] >= sure:
-                count += 1
-                continue
+            lane, left = first_lane(left), left & left - 1
             views = 0
             for camera in range(cameras):
                 posteriors[views] = values[camera, n, lane] / 255
                 views += np.int64(voting[camera, n]) >> lane & 1
             own = len(priors) and priors[n, lane] >= 0
             view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
-            count += is_shape(rule, posteriors, views, view_prior)
-    return count
+            shape |= np.int64(is_shape(rule, posteriors, views, view_prior)) << lane
+        words[n] = shape
+    return words
 
 
 @kernel

@@ -13,14 +13,15 @@ from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.recovery import Recovery
 from fg_volumetric.classification.rules import VoteBatch, prior_of
-from fg_volumetric.geometry.blocks import LANES
+from fg_volumetric.classification.unexplained import Unexplained
+from fg_volumetric.geometry.blocks import LANES, Voxels
 from fg_volumetric.geometry.culling import CullingTest, batches, cull
 from fg_volumetric.silhouette import FOREGROUND
 
 
-def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
+def unbiased_hull(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -> Recovery:
     """The voxels that SfIS adds to the hull."""
-    explained = [view.explained() for view in hull.views]
+    explained = [view.covered | view.patches for view in hull.views]
     # With several pixels to a test, a view can be inconsistent on any block with foreground.
     single = classifier.settings.projection_test == "single"
     culling = [
@@ -33,7 +34,7 @@ def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
     ]
 
     found = []
-    for blocks in batches(cull(classifier.layout, culling, 1, len(culling))):
+    for blocks in batches(cull(culling, 1, len(culling))):
         values, pixels = classifier.votes(blocks, classifier.images)
         rates, codes = np.empty((*values.shape, 2)), np.empty(len(blocks) * LANES, np.int32)
         for test, counts, out in zip(classifier.tests, pixels, rates, strict=True):
@@ -42,7 +43,7 @@ def unbiased_hull(classifier: VoxelClassifier, hull: Hull) -> Recovery:
         found.append(
             codes[: _classify(classifier.batch(blocks, values), on_hull, rates, codes)].copy()
         )
-    return Recovery(np.concatenate(found), {})
+    return Recovery(Voxels.of(np.concatenate(found)))
 
 
 @kernel

@@ -6,31 +6,29 @@ import numpy as np
 from fg_core.arrays import Image
 from fg_volumetric.classification import rules
 from fg_volumetric.classification.classifier import VoxelClassifier
-from fg_volumetric.classification.hull import Hull
-from fg_volumetric.geometry.blocks import LANES
+from fg_volumetric.geometry.blocks import LANES, Voxels
 from fg_volumetric.geometry.culling import CullingTest, batches, cull
-from fg_volumetric.objects.finder import OBJECT, Objects
+from fg_volumetric.objects.finder import Objects
 
 RECOVERED, REJECTED = round(0.9 * 255), round(0.1 * 255)
 """The posteriors that §7.5 gives to voxels whose class is changed after the rule."""
 
 
 def back_project(
-    classifier: VoxelClassifier, hull: Hull, objects: Objects, consistent: int
+    classifier: VoxelClassifier, objects: Objects, consistent: Voxels
 ) -> dict[int, Image]:
     """By camera, every cell's highest C-th root of the shape probability (6.12).
 
-    The first `consistent` voxels of the hull passed the rule; the rest were recovered.
+    The `consistent` voxels passed the rule; the rest of the hull was recovered.
     """
-    views, is_object = classifier.silhouettes, objects.classes == OBJECT
-    recovered = hull.voxels.codes[consistent:][is_object[consistent:]]
-    rejected = hull.voxels.codes[~is_object]
+    views, rejected = classifier.silhouettes, objects.codes(objects.of_run < 0)
+    recovered = np.setdiff1d(objects.codes(objects.of_run >= 0), consistent.codes())
     # A voxel that no view has any foreground for has the root e π.
     least = round(255 * classifier.rule.outlier_rate * classifier.shape_prior ** (1 / len(views)))
     images = [np.full(view.projector.cells, least, np.uint8) for view in views]
     integrals = [cv2.integral(view.mean) for view in views]
     tests = [CullingTest(v.projector, any_, any_) for v, any_ in zip(views, integrals, strict=True)]
-    for blocks in batches(cull(classifier.layout, tests, 1, len(views))):
+    for blocks in batches(cull(tests, 1, len(views))):
         values, _ = classifier.votes(blocks, classifier.images)
         roots = np.empty((len(blocks), LANES), np.uint8)
         rules.root_posteriors(classifier.rule, classifier.batch(blocks, values), roots)

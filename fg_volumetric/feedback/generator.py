@@ -7,17 +7,16 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.evidence import LEARN, NO_OPINION, OCCLUDED, PROTECT, UNEXPLAINED
-from fg_core.jit import inline, kernel
+from fg_core.jit import kernel
 from fg_volumetric.feedback.reliability import CellCounts
 from fg_volumetric.geometry.blocks import SIDE, floor_layer
+from fg_volumetric.geometry.cells import marked_cells, spread
 from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.projection import NEAREST, VOXEL_MASK
 from fg_volumetric.geometry.projector import VoxelProjector
-from fg_volumetric.objects.colours import cell_colours
-from fg_volumetric.objects.finder import Objects
-from fg_volumetric.objects.unresolved import Remainder
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
+
+_SHAPE, _CORE = 1, 2
 
 
 class CellFeedback(NamedTuple):
@@ -39,63 +38,48 @@ class FeedbackGenerator:
         """255 on cells known to show a patch, which other cameras may have learned by now."""
         self._no_cells = np.zeros(projector.cells, np.uint8)
         self._patch_s = np.zeros(projector.cells, np.float32)
-        self._time_s = 0.0
-        self._proven_until_s = np.zeros(projector.cells, np.float64)
         self._credit_s = np.zeros(projector.cells, np.float32)
 
     def generate(
         self,
         view: HullProjection,
-        objects: Objects,
-        remainder: Remainder,
+        in_doubt: Array,
+        camouflaged: Array,
+        on_occluder: Array,
         missed: Image | None,
         elapsed_s: float,
         camera_missing: bool,
     ) -> CellFeedback:
-        """`missed` marks the cells where this camera misses recovered shape.
+        """The three arrays are codes: of unresolved voxels, of those that this camera misses though
+        it shows their colour, and of patches on a declared occluder. `missed` marks the cells where
+        it misses recovered shape.
 
         While a camera is missing, shape that it helped to confirm is still there, so what was
         protected is not given up.
         """
         mean, covered, patches = view.silhouette.mean, view.covered, view.patches
         blind = self._no_cells if view.silhouette.blind is None else view.silhouette.blind
-        colours = np.empty((0, 3), np.uint8) if objects.colours is None else objects.colours
-        hidden = np.zeros_like(mean) if missed is None else missed.copy()
-        levels = np.full_like(mean, NO_OPINION)
-        if len(remainder.on_occluder):
-            # The depth keys number the hull's voxels, which gives each cell's nearest and farthest.
-            ends = view.depth_keys[view.cells] & VOXEL_MASK
-            cells = view.cells[np.isin(ends, remainder.on_occluder).all(axis=1)]
-            covered, patches = covered.copy(), patches.copy()
-            covered.flat[cells], patches.flat[cells] = 0, 255
-        inside = _answer_covered(
-            view.cells, mean, covered, blind, hidden, view.depth_keys,
-            cell_colours(view.silhouette), colours, elapsed_s, self._credit_s, levels,
-        )  # fmt: skip
-        in_doubt = self._painted(view, remainder.unresolved)
+        if len(on_occluder):
+            drawn = np.concatenate([codes for codes, _ in view.drawn])
+            covered = self._painted(view, drawn[~np.isin(drawn, on_occluder)])
+            patches = patches | view.covered & ~covered
+        alike = self._painted(view, camouflaged)
+        levels, marks, inside = _answer_covered(mean, covered, blind, alike)
+        _add_credit(mean, covered, elapsed_s, self._credit_s)
         outside = _answer_uncovered(
-            mean,
-            covered,
-            patches,
-            in_doubt,
-            self._floor,
-            elapsed_s,
-            camera_missing,
-            self._credit_s,
-            levels,
+            mean, marks, patches, self._painted(view, in_doubt), self._floor, elapsed_s,
+            camera_missing, self._credit_s, levels,
+        )  # fmt: skip
+        _remember_patches(
+            mean, patches, self._floor, levels, elapsed_s, self._patch_s, self.patches
         )
-        self._time_s += elapsed_s
-        _extend_proof(patches, self._floor, self._time_s, self._proven_until_s, levels)
-        # On the floor, a patch beside shape may be part of someone who lies there. Remembered, it
-        # would take more of them out of the next hull.
-        certain = cv2.subtract(patches, self._floor * (levels != LEARN))
-        _remember_patches(mean, certain, elapsed_s, self._patch_s, self.patches)
+        hidden = self._no_cells if missed is None else cv2.subtract(missed, alike)
         return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
 
     def _painted(self, view: HullProjection, codes: Array) -> Image:
         if not len(codes):
             return self._no_cells
-        view.projector.paint(codes, cells := np.zeros_like(self._no_cells))
+        view.projector.paint(codes, cells := np.zeros(self._no_cells.shape, np.uint8))
         return cells
 
 
@@ -116,124 +100,57 @@ def _fill(boxes: Array, cells: Image) -> None:
 
 
 @kernel
-def _extend_proof(
-    patches: Image, floor: Image, time_s: float, until_s: Array, levels: Image
-) -> None:
-    """What is left unexplained where a side has lately shown a patch is the rest of that patch.
-
-    The other cameras have learned it by now, while somebody stood before it in this view.
-    """
-    for y in range(len(levels)):
-        any_set = np.uint8(0)
-        for x in range(levels.shape[1]):
-            any_set = np.uint8(any_set | patches[y, x] | (levels[y, x] == UNEXPLAINED))
-        for x in range(levels.shape[1] if any_set else 0):
-            if patches[y, x] and not floor[y, x]:
-                until_s[y, x] = time_s + TUNING.proof_lasts_s
-            elif levels[y, x] == UNEXPLAINED and time_s < until_s[y, x]:
-                levels[y, x] = LEARN
-
-
-@kernel
-def _remember_patches(
-    mean: Image, patches: Image, elapsed_s: float, patch_s: Array, remembered: Image
-) -> None:
-    """A cell that has been a patch for a moment stays one for a while, unless it clears."""
-    for y in range(len(mean)):
-        any_patch = np.uint8(0)
-        for x in range(mean.shape[1]):
-            any_patch = np.uint8(any_patch | patches[y, x] | (patch_s[y, x] > 0))
-        for x in range(mean.shape[1] if any_patch else 0):
-            age = patch_s[y, x] + np.float32(elapsed_s)
-            lasts = (
-                patches[y, x] and mean[y, x] >= TUNING.faint_level and age < TUNING.patch_span_s[1]
-            )
-            patch_s[y, x] = age if lasts else 0
-            remembered[y, x] = 255 if lasts and age >= TUNING.patch_span_s[0] else 0
-
-
-@inline
-def _steps_to(marks: Image, level: int, mean: Image, y: int, x: int) -> int:
-    """How far foreground leads straight from this cell to a mark of `level`, up to the reach."""
-    least = TUNING.reach_cells
-    for direction in range(9):
-        row, column = y, x
-        for steps in range(1, least if direction != 4 else 0):
-            row, column = row + direction // 3 - 1, column + direction % 3 - 1
-            if not (
-                0 <= row < marks.shape[0]
-                and 0 <= column < marks.shape[1]
-                and mean[row, column] >= FOREGROUND // 2
-            ):
-                break
-            if marks[row, column] >= level:
-                least = steps
-                break
-    return least
-
-
-@inline
-def _alike(image: Image, y: float, x: float, colours: Array, voxel: int) -> bool:
-    row, column = int(y * image.shape[0]), int(x * image.shape[1])
-    for channel in range(3):
-        if (
-            abs(np.int64(image[row, column, channel]) - colours[voxel, channel])
-            > TUNING.same_colour_levels
-        ):
-            return False
-    return True
-
-
-@kernel
 def _answer_covered(
-    cells: Array,
-    mean: Image,
-    shape: Image,
-    blind: Image,
-    hidden: Image,
-    depth_keys: Array,
-    image: Image,
-    colours: Array,
-    elapsed_s: float,
-    credit_s: Array,
-    feedback: Image,
-) -> tuple[int, int]:
-    """Give feedback on the cells that the volume covers. Returns how many lie well inside it, and
-    how many of those the camera misses.
-
-    Where a camera misses shape, it is camouflaged if it shows the colour that the other cameras see
-    on that shape. Otherwise it stays in `hidden`: something may stand in front of it.
-    """
+    mean: Image, shape: Image, blind: Image, camouflaged: Image
+) -> tuple[Image, Image, tuple[int, int]]:
+    """Feedback on the cells that the volume covers; `_SHAPE` on those, with `_CORE` on the ones
+    well inside; and how many of those the camera sees, and how many it misses."""
     rows, columns = mean.shape
-    inside = missed = 0
-    for cell in cells:
-        y = cell // columns
-        x = cell - y * columns
-        if not shape[y, x]:
+    feedback, marks = np.empty_like(mean), np.empty_like(mean)
+    beside, inside, missed = np.empty(columns + 2, np.uint8), 0, 0
+    for y in range(rows):
+        any_set = np.uint8(0)
+        for x in range(columns):
+            any_set = np.uint8(any_set | shape[y, x])
+            feedback[y, x], marks[y, x] = NO_OPINION, 0
+        if not any_set:
             continue
         above, below = max(y - 1, 0), min(y + 1, rows - 1)
-        left, right = max(x - 1, 0), min(x + 1, columns - 1)
-        core = (
-            shape[above, left] & shape[above, right] & shape[below, left] & shape[below, right]
-        ) != 0
-        feedback[y, x] = TUNING.inside_level if core else TUNING.outline_level
-        inside += core and not blind[y, x]
-        credit_s[y, x] = min(max(credit_s[y, x], 0) + elapsed_s, TUNING.most_credit_s)
-        if mean[y, x] >= FOREGROUND:
-            if core and mean[y, x] >= TUNING.solid_level:
-                feedback[y, x] = PROTECT
-            continue
-        missed += core and not blind[y, x]
-        voxel = depth_keys[cell, NEAREST] & VOXEL_MASK
-        if len(image) and _alike(image, (y + 0.5) / rows, (x + 0.5) / columns, colours, voxel):
-            feedback[y, x], hidden[y, x] = PROTECT if core else TUNING.outline_level, 0
-    return inside, missed
+        for x in range(columns):
+            beside[x + 1] = shape[above, x] & shape[below, x]
+        beside[0], beside[-1] = beside[1], beside[-2]
+        for x in range(columns):
+            core = np.uint8(shape[y, x] & beside[x] & beside[x + 2])
+            marks[y, x] = shape[y, x] & _SHAPE | core & _CORE
+        for x in range(columns):
+            unseen = mean[y, x] < FOREGROUND
+            whole = (mean[y, x] >= TUNING.solid_level) | unseen & (camouflaged[y, x] != 0)
+            level = np.uint8(PROTECT if whole else TUNING.inside_level)
+            rim = np.uint8(TUNING.outline_level if marks[y, x] else NO_OPINION)
+            feedback[y, x] = level if marks[y, x] > _SHAPE else rim
+        seen = not_seen = np.uint16(0)
+        for x in range(columns):
+            counts = (marks[y, x] > _SHAPE) & (blind[y, x] == 0)
+            seen = np.uint16(seen + counts)
+            not_seen = np.uint16(not_seen + (counts & (mean[y, x] < FOREGROUND)))
+        inside, missed = inside + seen, missed + not_seen
+    return feedback, marks, (inside, missed)
+
+
+@kernel
+def _add_credit(mean: Image, shape: Image, elapsed_s: float, credit_s: Array) -> None:
+    """A cell gains credit while the volume covers it, and loses all once it shows background."""
+    means, covered, credits = mean.reshape(-1), shape.reshape(-1), credit_s.reshape(-1)
+    step, most, none = np.float32(elapsed_s), np.float32(TUNING.most_credit_s), np.float32(0)
+    for cell in range(len(means)):
+        credit = min(max(credits[cell], none) + step, most) if covered[cell] else credits[cell]
+        credits[cell] = credit if means[cell] else none
 
 
 @kernel
 def _answer_uncovered(
     mean: Image,
-    shape: Image,
+    marks: Image,
     patches: Image,
     in_doubt: Image,
     floor: Image,
@@ -244,40 +161,60 @@ def _answer_uncovered(
 ) -> tuple[int, int]:
     """Give feedback on foreground that the volume does not cover. Returns how many cells are
     foreground, and how many of those neither the volume nor a patch explains."""
-    foreground = unexplained = 0
-    for y in range(mean.shape[0]):
-        any_set = np.uint8(0)
-        for x in range(mean.shape[1]):
-            any_set = np.uint8(any_set | mean[y, x])
-        if not any_set:
-            credit_s[y] = 0
-            continue
-        left_over = 0
-        for x in range(mean.shape[1]):
-            credit_s[y, x] *= np.float32(mean[y, x] != 0)
-            foreground += mean[y, x] >= FOREGROUND
-            left_over |= (mean[y, x] >= TUNING.faint_level) & (shape[y, x] == 0)
-        for x in range(mean.shape[1] if left_over else 0):
-            if mean[y, x] < TUNING.faint_level or shape[y, x]:
-                continue
-            unexplained += mean[y, x] >= FOREGROUND and not patches[y, x]
-            steps = _steps_to(shape, 1, mean, y, x)
-            attached = steps < TUNING.reach_cells
-            if in_doubt[y, x]:
-                feedback[y, x] = TUNING.beside_level
-            elif attached and floor[y, x] and (patches[y, x] or steps > 1):
-                feedback[y, x] = TUNING.toe_or_shadow_level
-            elif patches[y, x]:
-                # Next to a solid body, what looks like its shadow may be a part of it. The thin
-                # rim that a slide leaves in the hull is no such body.
-                steps = _steps_to(feedback, TUNING.inside_level, mean, y, x) if attached else steps
-                feedback[y, x] = OCCLUDED if steps < TUNING.reach_cells else LEARN
-            elif attached or (camera_missing and credit_s[y, x] > TUNING.unexplained_s):
-                feedback[y, x] = TUNING.beside_level
-            else:
-                credit_s[y, x] -= elapsed_s
-                # Whatever hides the floor stands in the volume, where the others would see it.
-                # In front of a wall it may be outside, so it has until it stops moving.
-                if credit_s[y, x] < (0 if floor[y, x] else -TUNING.unexplained_s):
-                    feedback[y, x] = UNEXPLAINED
-    return foreground, unexplained
+    means, shape, on_patch = mean.reshape(-1), marks.reshape(-1), patches.reshape(-1)
+    left_over, foreground, unexplained = np.empty_like(means), np.uint32(0), np.uint32(0)
+    for cell in range(len(means)):
+        left_over[cell] = (means[cell] >= TUNING.faint_level) & (shape[cell] == 0)
+        shows = means[cell] >= FOREGROUND
+        foreground = np.uint32(foreground + shows)
+        unexplained = np.uint32(unexplained + (shows & (shape[cell] | on_patch[cell] == 0)))
+    cells = marked_cells(left_over)
+    if not len(cells):
+        return int(foreground), int(unexplained)
+    adjacent, near = spread(marks, mean, FOREGROUND // 2, TUNING.reach_cells)
+    doubted, on_floor = in_doubt.reshape(-1), floor.reshape(-1)
+    credits, levels = credit_s.reshape(-1), feedback.reshape(-1)
+    for cell in cells:
+        if doubted[cell]:
+            levels[cell] = TUNING.beside_level
+        elif near[cell] and on_floor[cell] and (on_patch[cell] or not adjacent[cell]):
+            levels[cell] = TUNING.toe_or_shadow_level
+        elif on_patch[cell]:
+            # Next to a solid body, what looks like its shadow may be a part of it. The thin rim
+            # that a slide leaves in the hull is no such body.
+            levels[cell] = OCCLUDED if near[cell] & _CORE else LEARN
+        elif near[cell] or (camera_missing and credits[cell] > TUNING.unexplained_s):
+            levels[cell] = TUNING.beside_level
+        else:
+            credits[cell] -= elapsed_s
+            # Whatever hides the floor stands in the volume, where the others would see it.
+            # In front of a wall it may be outside, so it has until it stops moving.
+            if credits[cell] < (0 if on_floor[cell] else -TUNING.unexplained_s):
+                levels[cell] = UNEXPLAINED
+    return int(foreground), int(unexplained)
+
+
+@kernel
+def _remember_patches(
+    mean: Image,
+    patches: Image,
+    floor: Image,
+    feedback: Image,
+    elapsed_s: float,
+    patch_s: Array,
+    remembered: Image,
+) -> None:
+    """A cell that has been a patch for a moment stays one for a while, unless it clears.
+
+    On the floor, a patch beside shape may be part of someone who lies there. Remembered, it would
+    take more of them out of the next hull.
+    """
+    means, on_patch, on_floor = mean.reshape(-1), patches.reshape(-1), floor.reshape(-1)
+    levels, ages, kept = feedback.reshape(-1), patch_s.reshape(-1), remembered.reshape(-1)
+    step = np.float32(elapsed_s)
+    first, last = np.float32(TUNING.patch_span_s[0]), np.float32(TUNING.patch_span_s[1])
+    for cell in range(len(means)):
+        age, certain = ages[cell] + step, (on_floor[cell] == 0) | (levels[cell] == LEARN)
+        lasts = (on_patch[cell] != 0) & certain & (means[cell] >= TUNING.faint_level) & (age < last)
+        ages[cell] = age if lasts else np.float32(0)
+        kept[cell] = 255 if lasts & (age >= first) else 0

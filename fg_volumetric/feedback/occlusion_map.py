@@ -12,8 +12,8 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import PROTECT
 from fg_core.jit import kernel
 from fg_volumetric.feedback.generator import CellFeedback
+from fg_volumetric.geometry.cells import marked_cells
 from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
@@ -40,9 +40,15 @@ class OcclusionMap:
 
     def observe(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
         """Take in one set."""
-        cells = view.silhouette.mean, feedback.hidden, feedback.levels
+        cells = (
+            view.covered,
+            view.inverse_depth,
+            view.silhouette.mean,
+            feedback.hidden,
+            feedback.levels,
+        )
         images = *cells, self._hidden_s, self._hidden_m, self._clear_m
-        _observe(view.cells, view.depth_keys, elapsed_s, *(image.ravel() for image in images))
+        _observe(elapsed_s, *(image.ravel() for image in images))
         shown = view.silhouette.mean, view.covered, view.patches
         state = self._changed_s, self._hidden_s, self._hidden_m
         _forget_changed(self._occluding, elapsed_s, *(image.ravel() for image in shown + state))
@@ -51,6 +57,8 @@ class OcclusionMap:
         """Take the camera's vote behind the occluders found so far. Returns the blocks touched."""
         occluding = self._hidden_s >= TUNING.occlusion_after_s
         self._occluding = np.flatnonzero(occluding)
+        if not len(self._occluding) and self._limit.min() > FAR_M / 2:
+            return np.empty(0, np.int32)
         found = np.where(occluding, self._hidden_m, np.float32(FAR_M))
         # An occluder is wider than the legs that reveal it, and stands in front of them.
         limit = np.maximum(
@@ -67,9 +75,9 @@ class OcclusionMap:
 
 @kernel
 def _observe(
-    cells: Array,
-    depth_keys: Array,
     elapsed_s: float,
+    covered: Image,
+    inverse_depth: Array,
     mean: Image,
     hidden: Image,
     feedback: Image,
@@ -77,8 +85,8 @@ def _observe(
     hidden_m: Array,
     clear_m: Array,
 ) -> None:
-    for cell in cells:
-        depth = np.float32((depth_keys[cell, NEAREST] >> VOXEL_BITS) / DEPTH_STEPS_PER_M)
+    for cell in marked_cells(covered):
+        depth = np.float32(1) / inverse_depth[cell]
         if mean[cell] >= FOREGROUND:
             if feedback[cell] == PROTECT:
                 clear_m[cell] = max(clear_m[cell], depth)

@@ -4,20 +4,51 @@ A voxel's *code* is block × 64 + lane, where lane = 16 x + 4 y + z within the b
 number of its lowest corner in the lattice of block corners. Blocks are grouped 4 × 4 × 4 again.
 """
 
+from collections.abc import Sequence
 from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from fg_core.arrays import Array
 from fg_core.grid import Grid
-from fg_core.jit import kernel
+from fg_core.jit import inline, kernel, plain
 
 SIDE = 4
 LANES = SIDE**3
 LANE_OFFSETS = np.array(list(product(range(SIDE), repeat=3)), np.int16)
 CORNERS = np.array(list(product(range(2), repeat=3)))
+LANE_STEPS = (SIDE**2, SIDE, 1)
+LOW_FACES = (0xFFFF, 0x000F000F000F000F, 0x1111111111111111)
+"""For x, y and z: the bits of a block's first layer."""
+
+
+class Voxels(NamedTuple):
+    """Some voxels, as a word for each of some blocks."""
+
+    blocks: Array
+    """(B,) int32."""
+    words: Array
+    """(B,) uint64."""
+
+    @classmethod
+    def of(cls, codes: Array) -> "Voxels":
+        """A block comes once for each stretch of `codes` that lies in it."""
+        return cls(*_words_of(codes))
+
+    def codes(self) -> Array:
+        """(N,) int32, block by block."""
+        return _codes_of(*self)
+
+
+NO_VOXELS = Voxels(np.empty(0, np.int32), np.empty(0, np.uint64))
+
+
+def joined(parts: Sequence[Voxels]) -> Voxels:
+    """One or more sets of voxels as one."""
+    return parts[0] if len(parts) == 1 else Voxels(*map(np.concatenate, zip(*parts, strict=True)))
 
 
 class Blocks:
@@ -27,7 +58,7 @@ class Blocks:
         self.grid = grid
         self.shape = tuple(-(-n // SIDE) + 1 for n in grid.shape)
         """The lattice of corners. The blocks of its last layers hold no voxel."""
-        strides = np.array([self.shape[1] * self.shape[2], self.shape[2], 1])
+        self.strides = strides = np.array([self.shape[1] * self.shape[2], self.shape[2], 1])
         self.corner_steps = CORNERS @ strides
         self.neighbours = np.array(list(product((0, -1, 1), repeat=3))) @ strides
         """The steps from a block to itself and to the 26 around it."""
@@ -69,8 +100,7 @@ class Blocks:
 
     def codes(self, indices: Array) -> Array:
         """(N, 3) voxel indices as (N,) int32 codes."""
-        blocks = np.ravel_multi_index(tuple(indices.T // SIDE), self.shape)
-        return (blocks * LANES + indices % SIDE @ (SIDE**2, SIDE, 1)).astype(np.int32)
+        return _codes(plain(indices, np.int16), self.strides)
 
     def indices(self, codes: Array) -> Array:
         """(N,) codes as (N, 3) int16 voxel indices."""
@@ -103,6 +133,37 @@ def _bits_in(context: Any, word: Any) -> Any:
 bits_in: Any = intrinsic(_bits_in)
 
 
+@inline
+def first_lane(word: int) -> int:
+    """The lowest set bit of a word that is not 0."""
+    return trailing_zeros(word)  # type: ignore[call-arg]
+
+
+@inline
+def code_of(strides: Array, x: int, y: int, z: int) -> int:
+    """The code of one voxel."""
+    block = (x >> 2) * strides[0] + (y >> 2) * strides[1] + (z >> 2)
+    return block << 6 | (x & 3) << 4 | (y & 3) << 2 | z & 3
+
+
+@inline
+def lanes(block: int, word: int, codes: Array, count: int) -> int:
+    """Append the codes of a block's set bits to the first `count`, and return the new count."""
+    while word:
+        codes[np.uint32(count)] = block << 6 | first_lane(word)
+        count, word = count + 1, word & word - 1
+    return count
+
+
+@inline
+def lanes_from(values: Array, least: int) -> int:
+    """A word with the lanes whose (64,) uint8 `values` are `least` (0 to 255) or more."""
+    word, level = 0, np.uint8(least)
+    for lane in range(LANES):
+        word |= np.int64(values[lane] >= level) << lane
+    return word
+
+
 @kernel
 def count_bits(words: Array) -> int:
     """The number of voxels in some words."""
@@ -126,5 +187,34 @@ def _flip(words: Array, first_voxel: Array, voxels: Array) -> None:
 @kernel
 def _indices(codes: Array, first_voxel: Array, indices: Array) -> None:
     for i in range(len(codes)):
-        for axis in range(3):
-            indices[i, axis] = first_voxel[codes[i] >> 6, axis] + (codes[i] >> 4 - 2 * axis & 3)
+        block, lane = np.uint32(codes[i] >> 6), codes[i] & 63
+        indices[i, 0] = first_voxel[block, 0] + (lane >> 4)
+        indices[i, 1] = first_voxel[block, 1] + (lane >> 2 & 3)
+        indices[i, 2] = first_voxel[block, 2] + (lane & 3)
+
+
+@kernel
+def _codes(indices: Array, strides: Array) -> Array:
+    codes = np.empty(len(indices), np.int32)
+    for i in range(len(indices)):
+        codes[i] = code_of(strides, indices[i, 0], indices[i, 1], indices[i, 2])
+    return codes
+
+
+@kernel
+def _codes_of(blocks: Array, words: Array) -> Array:
+    codes, count = np.empty(count_bits(words), np.int32), 0
+    for n in range(len(blocks)):
+        count = lanes(blocks[n], np.int64(words[n]), codes, count)
+    return codes
+
+
+@kernel
+def _words_of(codes: Array) -> tuple[Array, Array]:
+    blocks, words = np.empty(len(codes), np.int32), np.empty(len(codes), np.uint64)
+    count, block, word = 0, -1, 0
+    for code in codes:
+        same = code >> 6 == block
+        count, block, word = count + (not same), code >> 6, word * same | 1 << (code & 63)
+        blocks[np.uint32(count - 1)], words[np.uint32(count - 1)] = block, word
+    return blocks[:count], words[:count]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.jit import kernel
+from fg_core.jit import inline, kernel
 from fg_volumetric.geometry.projector import VoxelProjector
 
 
@@ -17,7 +17,7 @@ def enlarge(cells: Image, projector: VoxelProjector) -> Image:
 @kernel
 def marked_cells(marks: Image) -> Array:
     """As `np.flatnonzero`, but it passes over eight zeros at a time."""
-    found, count = np.empty(len(marks) + 1, np.intp), 0
+    found, count = np.empty(len(marks) + 1, np.uint32), 0
     words = marks[: len(marks) // 8 * 8].view(np.uint64)
     for word in range(len(words) + 1):
         if word == len(words) or words[word]:
@@ -67,21 +67,38 @@ def cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
 
 
 @kernel
-def cells_reaching(image: Image, shift: int, mean: Image, least: int) -> Image:
-    """Non-zero on the cells that have a pixel of `least` or more."""
-    votes, (height, width) = mean.copy(), image.shape
-    for row in range(mean.shape[0]):
-        unsure = False
-        for column in range(mean.shape[1]):
-            unsure |= (mean[row, column] != 0) & (mean[row, column] <= np.uint8(least))
-        for column in range(mean.shape[1] if unsure else 0):
-            if 0 < mean[row, column] <= least:
-                highest = np.uint8(0)
-                for y in range(row << shift, min(row + 1 << shift, height)):
-                    for x in range(column << shift, min(column + 1 << shift, width)):
-                        highest = max(highest, image[np.uint32(y), np.uint32(x)])
-                votes[row, column] = highest >= least
-    return votes
+def spread(marks: Image, mean: Image, least: int, steps: int) -> tuple[Image, Image]:
+    """Spread the bits of `marks` to the eight neighbours, from cells whose `mean` is `least` or
+    more. Returns flat images of what has reached each cell after one step, and after `steps`."""
+    rows, columns = marks.shape
+    # With an empty row above and below, and an empty column between one row and the next.
+    stride = columns + 1
+    size, first = (rows + 2) * stride + 2, stride + 1
+    passable, held = np.zeros(size, np.uint8), np.zeros(size, np.uint8)
+    for y in range(rows):
+        passes, holds = passable[first + y * stride :], held[first + y * stride :]
+        for x in range(columns):
+            passes[x] = 255 if mean[y, x] >= np.uint8(least) else 0
+            holds[x] = marks[y, x]
+    wide, results = np.zeros(size, np.uint8), np.empty((2, rows * columns), np.uint8)
+    for step in range(steps):
+        for at in range(size):
+            held[at] &= passable[at]
+        _either(held, 1, wide)
+        _either(wide, stride, held)
+        for y in range(rows if step == 0 or step == steps - 1 else 0):
+            out, holds = results[min(step, 1), y * columns :], held[first + y * stride :]
+            for x in range(columns):
+                out[x] = holds[x]
+    return results[0], results[min(steps - 1, 1)]
+
+
+@inline
+def _either(values: Image, step: int, out: Image) -> None:
+    """Each value, or those a `step` before and after it."""
+    here, after, filled = values[step:], values[2 * step :], out[step:]
+    for at in range(len(after)):
+        filled[at] = values[at] | here[at] | after[at]
 
 
 @kernel

@@ -1,13 +1,13 @@
 """Which voxels enough cameras see."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.camera import Camera
 from fg_core.grid import Grid
+from fg_core.jit import kernel
 from fg_core.regions import Box
 from fg_volumetric.geometry.blocks import Blocks, count_bits
 from fg_volumetric.geometry.projector import VoxelProjector
@@ -35,7 +35,8 @@ class Coverage:
             self._inputs, blocks = inputs, np.arange(self._layout.count)
         if not len(blocks):
             return
-        words = allowed[blocks] & in_at_least([each[blocks] for each in seen], min_views)
+        rows = np.array([each[blocks] for each in seen], np.uint64).reshape(-1, len(blocks))
+        words = allowed[blocks] & in_at_least(rows, min_views)
         if (words != self.words[blocks]).any():
             self.words[blocks], self._grid_is_current = words, False
             self.count = count_bits(self.words)
@@ -52,13 +53,17 @@ class Coverage:
         return self._grid
 
 
-def in_at_least(seen: Sequence[Array] | Array, views: int) -> Array:
-    """The bits that are set in at least `views` of these arrays of words."""
-    at_least: list[Any] = [~np.uint64(0), *[np.uint64(0)] * views]
-    for words in seen:
-        for count in range(views, 0, -1):
-            at_least[count] = at_least[count] | at_least[count - 1] & words
-    return at_least[-1]
+@kernel
+def in_at_least(seen: Array, views: int) -> Array:
+    """The bits that are set in at least `views` (1 or more) rows of (cameras, blocks) words."""
+    more_than = np.zeros((views, seen.shape[1]), np.uint64)
+    for camera in range(len(seen)):
+        for count in range(views - 1, 0, -1):
+            for n in range(seen.shape[1]):
+                more_than[count, n] |= more_than[count - 1, n] & seen[camera, n]
+        for n in range(seen.shape[1]):
+            more_than[0, n] |= seen[camera, n]
+    return more_than[-1]
 
 
 def count_views(grid: Grid, cameras: Sequence[Camera], occluders: Sequence[Box] = ()) -> Array:

@@ -7,12 +7,12 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector, box_holds
 
 BLOCKS_AT_ONCE = 4096
 NOTHING = np.empty((0, 0), np.int32)
-"""In place of an integral image with no marked cell."""
+"""In place of an integral image, for a camera that is to have no misses, or no hits."""
+_NEVER = 127
 
 
 class CullingTest(NamedTuple):
@@ -25,15 +25,27 @@ class CullingTest(NamedTuple):
     """A block that touches one of these cells is a hit."""
 
 
-def cull(layout: Blocks, tests: Sequence[CullingTest], min_hits: int, max_misses: int) -> Array:
-    """The blocks with enough hits and few enough misses."""
-    # Those that can have no hit are applied last, when few blocks are left.
-    tests = sorted(tests, key=lambda test: test.wanted is NOTHING)
-    groups = np.arange(len(layout.members), dtype=np.int32)
-    levels = [(test.projector.group_boxes, test.projector.group_extent) for test in tests]
-    blocks = layout.members[_cull_level(groups, levels, tests, min_hits, max_misses)].ravel()
+def cull(
+    tests: Sequence[CullingTest],
+    min_hits: int,
+    max_misses: int,
+    among: Array | None = None,
+    sure_hits: int = _NEVER,
+) -> Array:
+    """The blocks with `min_hits` and at most `max_misses`, or with `sure_hits` and any misses.
+
+    Only those `among` some blocks are tried, if given.
+    """
+    if sum(test.wanted is not NOTHING for test in tests) < min_hits:
+        return np.empty(0, np.int32)
+    limits = min_hits, max_misses, sure_hits
+    if among is None:
+        members = tests[0].projector.blocks.members
+        levels = [(test.projector.group_boxes, test.projector.group_extent) for test in tests]
+        groups = _cull_level(np.arange(len(members), dtype=np.int32), levels, tests, *limits)
+        among = members.take(groups, axis=0).ravel()
     levels = [(test.projector.boxes, test.projector.extent) for test in tests]
-    return _cull_level(blocks, levels, tests, min_hits, max_misses)
+    return _cull_level(among.copy(), levels, tests, *limits)
 
 
 def batches(blocks: Array) -> Iterator[Array]:
@@ -48,15 +60,24 @@ def _cull_level(
     tests: Sequence[CullingTest],
     min_hits: int,
     max_misses: int,
+    sure_hits: int,
 ) -> Array:
-    counts = np.zeros((len(items), 2), np.int8)
-    count, tests_left = len(items), sum(test.wanted is not NOTHING for test in tests)
-    for (boxes, extent), (_, allowed, wanted) in zip(levels, tests, strict=True):
-        tests_left -= wanted is not NOTHING
-        hits_by_now = min_hits - tests_left
-        count = _count_votes(
-            items, counts, count, boxes, extent, allowed, wanted, hits_by_now, max_misses
-        )
+    # Misses are counted apart after all hits, which are rarer, unless one reading gives both.
+    passes = [
+        (*level, test.wanted, True, test.wanted is test.allowed)
+        for level, test in zip(levels, tests, strict=True)
+        if test.wanted is not NOTHING
+    ]
+    hits_to_come, count, counts = len(passes), len(items), np.zeros((len(items), 2), np.int8)
+    passes += [
+        (*level, test.allowed, False, True)
+        for level, test in zip(levels, tests, strict=True)
+        if test.allowed is not NOTHING and test.allowed is not test.wanted
+    ]
+    for each in passes:
+        hits_to_come = max(hits_to_come - 1, 0)
+        limits = min_hits - hits_to_come, max_misses, sure_hits - hits_to_come
+        count = count and _count_votes(items, counts, count, *each, *limits)
     return items[:count]
 
 
@@ -67,20 +88,20 @@ def _count_votes(
     count: int,
     boxes: Array,
     extent: Array,
-    allowed: Array,
-    wanted: Array,
+    integral: Array,
+    count_hits: bool,
+    count_misses: bool,
     min_hits: int,
     max_misses: int,
+    sure_hits: int,
 ) -> int:
-    """Add one camera's hits and misses, and move the items that remain to the front."""
-    kept = 0
+    """Add one camera's hits or misses, and move the items that remain to the front."""
+    kept = np.uint32(0)
     for n in range(count):
-        item, hits, misses = items[n], counts[n, 0] + 0, counts[n, 1] + 0
-        if extent[item] != UNSEEN:
-            if box_holds(allowed, boxes, item):
-                hits += len(wanted) and box_holds(wanted, boxes, item)
-            else:
-                misses += extent[item] == WHOLLY
+        item = np.uint32(items[n])
+        holds = box_holds(integral, boxes, item)
+        hits = counts[n, 0] + (count_hits & holds & (extent[item] != UNSEEN))
+        misses = counts[n, 1] + (count_misses & (not holds) & (extent[item] == WHOLLY))
         items[kept], counts[kept, 0], counts[kept, 1] = item, hits, misses
-        kept += hits >= min_hits and misses <= max_misses
-    return kept
+        kept += np.uint32((hits >= min_hits) & (misses <= max_misses) | (hits >= sure_hits))
+    return int(kept)

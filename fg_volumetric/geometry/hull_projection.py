@@ -1,50 +1,45 @@
-"""The hull as one camera sees it: which cells it covers, and with which voxels."""
+"""The hull as one camera sees it: which cells it covers, and how near."""
 
 import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
-from fg_volumetric.geometry.cells import marked_cells
-from fg_volumetric.geometry.projection import NO_DEPTH_KEYS
+from fg_volumetric.geometry.blocks import Voxels
+from fg_volumetric.geometry.voxel_set import VoxelSet
 from fg_volumetric.silhouette import Silhouette
 
 
 class HullProjection:
-    """Only `Hull` draws into it; the later stages read it. It is valid until the next set."""
+    """Only `Hull` draws into it; the later stages read it."""
 
-    def __init__(
-        self, silhouette: Silhouette, patches: Image, spare: "HullProjection | None"
-    ) -> None:
-        """`spare` is the camera's projection of the last set, whose largest array is reused."""
+    def __init__(self, silhouette: Silhouette, patches: Image) -> None:
         self.silhouette, self.projector = silhouette, silhouette.projector
         self.patches = patches.copy()
         """255 on cells that show a patch on the floor or a side."""
-        self.covered = np.zeros(self.projector.cells, np.uint8)
-        """255 on cells that a voxel has been drawn into."""
-        self.cells = np.empty(0, np.intp)
-        """The flat numbers of those cells."""
-        self.centres = np.empty((0, 3), np.int32)
-        """Each surface voxel's cell x, y and depth; see `projection.draw`."""
-        self.depth_keys: Array
-        """(cells, 2) the keys of each cell's nearest and farthest voxel; see `projection`."""
-        if spare is not None and spare.projector is self.projector:
-            self.depth_keys = spare.depth_keys
-            _erase(spare.cells, self.depth_keys)
-        else:
-            self.depth_keys = np.full((self.covered.size, 2), NO_DEPTH_KEYS)
+        self.inverse_depth = np.zeros(self.projector.cells, np.float32)
+        """1 / metres to the nearest voxel on each cell, or 0."""
+        self.drawn: list[tuple[Array, Array]] = []
+        """The codes of the voxels that face the camera, with their centres as `draw` gives them."""
+        self._covered: Image | None = None
 
-    def explained(self) -> Image:
-        """A new image that is 255 on the cells whose foreground needs no further shape."""
-        return self.covered | self.patches
+    @property
+    def covered(self) -> Image:
+        """255 on the cells that a voxel covers."""
+        if self._covered is None:
+            self._covered = _drawn_on(self.inverse_depth)
+        return self._covered
 
-    def draw(self, codes: Array, numbers: Array) -> None:
-        """Draw more voxels with their footprints. `numbers` are their places in the hull's list."""
-        centres = self.projector.draw(codes, numbers, self.covered, self.depth_keys)
-        self.centres = np.concatenate([self.centres, centres]) if len(self.centres) else centres
-        self.cells = marked_cells(self.covered.ravel())
+    def draw(self, hull: VoxelSet, voxels: Voxels) -> None:
+        """Draw those of the hull's `voxels` that face the camera."""
+        codes = hull.facing(voxels, self.projector.eye_in_voxels)
+        self.drawn.append((codes, self.projector.draw(codes, self.inverse_depth)))
+        self._covered = None
 
 
 @kernel
-def _erase(cells: Array, depth_keys: Array) -> None:
-    for cell in cells:
-        depth_keys[cell, 0], depth_keys[cell, 1] = NO_DEPTH_KEYS
+def _drawn_on(inverse_depth: Array) -> Image:
+    covered = np.empty(inverse_depth.shape, np.uint8)
+    depths, marks = inverse_depth.reshape(-1), covered.reshape(-1)
+    for cell in range(len(depths)):
+        marks[cell] = 255 if depths[cell] > 0 else 0
+    return covered

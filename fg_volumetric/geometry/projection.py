@@ -11,16 +11,12 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_volumetric.geometry.blocks import LANES, SIDE
+from fg_volumetric.geometry.blocks import LANES, lanes_from
 from fg_volumetric.tuning import TUNING
 
 U, V, DEPTH = 0, 1, 2
-DEPTH_STEPS_PER_M = 65536.0
-VOXEL_BITS = 32
-VOXEL_MASK = (1 << VOXEL_BITS) - 1
-"""A key is depth << VOXEL_BITS | the voxel's number."""
-NEAREST, FARTHEST = 0, 1
-NO_DEPTH_KEYS = (np.iinfo(np.int64).max, 0)
+_MIDDLE = 21
+"""The lane of voxel (1, 1, 1)."""
 
 
 @inline
@@ -100,13 +96,14 @@ def sample(
     detecting: Array,
     image: Array,
     shift: int,
+    veto_below: int,
     vetoed: Array,
     values: Array,
 ) -> None:
     """Fill `values` (blocks, 64) from `image` (in 2^shift cells), in blocks that are visible.
 
-    `vetoed` is empty, or has a flag for each block: set where the camera is `detecting` in all of
-    it and all values are 0. Flagged blocks are skipped.
+    `vetoed` is empty, or has a word for each block, which gains the voxels where the camera is
+    `detecting` and the value is under `veto_below`. Blocks that are wholly vetoed are skipped.
     """
     height, width = image.shape
     flat = image.reshape(-1)
@@ -114,18 +111,16 @@ def sample(
     point = np.empty((3, LANES), np.float32)
     pixel = np.empty(LANES, np.uint32)
     for n, block in enumerate(blocks):
-        if not visible[block] or (len(vetoed) and vetoed[n]):
+        if not visible[block] or (len(vetoed) and vetoed[n] == -1):
             continue
         _project(lattice, steps, weights, block, point)
         for i in range(LANES):
             row = _clamp(point[V, i] * scale, height)
             pixel[i] = row * np.int32(width) + _clamp(point[U, i] * scale, width)
-        found = 0
         for i in range(LANES):
-            values[n, i] = value = flat[pixel[i]]
-            found |= value
+            values[n, i] = flat[pixel[i]]
         if len(vetoed):
-            vetoed[n] = not found and np.int64(detecting[block]) == -1
+            vetoed[n] |= ~lanes_from(values[n], veto_below) & np.int64(detecting[block])
 
 
 @kernel
@@ -194,56 +189,27 @@ def count_in_splats(
 
 
 @inline
-def _radius(bounds: Array, block: int, axis: int, shift: int) -> Any:
-    """Half a voxel's width in cells. Cells are coarse, so there the corners are left off."""
-    share = np.float32((TUNING.footprint_share if shift else 1.0) / (2 * SIDE << shift))
-    return (bounds[block, axis + 2] - bounds[block, axis]) * share
-
-
-@inline
-def _footprints(
-    point: Array, bounds: Array, block: int, shift: int, shape: tuple[int, int], box: Array
-) -> None:
+def _footprints(point: Array, shift: int, shape: tuple[int, int], box: Array) -> tuple[int, int]:
     """Fill `box` (6, 64) with x0, y0, x1, y1: the cells whose centres each voxel's footprint holds,
-    and always the cell of its own centre, which follows as x, y."""
+    and always the cell of its own centre, which follows as x, y. Returns the most x1 − x0 and
+    y1 − y0 that there can be."""
     scale, half = np.float32(1 / (1 << shift)), np.float32(0.5)
+    share = np.float32(TUNING.footprint_share if shift else 1.0)
+    across = down = 0
     for axis in range(2):
-        size = shape[1 - axis]
-        radius = _radius(bounds, block, axis, shift)
-        reach = max(radius - half, np.float32(0))
+        size, middle = shape[1 - axis], point[axis, _MIDDLE]
+        x, y = abs(point[axis, _MIDDLE + 16] - middle), abs(point[axis, _MIDDLE + 4] - middle)
+        z = abs(point[axis, _MIDDLE + 1] - middle)
+        # No less than the longest edge, or a face that looks at the camera would have holes.
+        width = max(share * (x + y + z), x, y, z) * scale
+        reach = max(half * width - half, np.float32(0))
+        across, down = down, _clamp(2 * reach + np.float32(0.999), size)
         for i in range(LANES):
             centre = point[axis, i] * scale
             box[axis, i] = _clamp(centre - reach, size)
             box[axis + 2, i] = _clamp(centre + reach, size)
             box[axis + 4, i] = _clamp(centre, size)
-
-
-@kernel
-def paint(
-    lattice: Array,
-    steps: Array,
-    weights: Array,
-    bounds: Array,
-    in_view: Array,
-    shift: int,
-    codes: Array,
-    values: Array,
-    cells: Array,
-) -> None:
-    """Raise each cell to the highest of the `values` of the voxels that cover it (§6.5)."""
-    point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
-    current = -1
-    for n in range(len(codes)):
-        block, i = codes[n] >> 6, codes[n] & 63
-        if not np.int64(in_view[block]) >> i & 1:
-            continue
-        if block != current:
-            current = block
-            _project(lattice, steps, weights, block, point)
-            _footprints(point, bounds, block, shift, cells.shape, box)
-        for y in range(box[1, i], box[3, i] + 1):
-            for x in range(box[0, i], box[2, i] + 1):
-                cells[y, x] = max(cells[y, x], values[n])
+    return across, down
 
 
 @kernel
@@ -251,52 +217,50 @@ def draw(
     lattice: Array,
     steps: Array,
     weights: Array,
-    bounds: Array,
     in_view: Array,
     shift: int,
     codes: Array,
-    numbers: Array,
-    covered: Array,
-    depth_keys: Array,
+    values: Array,
+    cells: Array,
     centres: Array,
 ) -> None:
-    """Mark the cells that voxels cover, and keep the keys of the nearest and farthest in each.
+    """Raise each cell to the highest value of the voxels that cover it (§6.5).
 
-    `centres` (N, 3) gets each voxel's cell x, y and its depth in steps, which is 0 out of view.
+    `values` has one for each voxel, or one for all. If it is empty, the value is the voxel's
+    inverse depth, and `centres` (N, 3) gets its cell's x and y and that value: 0 out of view.
     """
     point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
-    marks, keys, width = covered.reshape(-1), depth_keys.reshape(-1), np.uint32(covered.shape[1])
-    current, word, radius = -1, np.int64(0), np.float32(0)
+    flat, width = cells.reshape(-1), np.uint64(cells.shape[1])
+    current, word, across, down = -1, 0, 0, 0
     for n in range(len(codes)):
         block, i = codes[n] >> 6, np.uint32(codes[n] & 63)
         if block != current:
             current, word = block, np.int64(in_view[block])
             if word:
                 _project(lattice, steps, weights, block, point)
-                _footprints(point, bounds, block, shift, covered.shape, box)
-                radius = max(_radius(bounds, block, U, shift), _radius(bounds, block, V, shift))
+                across, down = _footprints(point, shift, cells.shape, box)
         if not word >> i & 1:
-            centres[n, 2] = 0
             continue
-        depth = 1 + np.int32(min(point[DEPTH, i] * np.float32(DEPTH_STEPS_PER_M), np.float32(2e9)))
-        centres[n, 0], centres[n, 1], centres[n, 2] = box[4, i], box[5, i], depth
-        key = np.int64(depth) << VOXEL_BITS | numbers[n]
-        x0, x1, top, bottom = box[0, i], box[2, i], box[1, i] * width, box[3, i] * width
-        if radius <= 0.5:
-            _mark(marks, keys, top + x0, key)
-        elif radius <= 1:
-            # At most 2 × 2 cells. Marking some twice is cheaper than loops of varying length.
-            _mark(marks, keys, top + x0, key)
-            _mark(marks, keys, top + x1, key)
-            _mark(marks, keys, bottom + x0, key)
-            _mark(marks, keys, bottom + x1, key)
+        if len(values):
+            value = cells.dtype.type(values[min(n, len(values) - 1)])
         else:
-            for y in range(box[1, i], box[3, i] + 1):
-                for x in range(x0, x1 + 1):
-                    _mark(marks, keys, np.uint64(y * width + x), key)
+            value = cells.dtype.type(np.float32(1) / point[DEPTH, i])
+            centres[n, U], centres[n, V], centres[n, DEPTH] = box[4, i], box[5, i], value
+        # In squares of 2 × 2. Raising some cells twice is cheaper than loops of varying length.
+        x0, y0, x1, y1 = box[0, i], box[1, i], box[2, i], box[3, i]
+        if max(across, down) <= 1:
+            _raise(flat, y0 * width, y1 * width, x0, x1, value)
+            continue
+        for y in range(y0, y0 + down + 1, 2):
+            top, bottom = np.uint64(min(y, y1)) * width, np.uint64(min(y + 1, y1)) * width
+            for x in range(x0, x0 + across + 1, 2):
+                _raise(flat, top, bottom, np.uint32(min(x, x1)), np.uint32(min(x + 1, x1)), value)
 
 
 @inline
-def _mark(marks: Array, keys: Array, cell: Any, key: Any) -> None:
-    near, far = cell + cell, cell + cell + np.uint64(1)
-    marks[cell], keys[near], keys[far] = 255, min(keys[near], key), max(keys[far], key)
+def _raise(flat: Array, top: Any, bottom: Any, left: Any, right: Any, value: Any) -> None:
+    a, b, c, d = flat[top + left], flat[top + right], flat[bottom + left], flat[bottom + right]
+    flat[top + left] = value if value > a else a
+    flat[top + right] = value if value > b else b
+    flat[bottom + left] = value if value > c else c
+    flat[bottom + right] = value if value > d else d

@@ -14,13 +14,14 @@ from fg_core.camera import Camera
 from fg_core.jit import inline, kernel
 from fg_core.regions import Box
 from fg_volumetric.geometry import projection
-from fg_volumetric.geometry.blocks import CENTRES, SIDE, Blocks
+from fg_volumetric.geometry.blocks import CENTRES, SIDE, Blocks, lanes_from
 from fg_volumetric.geometry.occluders import hide_behind
 from fg_volumetric.tuning import TUNING
 
 MAX_SHIFT = 4
 """The pixels of a larger cell would overflow a 16-bit sum."""
-NO_VETOES = np.empty(0, bool)
+NO_VETOES = np.empty(0, np.int64)
+_INVERSE_DEPTHS, _NO_CENTRES = np.empty(0, np.uint8), np.empty((0, 3), np.float32)
 UNSEEN, PARTLY, WHOLLY = 0, 1, 2
 
 
@@ -40,6 +41,7 @@ class VoxelProjector:
     ) -> None:
         self.blocks, self.size, self.ignored = blocks, size, ignored
         self.eye = camera.pose.position
+        self.eye_in_voxels = (self.eye - blocks.grid.origin) / blocks.grid.voxel_size
         lens = camera.intrinsics.resized(*size)
         self.camera = replace(camera, intrinsics=lens)
         self.focal_px = float(lens.K[0, 0] + lens.K[1, 1]) / 2
@@ -51,9 +53,9 @@ class VoxelProjector:
         lattice = np.hstack([(lens.project(points) + 0.5) * depth, depth]).astype(np.float32)
         self._geometry = (lattice, blocks.corner_steps)
 
-        self._bounds = np.full((blocks.count, 4), -1, np.float32)
-        projection.bound_blocks(*self._geometry, blocks.inside, self._bounds)
-        u0, v0, u1, v1 = self._bounds.T
+        bounds = np.full((blocks.count, 4), -1, np.float32)
+        projection.bound_blocks(*self._geometry, blocks.inside, bounds)
+        u0, v0, u1, v1 = bounds.T
         near = np.flatnonzero((u1 >= 0) & (v1 >= 0) & (u0 < size[0]) & (v0 < size[1]))
         near = near.astype(np.int32)
 
@@ -75,13 +77,13 @@ class VoxelProjector:
 
         # A splat (7.5) reaches past its voxel, and so past its block.
         reach = np.maximum(u1 - u0, v1 - v0)[:, None] * (TUNING.splat_reach if pixel_cells else 0.0)
-        edges = (self._bounds + reach * np.array([-1, -1, 1, 1])) / (1 << self.shift)
+        edges = (bounds + reach * np.array([-1, -1, 1, 1])) / (1 << self.shift)
         self.boxes = np.clip(edges, 0, np.tile(self.cells[::-1], 2) - 1).astype(np.uint16)
         """(blocks, 4) the cells x0, y0, x1, y1 that each block may touch."""
         self.group_boxes = np.zeros((len(blocks.members), 4), np.uint16)
         _bound_groups(self.boxes, self.in_view, blocks.members, self.group_boxes)
 
-        self._footprint = (*self._geometry, CENTRES, self._bounds, self.in_view, self.shift)
+        self._footprint = (*self._geometry, CENTRES, self.in_view, self.shift)
 
         self.visible = self.in_view.copy()
         """`in_view`, without what lies behind the occluders that have been discovered."""
@@ -144,12 +146,20 @@ class VoxelProjector:
         image: Image,
         out: Array,
         weights: Array = CENTRES,
+        veto_below: int = 0,
         vetoed: Array = NO_VETOES,
     ) -> None:
-        """Fill `out` (blocks, 64) with the values of an image of pixels, or of cells."""
+        """Fill `out` (blocks, 64) with the values of an image of pixels, or of cells. See
+        `projection.sample` for vetoes."""
         shift = self.shift if image.shape == self.cells else 0
-        seen = self.visible, self.detecting
-        projection.sample(*self._geometry, weights, blocks, *seen, image, shift, vetoed, out)
+        seen, vetoes = (self.visible, self.detecting), (veto_below, vetoed)
+        projection.sample(*self._geometry, weights, blocks, *seen, image, shift, *vetoes, out)
+
+    def words_on(self, blocks: Array, cells: Image, integral: Array) -> Array:
+        """For each block, a bit for each visible voxel whose centre falls on a marked cell.
+        `integral` is the integral image of `cells`."""
+        seen = self.visible, self.boxes
+        return _words_on(*self._geometry, CENTRES, blocks, *seen, cells, integral, self.shift)
 
     def count_in_splats(self, blocks: Array, image: Image) -> tuple[Array, Array]:
         """(blocks, 64) foreground pixels, and all pixels, in each voxel's splat (7.5)."""
@@ -168,13 +178,14 @@ class VoxelProjector:
 
     def paint(self, codes: Array, cells: Image, values: Array | int = 255) -> None:
         """Raise each cell to the highest of the values of the voxels that cover it."""
-        each = np.full(len(codes), values, np.uint8)
-        projection.paint(*self._footprint, codes, each, cells)
+        if len(codes):
+            each = np.array(values, np.uint8, ndmin=1)
+            projection.draw(*self._footprint, codes, each, cells, _NO_CENTRES)
 
-    def draw(self, codes: Array, numbers: Array, covered: Image, depth_keys: Array) -> Array:
-        """Draw voxels under these numbers, and return their centres; see `projection.draw`."""
-        centres = np.empty((len(codes), 3), np.int32)
-        projection.draw(*self._footprint, codes, numbers, covered, depth_keys, centres)
+    def draw(self, codes: Array, inverse_depth: Array) -> Array:
+        """Draw voxels into a float32 image of cells, and return their centres."""
+        centres = np.zeros((len(codes), 3), np.float32)
+        projection.draw(*self._footprint, codes, _INVERSE_DEPTHS, inverse_depth, centres)
         return centres
 
     def _nearer(self, blocks: Array, shift: int, limit: Array) -> Array:
@@ -210,7 +221,8 @@ class VoxelProjector:
 @inline
 def box_holds(integral: Array, boxes: Array, item: int) -> bool:
     """Whether the box x0, y0, x1, y1 of `boxes[item]` holds a marked cell."""
-    x0, y0, x1, y1 = boxes[item, 0], boxes[item, 1], boxes[item, 2] + 1, boxes[item, 3] + 1
+    x0, y0 = boxes[item, 0], boxes[item, 1]
+    x1, y1 = np.uint32(boxes[item, 2] + 1), np.uint32(boxes[item, 3] + 1)
     return integral[y1, x1] - integral[y0, x1] != integral[y1, x0] - integral[y0, x0]
 
 
@@ -243,13 +255,33 @@ def _words_below(
 ) -> Array:
     """For each block, a bit for each `seen` voxel whose value in `image` is below `level`."""
     values, words = np.empty((len(blocks), SIDE**3), np.uint8), np.zeros(len(blocks), np.uint64)
-    no_vetoes = np.empty(0, np.bool_)
-    projection.sample(lattice, steps, weights, blocks, seen, seen, image, shift, no_vetoes, values)
+    none = np.empty(0, np.int64)
+    projection.sample(lattice, steps, weights, blocks, seen, seen, image, shift, 0, none, values)
     for n in range(len(blocks)):
-        word = 0
-        for lane in range(SIDE**3):
-            word |= (values[n, lane] < level) << lane
-        words[n] = np.uint64(word) & seen[blocks[n]]
+        words[n] = np.uint64(~lanes_from(values[n], level)) & seen[blocks[n]]
+    return words
+
+
+@kernel
+def _words_on(
+    lattice: Array,
+    steps: Array,
+    weights: Array,
+    blocks: Array,
+    visible: Array,
+    boxes: Array,
+    cells: Image,
+    integral: Array,
+    shift: int,
+) -> Array:
+    near, places, count = np.empty_like(blocks), np.empty_like(blocks), 0
+    for n in range(len(blocks)):
+        near[count], places[count] = blocks[n], n
+        count += box_holds(integral, boxes, blocks[n])
+    off = _words_below(lattice, steps, weights, near[:count], visible, cells, shift, 1)
+    words = np.zeros(len(blocks), np.uint64)
+    for n in range(count):
+        words[places[n]] = visible[near[n]] & ~off[n]
     return words
 
 

@@ -1,93 +1,115 @@
-"""The voxels of one instant, as a list and as a grid that is only touched where they are."""
+"""A set of voxels that is cleared and filled in every step, at a cost that follows its blocks."""
 
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel
-from fg_volumetric.geometry.blocks import Blocks
-
-EMPTY, SET_ASIDE = 0, -1
+from fg_core.jit import inline, kernel
+from fg_volumetric.geometry.blocks import LANE_STEPS, LANES, LOW_FACES, SIDE, Blocks, Voxels, lanes
 
 
 class VoxelSet:
-    """A growing set of voxels."""
+    """A word for every block of the grid, and the list of the blocks that are in use."""
 
     def __init__(self, layout: Blocks) -> None:
         self.layout = layout
-        self.slots = np.zeros(layout.grid.shape, np.int32)
-        """1 + each voxel's number in the list; EMPTY; or SET_ASIDE."""
-        self.codes = np.empty(0, np.int32)
-        self.indices = np.empty((0, 3), np.int16)
-        self.surface = np.empty(0, np.int32)
-        self._touched: list[Array] = []
+        self.words = np.zeros(layout.count, np.uint64)
+        self.grid = self.words.view(np.int64).reshape(layout.shape)
+        """The same words by the x, y and z of their blocks, for `holds_voxel`."""
+        self.places = np.zeros(layout.count, np.int32)
+        """For each of `blocks`, its place in that list."""
+        self._list = np.zeros(layout.count, np.int32)
+        self.blocks = self._list[:0]
+        """Those that have held a voxel since the set was cleared."""
 
     def clear(self) -> None:
         """Empty the set."""
-        for indices in self._touched:
-            _erase(indices, self.slots)
-        self._touched = []
-        self.codes, self.indices, self.surface = self.codes[:0], self.indices[:0], self.surface[:0]
+        if len(self.blocks):
+            self.words[self.blocks], self.blocks = 0, self._list[:0]
 
-    def propose(self, codes: Array) -> tuple[Array, Array]:
-        """Put the voxels that are new in the grid, and return their codes and indices."""
-        indices = self.layout.indices(codes)
-        count = _enter(codes, indices, EMPTY, len(self.codes), self.slots)
-        self._touched.append(indices[:count])
-        return codes[:count], indices[:count]
+    def fill(self, *parts: Voxels) -> None:
+        """Hold just these."""
+        self.clear()
+        for voxels in parts:
+            self.add(voxels)
 
-    def set_aside(self, indices: Array) -> None:
-        """Mark proposed voxels as SET_ASIDE."""
-        self.slots[tuple(indices.T)] = SET_ASIDE
+    def add(self, voxels: Voxels) -> Voxels:
+        """Returns those that are new."""
+        lists = self.words, self.places, self._list, len(self.blocks)
+        count, blocks, words = _add(*voxels, *lists)
+        self.blocks = self._list[:count]
+        return Voxels(blocks, words)
 
-    def accept(self, codes: Array, indices: Array) -> Array:
-        """Append the proposed voxels that have not been set aside. Returns the numbers of those
-        on the surface, which are all that needs drawing."""
-        first, indices = len(self.codes), indices.copy()
-        count = _enter(codes, indices, 1, first, self.slots)
-        self.codes = np.concatenate([self.codes, codes[:count]])
-        self.indices = np.concatenate([self.indices, indices[:count]])
-        surface = _on_surface(self.indices, first, self.slots)
-        self.surface = np.concatenate([self.surface, surface])
-        return surface
+    def remove(self, voxels: Voxels) -> None:
+        """Their blocks stay in the list."""
+        _remove(*voxels, self.words)
+
+    def voxels(self) -> Voxels:
+        """All of the set."""
+        return Voxels(self.blocks, self.words[self.blocks])
+
+    def facing(self, voxels: Voxels, eye: Array) -> Array:
+        """The codes of those `voxels` that their neighbours in the set do not hide from an eye,
+        which is given in voxels from the grid's origin. No others need drawing."""
+        return _facing(*voxels, self.words, self.layout.first_voxel, self.layout.strides, eye)
+
+
+@inline
+def holds_voxel(grid: Array, x: float, y: float, z: float) -> bool:
+    """Whether a point, in voxels, lies in a set's `grid`."""
+    nx, ny, nz = grid.shape
+    if not (0 <= x < SIDE * nx and 0 <= y < SIDE * ny and 0 <= z < SIDE * nz):
+        return False
+    i, j, k = np.uint32(x), np.uint32(y), np.uint32(z)
+    return grid[i >> 2, j >> 2, k >> 2] >> (16 * (i & 3) + 4 * (j & 3) + (k & 3)) & 1 != 0
+
+
+@inline
+def neighboured(words: Array, block: int, stride: int, axis: int, side: int) -> int:
+    """A bit for each lane of the block whose neighbour on one side (−1 or 1) is in the set.
+
+    The lattice's last layers are empty, and stand for what lies before its first.
+    """
+    own, beside = np.int64(words[block]), np.int64(words[block + side * stride])
+    step, low = LANE_STEPS[axis], LOW_FACES[axis]
+    if side < 0:
+        return own << step & ~low | beside >> 3 * step & low
+    return own >> step & ~(low << 3 * step) | (beside & low) << 3 * step
 
 
 @kernel
-def _erase(indices: Array, slots: Array) -> None:
-    for n in range(len(indices)):
-        slots[np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.uint32(indices[n, 2])] = EMPTY
+def _add(
+    blocks: Array, words: Array, held: Array, places: Array, listed: Array, count: int
+) -> tuple[int, Array, Array]:
+    new_blocks, new_words, found = np.empty_like(blocks), np.empty_like(words), 0
+    for n, block in enumerate(blocks):
+        new = words[n] & ~held[block]
+        if new:
+            if places[block] >= count or listed[places[block]] != block:
+                places[block], listed[count] = count, block
+                count += 1
+            held[block] |= new
+            new_blocks[found], new_words[found] = block, new
+            found += 1
+    return count, new_blocks[:found], new_words[:found]
 
 
 @kernel
-def _enter(codes: Array, indices: Array, state: int, first: int, slots: Array) -> int:
-    """Number the voxels whose slot has the sign `state`, and move them to the front."""
-    count = 0
-    for n in range(len(codes)):
-        x, y, z = np.uint32(indices[n, 0]), np.uint32(indices[n, 1]), np.uint32(indices[n, 2])
-        if min(slots[x, y, z], 1) == state:
-            codes[count], indices[count, 0], indices[count, 1], indices[count, 2] = (
-                codes[n],
-                x,
-                y,
-                z,
-            )
-            count += 1
-            slots[x, y, z] = first + count
-    return count
+def _remove(blocks: Array, words: Array, held: Array) -> None:
+    for n, block in enumerate(blocks):
+        held[block] &= ~words[n]
 
 
 @kernel
-def _on_surface(indices: Array, first: int, slots: Array) -> Array:
-    nx, ny, nz = slots.shape
-    flat, row = slots.reshape(-1), ny * nz
-    numbers, count = np.empty(len(indices) - first, np.int32), 0
-    for n in range(first, len(indices)):
-        x, y, z = indices[n, 0], indices[n, 1], indices[n, 2]
-        least = 0
-        if 0 < x < nx - 1 and 0 < y < ny - 1 and 0 < z < nz - 1:
-            at = x * row + y * nz + z
-            least = min(flat[np.uint32(at - 1)], flat[np.uint32(at + 1)])
-            least = min(least, flat[np.uint32(at - nz)], flat[np.uint32(at + nz)])
-            least = min(least, flat[np.uint32(at - row)], flat[np.uint32(at + row)])
-        numbers[count] = n
-        count += least <= 0
-    return numbers[:count]
+def _facing(
+    blocks: Array, words: Array, held: Array, first_voxel: Array, strides: Array, eye: Array
+) -> Array:
+    codes, count = np.empty(len(blocks) * LANES, np.int32), 0
+    for n, block in enumerate(blocks):
+        hidden = -1
+        for axis in range(3):
+            if eye[axis] > first_voxel[block, axis]:
+                hidden &= neighboured(held, block, strides[axis], axis, 1)
+            if eye[axis] < first_voxel[block, axis] + SIDE:
+                hidden &= neighboured(held, block, strides[axis], axis, -1)
+        count = lanes(block, np.int64(words[n]) & ~hidden, codes, count)
+    return codes[:count]

@@ -42,7 +42,7 @@ class BodyFinder:
 
     def find(self, hull: Hull, settings: FusionSettings, elapsed_s: float) -> FittedBodies | None:
         """The bodies that explain the hull's views; None if it is empty, or ghosts are to stay."""
-        if not (settings.remove_ghosts and len(hull.voxels.codes)):
+        if not (settings.remove_ghosts and len(hull.voxels.blocks)):
             self._places = self._velocities = self._places[:0]
             return None
         panoramas = self._sampler.sample(hull.views)

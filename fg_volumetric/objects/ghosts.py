@@ -16,7 +16,7 @@ from fg_core.jit import kernel
 from fg_core.watershed import watershed
 from fg_volumetric.objects.bodies import FittedBodies
 from fg_volumetric.objects.body_hulls import Corner, assign_runs
-from fg_volumetric.objects.components import BOTTOM, TOP, Parts, Runs, X, Y
+from fg_volumetric.objects.components import BOTTOM, TOP, Parts, X, Y
 from fg_volumetric.objects.panorama import FULL, Panoramas, bearing, edge, row_of
 from fg_volumetric.objects.tuning import TUNING
 
@@ -36,17 +36,17 @@ class GhostFilter:
         """For each column, the number of the last set in which it held a real part."""
         self._set = 0
 
-    def split(self, runs: Runs, fit: FittedBodies) -> tuple[Parts, Array]:
+    def split(self, runs: Array, fit: FittedBodies) -> tuple[Parts, Array]:
         """The hull's parts, and for each whether it is real. It changes the fit's panoramas."""
         bodies, panoramas = fit.bodies, fit.panoramas
         shape = (self._grid.shape[0] >> self._shift) + 3, (self._grid.shape[1] >> self._shift) + 3
         floor = floor_height_m(self._grid)
-        groups = assign_runs(fit, runs.table, self._corner, self._end, floor)
-        _group_rest(runs.table, len(bodies), self._shift, shape, groups)
-        parts, self._set = Parts(runs, groups), self._set + 1
+        groups = assign_runs(fit, runs, self._corner, self._end, floor)
+        _group_rest(runs, len(bodies), self._shift, shape, groups)
+        parts, self._set = Parts(runs, groups, self._grid.shape[:2]), self._set + 1
         of_body = groups < len(bodies)
         return parts, _real_parts(
-            panoramas, runs.table, parts.of_run, parts.count, of_body, self._corner,
+            panoramas, runs, parts.of_run, parts.count, of_body, self._corner,
             self._last_real_at, self._set,
         )  # fmt: skip
 

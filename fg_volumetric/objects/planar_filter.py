@@ -13,10 +13,9 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.geometry.blocks import SIDE, Blocks, floor_layer
-from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.voxel_set import VoxelSet
-from fg_volumetric.objects.components import BOTTOM, TOP, Runs, X, Y
+from fg_volumetric.classification.hull import Hull
+from fg_volumetric.geometry.blocks import SIDE, Blocks, code_of, floor_layer
+from fg_volumetric.objects.components import BOTTOM, TOP, X, Y, run_voxels
 from fg_volumetric.objects.planes import flatness, flatness_beyond
 from fg_volumetric.tuning import TUNING
 
@@ -44,18 +43,10 @@ class PlanarFilter:
         self._met = np.empty((0, 2), np.int32)
         self._histories: list[_History] = []
 
-    def update(
-        self,
-        runs: Runs,
-        labels: Array,
-        count: int,
-        views: Sequence[HullProjection],
-        elapsed_s: float,
-    ) -> Array:
+    def update(self, hull: Hull, runs: Array, labels: Array, count: int, elapsed_s: float) -> Array:
         """Bool for each component: it is planar. Runs of label −1 are left out."""
-        voxels = runs.voxels
         sums, predecessors = np.zeros((count, 4)), np.zeros(count, np.int32)
-        met = _measure_components(runs.table, voxels.slots, voxels.codes, labels, sums)
+        met = _measure_components(runs, hull.voxels.layout.strides, labels, sums)
         _inherit(met, self._met, self.owner, predecessors)
         self._met = met
         centres = sums[:, :3] / sums[:, 3:] * self._grid.voxel_size
@@ -68,8 +59,7 @@ class PlanarFilter:
         for label, history in enumerate(self._histories):
             if history.still_s >= TUNING.stopped_s:
                 history.still_s = 0.0
-                members = np.flatnonzero((labels == label).take(runs.of_voxel))
-                history.planar = not history.moved and self._is_planar(voxels, members, views)
+                history.planar = not history.moved and self._is_planar(hull, runs[labels == label])
         return np.array([history.planar for history in self._histories], bool)
 
     def _follow(
@@ -93,10 +83,13 @@ class PlanarFilter:
         now.planar &= size < most * before.size
         return now
 
-    def _is_planar(self, voxels: VoxelSet, members: Array, views: Sequence[HullProjection]) -> bool:
-        indices, grid = voxels.indices[members], self._grid
-        if (indices[:, 2].min() - max(floor_layer(grid), 0)) * grid.voxel_size < TUNING.off_floor_m:
+    def _is_planar(self, hull: Hull, runs: Array) -> bool:
+        grid, views = self._grid, hull.views
+        if (
+            runs[:, BOTTOM].min() - max(floor_layer(grid), 0)
+        ) * grid.voxel_size < TUNING.off_floor_m:
             return False
+        indices = run_voxels(runs, np.ones(len(runs), bool))
         for axis, side in product(range(2), (-1, 1)):
             layers = indices[:, axis] if side < 0 else grid.shape[axis] - 1 - indices[:, axis]
             # What is left of a patch that each view has partly learned is no longer flat.
@@ -104,18 +97,19 @@ class PlanarFilter:
                 return True
             if (
                 layers.min() * grid.voxel_size < TUNING.near_wall_m
-                and flatness_beyond(voxels, members, views, axis, side) >= TUNING.planar_share
+                and flatness_beyond(indices, views, axis, side) >= TUNING.planar_share
             ):
                 return True
-        return flatness(voxels, members, views) >= TUNING.planar_share
+        return flatness(hull.proposed, indices, views) >= TUNING.planar_share
 
 
 @kernel
-def _measure_components(
-    runs: Array, slots: Array, codes: Array, labels: Array, sums: Array
-) -> Array:
+def _measure_components(runs: Array, strides: Array, labels: Array, sums: Array) -> Array:
     """Sum each component's x, y, z and voxels, and list (block, label) wherever a run meets one."""
-    met, count = np.empty((len(codes), 2), np.int32), 0
+    most = 0
+    for run in range(len(runs)):
+        most += (runs[run, TOP] - runs[run, BOTTOM]) // SIDE + 2
+    met, count = np.empty((most, 2), np.int32), 0
     for run in range(len(runs)):
         x, y, bottom, top = runs[run, X], runs[run, Y], runs[run, BOTTOM], runs[run, TOP]
         if labels[run] < 0:
@@ -123,7 +117,7 @@ def _measure_components(
         for axis, value in enumerate((x + 0.0, y + 0.0, (bottom + top - 1) / 2, 1.0)):
             sums[labels[run], axis] += (top - bottom) * value
         for z in range(bottom // SIDE * SIDE, top, SIDE):
-            met[count, 0], met[count, 1] = codes[slots[x, y, max(z, bottom)] - 1] >> 6, labels[run]
+            met[count, 0], met[count, 1] = code_of(strides, x, y, z) >> 6, labels[run]
             count += 1
     return met[:count]
 

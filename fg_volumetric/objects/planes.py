@@ -9,9 +9,8 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_core.regions import Box
-from fg_volumetric.classification.patches import eyes_in_voxels, holds_voxel, views_seeing
 from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.geometry.voxel_set import VoxelSet, holds_voxel
 from fg_volumetric.tuning import TUNING
 
 _BEARINGS = np.linspace(0, np.pi, TUNING.plane_bearings, endpoint=False)
@@ -19,45 +18,45 @@ _NORMALS = np.array([(0, 0, 1), *((math.cos(a), math.sin(a), 0) for a in _BEARIN
 
 
 def flatness(voxels: VoxelSet, members: Array, views: Sequence[HullProjection]) -> float:
-    """The share of the `members`' silhouettes that the best upright or level plane explains.
+    """The share of the silhouettes of (N, 3) `members` of the `voxels` that the best upright or
+    level plane explains.
 
     One or two views can be explained by a plane whatever the shape, so they give 0.
     """
     probes = _probes(members)
-    seen_by = views_seeing(views, voxels.codes[probes])
+    seen_by = _views_seeing(views, probes)
     if np.median(seen_by.sum(axis=0)) < 3:
         return 0.0
-    eyes = eyes_in_voxels(voxels.layout.grid, views)
-    return _best_plane(voxels.slots, voxels.indices[probes] + 0.5, seen_by, eyes, _NORMALS)
+    eyes = np.array([view.projector.eye_in_voxels for view in views])
+    return _best_plane(voxels.grid, probes + 0.5, seen_by, eyes, _NORMALS)
 
 
-def flatness_beyond(
-    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], axis: int, side: int
-) -> float:
+def flatness_beyond(members: Array, views: Sequence[HullProjection], axis: int, side: int) -> float:
     """As `flatness`, for planes just outside one side (−1 or 1) of the grid."""
-    grid = voxels.layout.grid
+    grid = views[0].projector.blocks.grid
     edge = (grid.end if side > 0 else grid.origin)[axis]
     offsets = edge + side * np.linspace(0, TUNING.beyond_m, TUNING.plane_offsets)
-    _, agree, disagree = _meet_planes(voxels, members, views, axis, offsets)
+    _, agree, disagree = _meet_planes(members, views, axis, offsets)
     return float(((agree >= 2) & (2 * disagree < agree)).mean(axis=1).max())
 
 
 def lies_on_occluder(
-    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], occluders: Sequence[Box]
+    members: Array, views: Sequence[HullProjection], occluders: Sequence[Box]
 ) -> bool:
     """Whether a patch on one face of a declared occluder explains the `members` in every view."""
+    voxel_size = views[0].projector.blocks.grid.voxel_size
     for box, axis in product(occluders, range(3)):
         faces = np.array([box.min[axis], box.max[axis]])
-        points, agree, disagree = _meet_planes(voxels, members, views, axis, faces)
+        points, agree, disagree = _meet_planes(members, views, axis, faces)
         outside = np.maximum(box.min - points, points - box.max).max(axis=2)
-        explained = (outside < voxels.layout.grid.voxel_size) & (agree >= 2) & (disagree == 0)
+        explained = (outside < voxel_size) & (agree >= 2) & (disagree == 0)
         if explained.mean(axis=1).max() >= TUNING.proven_share:
             return True
     return False
 
 
 def _meet_planes(
-    voxels: VoxelSet, members: Array, views: Sequence[HullProjection], axis: int, offsets: Array
+    members: Array, views: Sequence[HullProjection], axis: int, offsets: Array
 ) -> tuple[Array, Array, Array]:
     """Follow the rays through some of the `members` to planes across an axis.
 
@@ -65,9 +64,9 @@ def _meet_planes(
     foreground there and the number that show background.
     """
     probes = _probes(members)
-    source, probe = views_seeing(views, voxels.codes[probes]).nonzero()
+    source, probe = _views_seeing(views, probes).nonzero()
     eyes = np.array([view.projector.eye for view in views])[source]
-    rays = voxels.layout.grid.centres(voxels.indices[probes[probe]]) - eyes
+    rays = views[0].projector.blocks.grid.centres(probes[probe]) - eyes
     along = (offsets[:, None] - eyes[:, axis]) / np.where(rays[:, axis], rays[:, axis], 1e-9)
     points = eyes + along[..., None] * rays
     agree, disagree = np.zeros((2, *along.shape), int)
@@ -85,8 +84,15 @@ def _probes(members: Array) -> Array:
     return members[:: max(1, len(members) // TUNING.plane_probes)]
 
 
+def _views_seeing(views: Sequence[HullProjection], indices: Array) -> Array:
+    """(views, voxels) bool: which views see each voxel."""
+    codes = views[0].projector.blocks.codes(indices)
+    words = np.array([view.projector.visible[codes >> 6] for view in views])
+    return words.view(np.int64) >> (codes & 63) & 1 != 0
+
+
 @kernel
-def _best_plane(slots: Array, points: Array, seen_by: Array, eyes: Array, normals: Array) -> float:
+def _best_plane(grid: Array, points: Array, seen_by: Array, eyes: Array, normals: Array) -> float:
     best = 0
     for plane in range(len(normals)):
         a, b, c = normals[plane, 0], normals[plane, 1], normals[plane, 2]
@@ -102,6 +108,6 @@ def _best_plane(slots: Array, points: Array, seen_by: Array, eyes: Array, normal
                     x, y, z = points[n, 0] - ex, points[n, 1] - ey, points[n, 2] - ez
                     t = (offset - a * ex - b * ey - c * ez) / (a * x + b * y + c * z)
                     if seen_by[view, n]:
-                        explained += holds_voxel(slots, ex + t * x, ey + t * y, ez + t * z)
+                        explained += holds_voxel(grid, ex + t * x, ey + t * y, ez + t * z)
             best = max(best, explained)
     return best / seen_by.sum()

@@ -5,77 +5,43 @@ the voxels of blocks.
 """
 
 import math
-from itertools import product
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.geometry.blocks import SIDE, Blocks, bits_in
+from fg_volumetric.geometry.blocks import SIDE, Voxels, bits_in
+from fg_volumetric.geometry.voxel_set import VoxelSet
 from fg_volumetric.tuning import TUNING
 
 
-class PocketFilter:
-    """Keeps the voxels in doubt that could hold an object, or lie next to one."""
+def large_pockets(
+    in_doubt: VoxelSet, occupied: VoxelSet, covered: Array, smallest_object_m: float
+) -> Voxels:
+    """The voxels `in_doubt` that could hold an object, or lie next to one, and so stay unknown.
 
-    def __init__(self, layout: Blocks) -> None:
-        self._voxel_size = layout.grid.voxel_size
-        self._in_doubt, self._occupied = np.zeros((2, layout.count), np.int64)
-        strides = layout.corner_steps[[4, 2, 1]]
-        self._neighbours = np.array(list(product((0, -1, 1), repeat=3))) @ strides
-
-    def keep_large(
-        self, in_doubt: Array, occupied: Array, covered: Array, smallest_object_m: float
-    ) -> Array:
-        """The codes of `in_doubt` that stay unknown, once each.
-
-        `occupied` are the objects' codes, and `covered` has a bit for each voxel that can be known.
-        """
-        if not len(in_doubt):
-            return in_doubt
-        side = int(TUNING.solid_share * smallest_object_m / self._voxel_size + 1e-6)
-        least = min(SIDE, math.ceil(side / 2)) ** 3
-        words = self._in_doubt, self._occupied
-        return _large_pockets(in_doubt, occupied, covered, least, self._neighbours, *words)
+    `covered` has a bit for each voxel that can be known.
+    """
+    layout = in_doubt.layout
+    side = int(TUNING.solid_share * smallest_object_m / layout.grid.voxel_size + 1e-6)
+    least = min(SIDE, math.ceil(side / 2)) ** 3
+    words = in_doubt.words, occupied.words, covered
+    return Voxels(*_large_pockets(in_doubt.blocks, *words, least, layout.neighbours))
 
 
 @kernel
 def _large_pockets(
-    in_doubt: Array,
-    occupied: Array,
-    covered: Array,
-    least: int,
-    neighbours: Array,
-    doubt_words: Array,
-    occupied_words: Array,
-) -> Array:
-    """Keep a block's voxels if it or a neighbour is occupied, or has `least` voxels in doubt.
-
-    The two arrays of words are zero before and after.
-    """
-    blocks, block_count = np.empty(len(in_doubt), np.int32), 0
-    for code in in_doubt:
-        blocks[block_count] = code >> 6
-        block_count += doubt_words[code >> 6] == 0
-        doubt_words[code >> 6] |= 1 << (code & 63)
-    for code in occupied:
-        occupied_words[code >> 6] |= 1 << (code & 63)
-    codes, count = np.empty(len(in_doubt), np.int32), 0
-    for block in blocks[:block_count]:
-        left = 0
-        for step in neighbours:
+    blocks: Array, in_doubt: Array, occupied: Array, covered: Array, least: int, neighbours: Array
+) -> tuple[Array, Array]:
+    """Keep a block's voxels if it or a neighbour is occupied, or has `least` voxels in doubt."""
+    kept, words, count = np.empty_like(blocks), np.empty(len(blocks), np.uint64), 0
+    for block in blocks:
+        kept[count], words[count] = block, in_doubt[block] & ~occupied[block] & covered[block]
+        for step in neighbours if words[count] else neighbours[:0]:
             other = block + step
             if 0 <= other < len(covered) and (
-                occupied_words[other] or bits_in(doubt_words[other]) >= least
+                occupied[other] or bits_in(np.int64(in_doubt[other])) >= least
             ):
-                left = doubt_words[block] & ~occupied_words[block] & np.int64(covered[block])
+                count += 1
                 break
-        while left:
-            codes[count] = block << 6 | trailing_zeros(left)  # type: ignore[call-arg]
-            count, left = count + 1, left & left - 1
-    for block in blocks[:block_count]:
-        doubt_words[block] = 0
-    for code in occupied:
-        occupied_words[code >> 6] = 0
-    return codes[:count]
+    return kept[:count], words[:count]

@@ -7,14 +7,17 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.regions import Box
-from fg_volumetric.classification.classifier import VoxelClassifier
+from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.inconsistent_hull import inconsistent_hull
-from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.classification.unexplained import Unexplained
+from fg_volumetric.geometry.blocks import NO_VOXELS, Blocks, Voxels
 from fg_volumetric.geometry.coverage import Coverage
-from fg_volumetric.objects.finder import OBJECT, PLANAR, Objects
+from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.objects.components import run_voxels
+from fg_volumetric.objects.finder import GHOST, PLANAR, Objects
 from fg_volumetric.objects.planes import lies_on_occluder
-from fg_volumetric.objects.pockets import PocketFilter
+from fg_volumetric.objects.pockets import large_pockets
 
 _NONE = np.empty(0, np.int32)
 
@@ -22,10 +25,10 @@ _NONE = np.empty(0, np.int32)
 class Remainder(NamedTuple):
     """What the objects leave over."""
 
-    unresolved: Array = _NONE
-    """The codes of the voxels that are unknown for this instant."""
+    unresolved: Voxels = NO_VOXELS
+    """Those that are unknown for this instant."""
     on_occluder: Array = _NONE
-    """The hull's numbers of voxels that are free, as a patch on a declared occluder."""
+    """The codes of the hull's voxels that are free, as a patch on a declared occluder."""
     may_hide_people: Array | None = None
     """(N, 3) indices of the unresolved voxels that a person, or a part of one, may be in, if that
     has been worked out."""
@@ -37,24 +40,34 @@ class RemainderSorter:
     """Decides which of the voxels that filters and vetoes have left out are unknown."""
 
     def __init__(self, layout: Blocks, occluders: Sequence[Box]) -> None:
-        self._pockets, self._occluders = PocketFilter(layout), occluders
+        self._occluders = occluders
+        self._in_doubt, self._occupied = VoxelSet(layout), VoxelSet(layout)
 
     def sort(
-        self, classifier: VoxelClassifier, hull: Hull, objects: Objects, coverage: Coverage
+        self,
+        hull: Hull,
+        unexplained: Unexplained,
+        objects: Objects,
+        coverage: Coverage,
+        settings: FusionSettings,
     ) -> Remainder:
         """Only voxels of `coverage` can be unresolved: the others are unknown in any case."""
-        codes, is_object = hull.voxels.codes, objects.classes == OBJECT
-        planar = np.flatnonzero(objects.classes == PLANAR) if self._occluders else _NONE
-        if len(planar) and not lies_on_occluder(hull.voxels, planar, hull.views, self._occluders):
-            planar = _NONE
+        on_occluder, doubted = _NONE, objects.of_run < 0
+        if self._occluders and (planar := objects.of_run == PLANAR).any():
+            indices = run_voxels(objects.runs, planar)
+            if lies_on_occluder(indices, hull.views, self._occluders):
+                on_occluder, doubted = objects.layout.codes(indices), objects.of_run == GHOST
         if not coverage.count:
-            return Remainder(on_occluder=planar)
-        set_aside = ~is_object
-        set_aside[planar] = False
-        inconsistent = inconsistent_hull(classifier, hull, coverage.words)
-        in_doubt = np.concatenate([codes[set_aside], hull.unsupported, inconsistent])
-        smallest_m = classifier.settings.smallest_object_m
-        unresolved = self._pockets.keep_large(
-            in_doubt, codes[is_object], coverage.words, smallest_m
+            return Remainder(on_occluder=on_occluder)
+        set_aside, voters = Voxels.of(objects.codes(doubted)), [v.silhouette for v in hull.views]
+        inconsistent = inconsistent_hull(voters, unexplained, coverage.words)
+        self._in_doubt.fill(set_aside, *hull.unsupported, inconsistent)
+        if not len(self._in_doubt.blocks):
+            return Remainder(on_occluder=on_occluder)
+        self._occupied.fill(hull.voxels.voxels())
+        self._occupied.remove(set_aside)
+        self._occupied.remove(Voxels.of(on_occluder))
+        unresolved = large_pockets(
+            self._in_doubt, self._occupied, coverage.words, settings.smallest_object_m
         )
-        return Remainder(unresolved, planar)
+        return Remainder(unresolved, on_occluder)

@@ -8,12 +8,12 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_core.robots.tuning import TUNING as ROBOT_TUNING
-from fg_volumetric.geometry.blocks import LANES, Blocks
+from fg_volumetric.geometry.blocks import LANES, Blocks, Voxels
+from fg_volumetric.geometry.coverage import in_at_least
 from fg_volumetric.robots.pockets import PocketFinder
 from fg_volumetric.robots.tuning import TUNING
 from fg_volumetric.silhouette import Silhouette
@@ -33,15 +33,13 @@ def hidden_voxels(
     """
     layout = voters[0].projector.blocks
     proving = [each for each in voters if each.proves_free]
-    in_at_least = np.zeros((min_views, layout.count), np.uint64)
-    for each in proving:
-        _count_view(each.projector.detecting, in_at_least)
-    words = covered & ~in_at_least[-1]
+    detecting = np.array([each.projector.detecting for each in proving], np.uint64)
+    words = covered & ~in_at_least(detecting.reshape(-1, layout.count), min_views)
     grid = np.array([*layout.grid.origin, layout.grid.voxel_size])
     blocks = _clear_solids(spheres, solid, grid, layout.shape, words.view(np.int64))
     for each in proving:
         each.projector.clear_background(each.probability, FUSION_TUNING.faint_level, blocks, words)
-    return _codes(blocks, words.view(np.int64))
+    return Voxels(blocks, words[blocks]).codes()
 
 
 class HiddenSpace:
@@ -106,17 +104,6 @@ class HiddenSpace:
 
 
 @kernel
-def _count_view(words: Array, in_at_least: Array) -> None:
-    """Add one view. Row k of `in_at_least` has the bits that more than k views have set."""
-    for views in range(len(in_at_least) - 1, 0, -1):
-        more, fewer = in_at_least[views], in_at_least[views - 1]
-        for block in range(len(words)):
-            more[block] |= fewer[block] & words[block]
-    for block in range(len(words)):
-        in_at_least[0, block] |= words[block]
-
-
-@kernel
 def _clear_solids(
     spheres: Array, solid: Array, grid: Array, shape: tuple[int, ...], words: Array
 ) -> Array:
@@ -136,14 +123,3 @@ def _clear_solids(
                         block = ((x >> 2) * shape[1] + (y >> 2)) * shape[2] + (z >> 2)
                         words[block] &= ~(1 << (16 * (x & 3) + 4 * (y & 3) + (z & 3)))
     return np.flatnonzero(words).astype(np.int32)
-
-
-@kernel
-def _codes(blocks: Array, words: Array) -> Array:
-    codes, count = np.empty(64 * len(blocks), np.int32), 0
-    for n in range(len(blocks)):
-        left = words[blocks[n]]
-        while left:
-            codes[count] = blocks[n] << 6 | trailing_zeros(left)  # type: ignore[call-arg]
-            count, left = count + 1, left & left - 1
-    return codes[:count]

@@ -10,8 +10,8 @@ from fg_core.arrays import Array, Image
 from fg_core.robots import RobotPose, all_spheres
 from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
-from fg_volumetric.geometry.blocks import LANES, Blocks
-from fg_volumetric.objects.finder import GHOST, OBJECT, Objects
+from fg_volumetric.geometry.blocks import LANES, Blocks, Voxels
+from fg_volumetric.objects.finder import GHOST, Objects, relabelled
 from fg_volumetric.objects.unresolved import Remainder
 from fg_volumetric.robots.faint import faint_parts
 from fg_volumetric.robots.hidden import HiddenSpace, hidden_voxels
@@ -133,38 +133,37 @@ class KnownOccluders:
         if not occlusion.cells:
             return objects, remainder
         for camera, pose, imprint in occlusion.unparked:
-            beside = self._objects_beside(pose, hull, objects)
+            beside = self._objects_beside(pose, objects)
             imprint.suspect(hull.projections[camera].projector, beside)
-        ghosts = hull.voxels.codes[objects.classes == GHOST]
+        ghosts = objects.codes(objects.of_run == GHOST)
         objects, specks = _without_specks(occlusion, hull, objects, settings)
-        doubtful = remainder.unresolved
+        doubtful = unresolved = remainder.unresolved.codes()
         if len(specks):
             known = covered.view(np.int64)[specks // LANES] >> specks % LANES & 1
             doubtful = np.union1d(doubtful, specks[known != 0])
         spheres = all_spheres(pose for pose in occlusion.poses if pose.status == "ok")
         voters = [view.silhouette for view in hull.views]
         hidden = hidden_voxels(voters, covered, spheres, self._solid, settings.min_views)
-        occupied = hull.voxels.codes[objects.classes == OBJECT]
+        occupied = self._layout.codes(objects.indices)
         entered, people = self._hidden.update(
             hidden, occupied, doubtful, ghosts, settings.smallest_object_m
         )
-        unresolved = remainder.unresolved
         if len(entered) or len(specks):
             # With one view enough for an object, a hidden voxel may be occupied.
             added = np.setdiff1d(self._layout.codes(np.concatenate([entered, people])), occupied)
-            unresolved = np.union1d(unresolved, added)
-        remainder = remainder._replace(unresolved=unresolved, may_hide_people=people)
+            remainder = remainder._replace(unresolved=Voxels.of(np.union1d(unresolved, added)))
+        remainder = remainder._replace(may_hide_people=people)
         if occlusion.poses and len(occupied):
             remainder = remainder._replace(faint_parts=faint_parts(voters, covered, occupied))
         return objects, remainder
 
-    def _objects_beside(self, pose: RobotPose, hull: Hull, objects: Objects) -> Array:
+    def _objects_beside(self, pose: RobotPose, objects: Objects) -> Array:
         """The codes of the objects that come near a robot."""
-        own = np.flatnonzero(objects.classes == OBJECT)
-        points, near = self._layout.grid.centres(hull.voxels.indices[own]), np.zeros(len(own), bool)
+        points = self._layout.grid.centres(objects.indices)
+        near = np.zeros(len(points), bool)
         for *centre, radius in pose.spheres:
             near |= ((points - centre) ** 2).sum(axis=1) < (radius + TUNING.suspect_m) ** 2
-        return hull.voxels.codes[own[np.isin(objects.labels[own], objects.labels[own[near]])]]
+        return objects.codes(np.isin(objects.of_run, objects.labels[near]))
 
     def _probes(self, pose: RobotPose) -> Array:
         """The codes of the voxels that surely lie in a robot."""
@@ -231,17 +230,15 @@ def _without_specks(
 ) -> tuple[Objects, Array]:
     """The objects without those under the smallest size that are wholly occluded in some view, and
     the codes of those. With few views left, a shadow or another object's cone can make one."""
-    own = np.flatnonzero(objects.classes == OBJECT)
-    labels, grid = objects.labels[own], hull.views[0].projector.blocks.grid
-    side = FUSION_TUNING.solid_share * settings.smallest_object_m / grid.voxel_size
+    labels, layout = objects.labels, objects.layout
+    side = FUSION_TUNING.solid_share * settings.smallest_object_m / layout.grid.voxel_size
     speck = np.bincount(labels) < side**3
     if not speck.any():
         return objects, _NO_CODES
-    small = own[speck[labels]]
-    hits = np.zeros(len(small), np.uint8)
+    small = speck[labels]
+    codes, labels = layout.codes(objects.indices[small]), labels[small]
+    hits = np.zeros(len(codes), np.uint8)
     for camera, view in hull.projections.items():
-        view.projector.count_hits(hull.voxels.codes[small], occlusion.cells[camera].occluded, hits)
-    speck[objects.labels[small[hits == 0]]] = False
-    classes, renumbered, ghosts = objects.classes.copy(), objects.labels.copy(), own[speck[labels]]
-    classes[ghosts], renumbered[own] = GHOST, (np.cumsum(~speck) - 1)[labels]
-    return objects._replace(classes=classes, labels=renumbered), hull.voxels.codes[ghosts]
+        view.projector.count_hits(codes, occlusion.cells[camera].occluded, hits)
+    speck[labels[hits == 0]] = False
+    return replace(objects, of_run=relabelled(objects.of_run, speck, GHOST)), codes[speck[labels]]

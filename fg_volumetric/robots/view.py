@@ -11,9 +11,9 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import LEARN, OCCLUDED
 from fg_core.jit import kernel
 from fg_core.robots import RobotPose
+from fg_volumetric.geometry.blocks import Voxels
 from fg_volumetric.geometry.cells import marked_cells
 from fg_volumetric.geometry.hull_projection import HullProjection
-from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NEAREST, VOXEL_BITS
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.robots.outlines import CLEAR, COVERED, MARGIN, SphereRenderer
 from fg_volumetric.robots.tuning import TUNING
@@ -59,13 +59,13 @@ class OccludedCells:
     """The imprints that have cells to learn outside `cover`."""
 
     def answer(
-        self, view: HullProjection, unresolved: Array, elapsed_s: float, levels: Image
+        self, view: HullProjection, unresolved: Voxels, elapsed_s: float, levels: Image
     ) -> Image:
         """The feedback `levels`, with the occluders kept from being learned. An imprint is learned
-        only where no object, and none of the `unresolved` codes, lies before or behind it."""
-        levels = _protected(self.cover, self.depth, view.covered, view.depth_keys, levels)
+        only where no object, and none of the `unresolved` voxels, lies before or behind it."""
+        levels = _protected(self.cover, self.depth, view.inverse_depth, levels)
         if self.uncovered:
-            view.projector.paint(unresolved, taken := view.covered.copy())
+            view.projector.paint(unresolved.codes(), taken := view.covered.copy())
             step = math.ceil(255 * elapsed_s / TUNING.learn_s)
             for each in self.uncovered:
                 mean = view.silhouette.mean
@@ -146,16 +146,14 @@ def _without(cover: Image, shift: int, pixels: Image, mean: Image) -> tuple[Imag
 
 
 @kernel
-def _protected(cover: Image, depth: Array, hull: Image, depth_keys: Array, levels: Image) -> Image:
+def _protected(cover: Image, depth: Array, inverse_depth: Array, levels: Image) -> Image:
     """An object in front of a robot, or in its margin, stays in the camera's mask."""
     levels = levels.copy()
     for cell in marked_cells(cover.reshape(-1)):
         y, x = divmod(cell, cover.shape[1])
         levels[y, x] = OCCLUDED
-        if hull[y, x]:
-            object_m = (depth_keys[cell, NEAREST] >> VOXEL_BITS) / DEPTH_STEPS_PER_M
-            if cover[y, x] == MARGIN or object_m < depth[y, x]:
-                levels[y, x] = FUSION_TUNING.inside_level
+        if inverse_depth[y, x] and (cover[y, x] == MARGIN or 1 / inverse_depth[y, x] < depth[y, x]):
+            levels[y, x] = FUSION_TUNING.inside_level
     return levels
 
 

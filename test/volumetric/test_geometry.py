@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections import Counter
+from itertools import product
 
 import cv2
 import numpy as np
@@ -13,13 +14,13 @@ from fg_core.evidence import Evidence
 from fg_core.grid import Grid
 from fg_core.regions import Box, PriorBox, Priors
 from fg_volumetric import Fusion, count_views, floor_grid, surface
-from fg_volumetric.classification.unexplained import _mark_unexplained
-from fg_volumetric.geometry.blocks import Blocks
-from fg_volumetric.geometry.cells import enlarge, marked_cells
-from fg_volumetric.geometry.projection import DEPTH_STEPS_PER_M, NO_DEPTH_KEYS, VOXEL_BITS
-from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.classification.unexplained import mark_unexplained
+from fg_volumetric.geometry.blocks import Blocks, Voxels
+from fg_volumetric.geometry.cells import enlarge, marked_cells, spread
+from fg_volumetric.geometry.culling import NOTHING, CullingTest, cull
+from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector
 from fg_volumetric.geometry.voxel_set import VoxelSet
-from fg_volumetric.objects.components import Parts, Runs
+from fg_volumetric.objects.components import BOTTOM, TOP, Parts, find_runs, run_voxels
 from fg_volumetric.silhouette import Silhouette
 
 from . import scenes
@@ -30,12 +31,65 @@ def codes_of(layout, voxels):
     return np.flatnonzero(layout.by_block(voxels)).astype(np.int32)
 
 
+def set_of(layout, voxels):
+    held = VoxelSet(layout)
+    held.add(Voxels.of(codes_of(layout, voxels)))
+    return held
+
+
 def test_blocks_hold_every_voxel_once():
     layout = Blocks(Grid((0, 0, 0), (9, 18, 5), 1.0))
     voxels = np.random.default_rng(0).random((9, 18, 5)) < 0.4
     np.testing.assert_array_equal(layout.unpack(layout.pack(voxels)), voxels)
     indices = layout.indices(codes_of(layout, voxels))
     assert sorted(indices.tolist()) == np.argwhere(voxels).tolist()
+    shuffled = np.random.default_rng(1).permutation(layout.codes(indices))
+    assert sorted(Voxels.of(shuffled).codes()) == codes_of(layout, voxels).tolist()
+
+
+def test_voxel_set_adds_removes_and_clears_as_a_grid_does():
+    layout, random = Blocks(Grid((0, 0, 0), (9, 18, 5), 1.0)), np.random.default_rng(0)
+    held = VoxelSet(layout)
+    for density in (0.3, 0.01, 0.02):
+        first, gone, second = random.random((3, 9, 18, 5)) < density
+        held.fill(Voxels.of(codes_of(layout, first)))
+        held.remove(Voxels.of(codes_of(layout, gone | second)))
+        new = held.add(Voxels.of(codes_of(layout, second | first & ~gone)))
+        assert sorted(new.codes()) == codes_of(layout, second).tolist()
+        assert sorted(held.voxels().codes()) == codes_of(layout, first & ~gone | second).tolist()
+        np.testing.assert_array_equal(held.places[held.blocks], range(len(held.blocks)))
+
+
+@pytest.mark.parametrize("eye", list(product((-5.0, 30.0), repeat=3)))
+def test_a_voxel_faces_an_eye_unless_three_neighbours_hide_it(eye):
+    layout = Blocks(Grid((0, 0, 0), (12, 9, 14), 1.0))
+    voxels = np.random.default_rng(0).random(layout.grid.shape) < 0.8
+    held, padded = set_of(layout, voxels), np.pad(voxels, 1)
+    towards = [np.roll(padded, 1 if eye[a] < 0 else -1, a)[1:-1, 1:-1, 1:-1] for a in range(3)]
+    found = held.facing(held.voxels(), np.array(eye))
+    assert sorted(found) == codes_of(layout, voxels & ~np.all(towards, axis=0)).tolist()
+
+
+@pytest.mark.parametrize(("min_hits", "max_misses", "sure_hits"), [(1, 1, 2), (2, 0, 9), (3, 2, 9)])
+def test_culling_counts_the_hits_and_misses_of_each_block(min_hits, max_misses, sure_hits):
+    rig, random = ring(4, focal=1.0), np.random.default_rng(0)
+    layout, tests = Blocks(rig.grid), []
+    hits, misses = np.zeros((2, layout.count), int)
+    for view, entry in enumerate(rig.cameras):
+        projector = VoxelProjector(entry.calibrated(), layout, (320, 240))
+        allowed = random.random(projector.cells) < 0.02
+        wanted = allowed & (random.random(projector.cells) < (1, 0.3, 0.3, 0)[view])
+        touches = [
+            np.array([cells[y0 : y1 + 1, x0 : x1 + 1].any() for x0, y0, x1, y1 in projector.boxes])
+            for cells in (allowed, wanted)
+        ]
+        misses += ~touches[0] & (projector.extent == WHOLLY)
+        hits += touches[1] & (projector.extent != UNSEEN)
+        integrals = [cv2.integral(cells.view(np.uint8)) for cells in (allowed, wanted)]
+        tests.append(CullingTest(projector, integrals[0], (*integrals, integrals[1], NOTHING)[view]))
+    expected = np.flatnonzero((hits >= min_hits) & (misses <= max_misses) | (hits >= sure_hits))
+    assert sorted(cull(tests, min_hits, max_misses, sure_hits=sure_hits)) == expected.tolist()
+    assert len(expected) > 20
 
 
 @pytest.mark.parametrize(
@@ -49,9 +103,7 @@ def test_interpolated_projection_is_within_half_a_pixel_of_the_lens(model, D):
     camera, layout = dataclasses.replace(camera, intrinsics=lens), Blocks(rig.grid)
     projector = VoxelProjector(camera, layout, (768, 576), pixel_cells=True)
     codes = codes_of(layout, layout.unpack(projector.in_view))[::37].copy()
-    centres = projector.draw(
-        codes, codes, np.zeros(projector.cells, np.uint8), np.full((768 * 576, 2), NO_DEPTH_KEYS)
-    )
+    centres = projector.draw(codes, np.zeros(projector.cells, np.float32))
     pixels = camera.project(rig.grid.centres(layout.indices(codes)))
     assert np.abs(centres[:, :2] - pixels).max() < 1
 
@@ -79,10 +131,24 @@ def test_marked_cells_and_unexplained_cells_match_numpy(shape):
     random = np.random.default_rng(0)
     explained = (random.random(shape) < 0.05) * np.uint8(255)
     np.testing.assert_array_equal(marked_cells(explained.ravel()), np.flatnonzero(explained))
-    mean, found = random.integers(0, 256, shape, np.uint8), np.zeros(shape, np.uint8)
-    expected = (mean >= 128) & (cv2.dilate(explained, np.ones((3, 3), np.uint8)) == 0)
-    assert _mark_unexplained(mean, explained, found) == expected.any()
+    mean, patches = random.integers(0, 256, shape, np.uint8), np.roll(explained, 5)
+    expected = (mean >= 128) & (cv2.dilate(explained | patches, np.ones((3, 3), np.uint8)) == 0)
+    found, any_found = mark_unexplained(mean, explained, patches)
+    assert any_found == expected.any()
     np.testing.assert_array_equal(found, 128 * expected)
+
+
+@pytest.mark.parametrize("shape", [(1, 3), (16, 24), (37, 51)])
+def test_spreading_matches_scipys_masked_dilation(shape):
+    random, around = np.random.default_rng(0), np.ones((3, 3))
+    mean = random.integers(0, 256, shape, np.uint8)
+    marks = random.choice(np.arange(4, dtype=np.uint8), shape, p=[0.97, 0.01, 0.01, 0.01])
+    adjacent, near = spread(marks, mean, 128, 4)
+    for bit in (1, 2):
+        seeds = (marks & bit != 0) & (mean >= 128)
+        grown = ndimage.binary_dilation(seeds, around, 3, mask=mean >= 128)
+        for found, inner in ((adjacent, seeds), (near, grown)):
+            assert (found & bit != 0).tolist() == ndimage.binary_dilation(inner, around).ravel().tolist()
 
 
 @pytest.mark.parametrize("pixel_cells", [False, True])
@@ -91,33 +157,33 @@ def test_voxels_are_drawn_with_their_footprints_nearest_first(pixel_cells):
     layout, camera = Blocks(rig.grid), rig.cameras[0].calibrated()
     projector = VoxelProjector(camera, layout, (640, 480), pixel_cells=pixel_cells)
     box = ((-0.3, -0.3, 0), (0.3, 0.3, 1.5))
-    codes = codes_of(layout, scenes.inside(rig.grid, box))
-    covered, painted = np.zeros((2, *projector.cells), np.uint8)
-    depth_keys = np.full((covered.size, 2), NO_DEPTH_KEYS)
-    centres = projector.draw(codes, codes, covered, depth_keys)
-    projector.paint(codes, painted)
-    np.testing.assert_array_equal(covered, painted)
+    covered, inverse_depth = np.zeros(projector.cells, np.uint8), np.zeros(projector.cells, "f4")
+    held = set_of(layout, scenes.inside(rig.grid, box))
+    codes = held.facing(held.voxels(), projector.eye_in_voxels)
+    centres = projector.draw(codes, inverse_depth)
+    projector.paint(codes, covered)
+    np.testing.assert_array_equal(covered != 0, inverse_depth > 0)
 
     truth, drawn = scenes.silhouette(rig.cameras[0], [box]), enlarge(covered, projector)
     slack = np.ones((2 * (1 << projector.shift) + 5,) * 2, np.uint8)
     assert (drawn >= cv2.erode(truth, slack)).all() and (drawn <= cv2.dilate(truth, slack)).all()
     depths = camera.pose.to_camera(rig.grid.centres(layout.indices(codes)))[:, 2]
-    np.testing.assert_allclose(centres[:, 2] / DEPTH_STEPS_PER_M, depths, atol=1e-3)
-    near, far = depth_keys[centres[:, 1] * projector.cells[1] + centres[:, 0]].T >> VOXEL_BITS
-    assert (near <= centres[:, 2]).all() and (centres[:, 2] <= far).all()
+    np.testing.assert_allclose(1 / centres[:, 2], depths, atol=1e-3)
+    assert (inverse_depth[tuple(centres[:, 1::-1].astype(int).T)] >= centres[:, 2]).all()
 
 
-@pytest.mark.parametrize("density", [0.03, 0.1, 0.5])
+@pytest.mark.parametrize("density", [0.03, 0.1, 0.5, 0.95])
 def test_components_match_scipy_when_parts_are_left_out(density):
     layout = Blocks(Grid((0, 0, 0), (21, 14, 19), 1.0))
     voxels = np.random.default_rng(2).random(layout.grid.shape) < density
-    shape = VoxelSet(layout)
-    shape.accept(*shape.propose(codes_of(layout, voxels)))
-    runs = Runs(shape)
-    parts = Parts(runs, runs.table[:, 0] // 5)
+    runs = find_runs(set_of(layout, voxels))
+    indices = run_voxels(runs, np.ones(len(runs), bool))
+    assert sorted(indices.tolist()) == np.argwhere(voxels).tolist()
+    assert len(runs) == (np.diff(voxels.astype(int), prepend=0) == 1).sum()
+    parts = Parts(runs, runs[:, 0] // 5, (21, 14))
     of_run, count = parts.join(np.arange(parts.count) % 4 != 1)
-    labels = of_run[runs.of_voxel]
-    kept = tuple(shape.indices[labels >= 0].T)
+    labels = of_run.repeat(runs[:, TOP] - runs[:, BOTTOM])
+    kept = tuple(indices[labels >= 0].T)
     voxels[:] = False
     voxels[kept] = True
     expected, expected_count = ndimage.label(voxels, np.ones((3, 3, 3)))

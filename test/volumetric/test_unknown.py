@@ -12,9 +12,10 @@ from fg_core.grid import Grid
 from fg_core.regions import Box
 from fg_tools.simulator import Room
 from fg_volumetric import Fusion
-from fg_volumetric.geometry.blocks import Blocks, count_bits
+from fg_volumetric.geometry.blocks import Blocks, Voxels, count_bits
 from fg_volumetric.geometry.coverage import in_at_least
-from fg_volumetric.objects.pockets import PocketFilter
+from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.objects.pockets import large_pockets
 
 from .scenes import (
     PERSON,
@@ -177,8 +178,10 @@ def test_pocket_that_holds_the_smallest_object_is_kept_whole_and_a_sliver_is_not
     def codes(voxels):
         return np.flatnonzero(layout.by_block(voxels)).astype(np.int32)
 
-    in_doubt = np.tile(codes(pocket | sliver | beside | occupied), 2)
-    kept = PocketFilter(layout).keep_large(in_doubt, codes(occupied), layout.inside, 0.2)
+    in_doubt, objects = VoxelSet(layout), VoxelSet(layout)
+    in_doubt.add(Voxels.of(codes(pocket | sliver | beside | occupied)))
+    objects.add(Voxels.of(codes(occupied)))
+    kept = large_pockets(in_doubt, objects, layout.inside, 0.2).codes()
     assert sorted(kept) == codes(pocket | beside).tolist()
 
 
