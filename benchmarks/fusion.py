@@ -12,7 +12,7 @@ from fg_core.evidence import Evidence
 from fg_tools.simulator import Room, Scorer
 from fg_tools.simulator.scorer import Confusion
 from fg_volumetric import Fusion
-from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.blocks import Blocks, Voxels
 from fg_volumetric.geometry.projector import VoxelProjector
 
 PLAIN = {
@@ -156,7 +156,7 @@ def projection_rows(duration_s: float) -> Iterator[list[object]]:
                 codes = np.flatnonzero(layout.by_block(occupied)).astype(np.int32)
                 for projector, true in zip(projectors, frame.masks, strict=True):
                     drawn = np.zeros_like(true)
-                    projector.paint(codes, drawn)
+                    projector.paint(Voxels.of(codes), drawn)
                     _add(tally, drawn, true)
         yield [name, tally.recall, tally.precision, tally.f, published]
 

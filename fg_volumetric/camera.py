@@ -77,12 +77,14 @@ class FusionCamera:
             return np.empty(0, np.int32)
         return projector.set_undetectable(_blind_cells(detectability, projector))
 
-    def learn_occlusions(
-        self, view: HullProjection, feedback: CellFeedback, elapsed_s: float
+    def learn(
+        self, view: HullProjection, feedback: CellFeedback, missed: Image, elapsed_s: float
     ) -> None:
-        """Update the camera's occlusion map from one set."""
+        """Take in one set. `missed` marks the cells where the camera misses recovered shape."""
+        self.feedback.learn(view.silhouette.mean, feedback, elapsed_s)
+        self.reliability.observe(feedback.counts, elapsed_s)
         if self.state == "voting":
-            self.occlusion_map.observe(view, feedback, elapsed_s)
+            self.occlusion_map.observe(view, feedback.levels, missed, elapsed_s)
         else:
             self.occlusion_map.forget()
 

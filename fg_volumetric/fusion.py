@@ -1,8 +1,8 @@
 """The fusion stage: evidence in; a volume, and feedback for each camera, out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -23,15 +23,17 @@ from fg_volumetric.classification.recovery import Recovery, recover, recover_not
 from fg_volumetric.classification.sfis import unbiased_hull
 from fg_volumetric.classification.unexplained import Unexplained
 from fg_volumetric.feedback.back_projection import back_project
+from fg_volumetric.feedback.generator import CellFeedback, LazyImages
 from fg_volumetric.feedback.reliability import distrust_worst
-from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.blocks import Blocks, Voxels
 from fg_volumetric.geometry.cells import enlarge
 from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.geometry.views import unstacked
 from fg_volumetric.geometry.voxel_set import VoxelSet
 from fg_volumetric.objects.bodies import BodyFinder
-from fg_volumetric.objects.colours import HullColours
-from fg_volumetric.objects.finder import ObjectFinder, Objects
+from fg_volumetric.objects.colours import colour_voxels
+from fg_volumetric.objects.finder import PLANAR, ObjectFinder, Objects
 from fg_volumetric.objects.torsos import torso_gaps
 from fg_volumetric.objects.unresolved import Remainder, RemainderSorter
 from fg_volumetric.robots.accepting import voxels_to_accept
@@ -48,7 +50,7 @@ class Fused:
 
     volume: Volume
     reports: tuple[CameraReport, ...]
-    _cells: Mapping[int, tuple[Image, VoxelProjector]]
+    _cells: Mapping[int, tuple[Callable[[], Image], VoxelProjector]]
     robots: Sequence[RobotPose] = ()
     """The poses that were given; one that the cameras contradict is `misplaced`."""
     accepted: Sequence[Array] = ()
@@ -74,7 +76,10 @@ class Fused:
 
     def feedback_for(self, index: int) -> Image | None:
         """One camera's feedback, without the cost of the others'."""
-        return enlarge(*self._cells[index]) if index in self._cells else None
+        if index not in self._cells:
+            return None
+        levels, projector = self._cells[index]
+        return enlarge(levels(), projector.shift, projector.size)
 
 
 class Fusion:
@@ -106,7 +111,7 @@ class Fusion:
         self._bodies = BodyFinder(rig.grid)
         self._objects = ObjectFinder(self._layout)
         self._unresolved = VoxelSet(self._layout)
-        self._since_occlusions_s, self._turn = 0.0, 0
+        self._unlearned_s, self._turn = 0.0, 0
 
     def set_camera(self, index: int, camera: Camera) -> None:
         """Give a camera its calibration, or a new one. What was learned about it is dropped."""
@@ -141,28 +146,33 @@ class Fusion:
         occlusion = self._known_occluders.remove(silhouettes, voting, robots, settings, elapsed_s)
         voters = [each for each in occlusion.silhouettes if each.camera in voting]
         self._update_coverage(occlusion.silhouettes, voters)
-        hull = self._empty_hull(occlusion.silhouettes, voters)
         if len(voters) < settings.min_views:
             return self._result(time_s, occlusion, Objects(self._layout), None, Remainder(), {})
 
-        classifier = self._classifier(voters)
-        hull.add(consistent := classifier.hull())
-        unexplained = Unexplained(hull.views, classifier.integrals)
+        hull = self._empty_hull(occlusion.silhouettes, voters)
+        classifier = self._classifier(hull, voters)
+        hull.propose(consistent := classifier.hull())
+        hull.draw()
+        unexplained = Unexplained(hull, classifier.integrals)
         recovery = _RECOVERIES[settings.recovery](classifier, hull, unexplained)
-        hull.add(recovery.voxels)
+        hull.propose(recovery.voxels)
         fit = self._bodies.find(hull, settings, elapsed_s)
         if fit is not None:
             hull.add(torso_gaps(fit.bodies, hull.voxels, self._in_reach.words))
-        objects, colours = self._objects.find(hull, fit, settings, elapsed_s), HullColours(hull)
-        remainder = self._remainder.sort(hull, unexplained.now(), objects, self._coverage, settings)
+        hull.draw()
+        objects = self._objects.find(hull, fit, settings, elapsed_s)
+        remainder = self._remainder.sort(
+            classifier, hull, unexplained.now(), objects, self._coverage
+        )
         objects, remainder = self._known_occluders.resolve(
             occlusion, hull, objects, remainder, self._coverage.words, settings
         )
         self._prior.measure(len(objects.indices) / max(self._in_reach.count, 1))
-        feedback = self._compare_views(hull, colours, remainder, recovery, elapsed_s)
+        feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)
         if settings.feedback == "thesis":
             feedback = back_project(classifier, objects, consistent)
         feedback = occlusion.protect(hull, remainder, feedback, elapsed_s)
+        colours = colour_voxels(hull, objects.indices)
         return self._result(time_s, occlusion, objects, colours, remainder, feedback)
 
     def _receive(self, evidence: Sequence[Evidence | None]) -> list[Silhouette]:
@@ -177,7 +187,7 @@ class Fusion:
         self, silhouettes: Sequence[Silhouette], voters: Sequence[Silhouette]
     ) -> None:
         changed = np.empty(0, np.int32)
-        if not self._since_occlusions_s and voters and self.settings.recovery == "adaptive":
+        if not self._unlearned_s and voters and self.settings.recovery == "adaptive":
             self._turn += 1
             changed = self._cameras[voters[self._turn % len(voters)].camera].occlusion_map.apply()
         allowed, min_views = self._prior.allowed, self.settings.min_views
@@ -191,63 +201,72 @@ class Fusion:
         self._hull.start(silhouettes, voters, patches)
         return self._hull
 
-    def _classifier(self, voters: Sequence[Silhouette]) -> VoxelClassifier:
+    def _classifier(self, hull: Hull, voters: Sequence[Silhouette]) -> VoxelClassifier:
         errors = [self._cameras[voter.camera].errors for voter in voters]
         return VoxelClassifier(
-            self._layout, self.settings, self._prior, self._in_reach.words, voters, errors
+            self._layout,
+            self.settings,
+            self._prior,
+            self._in_reach.words,
+            hull.voting,
+            voters,
+            errors,
         )
 
     def _compare_views(
         self,
         hull: Hull,
-        colours: HullColours,
+        objects: Objects,
         remainder: Remainder,
         recovery: Recovery,
         elapsed_s: float,
-    ) -> dict[int, Image]:
-        """Each camera's feedback, on cells. Its reliability and its occlusion map learn from the
-        same comparison."""
-        camera_missing, levels = len(hull.views) < len(self._cameras), {}
+    ) -> LazyImages:
+        """Each camera's feedback. At times its reliability and occlusion map learn from it."""
+        self._unlearned_s += elapsed_s
         self._unresolved.fill(remainder.unresolved)
-        self._since_occlusions_s += elapsed_s
-        due = self._since_occlusions_s >= TUNING.occlusion_update_s
-        for index, view in hull.projections.items():
-            camera = self._cameras[index]
-            in_doubt = self._unresolved.facing(remainder.unresolved, view.projector.eye_in_voxels)
-            voxels = in_doubt, colours.camouflaged(view), remainder.on_occluder
-            feedback = camera.feedback.generate(
-                view, *voxels, recovery.missed.get(index), elapsed_s, camera_missing
-            )
-            camera.reliability.observe(feedback.counts, elapsed_s)
-            if due:
-                camera.learn_occlusions(view, feedback, self._since_occlusions_s)
-            if camera.state == "voting":
-                levels[index] = feedback.levels
-        self._since_occlusions_s *= not due
-        voters = [self._cameras[index].reliability for index in levels]
-        distrust_worst(voters, self.settings.min_views)
-        return {} if self.settings.feedback == "none" else levels
+        unresolved, solid = self._unresolved.surface(remainder.unresolved), None
+        if len(remainder.on_occluder.blocks):
+            solid = Voxels.of(objects.codes(objects.of_run != PLANAR))
+        given = unresolved, solid, self._unlearned_s, len(hull.views) < len(self._cameras)
+        feedback = {
+            index: self._cameras[index].feedback.prepare(view, *given)
+            for index, view in hull.projections.items()
+        }
+        voting = [view.silhouette.camera for view in hull.views]
+        if self._unlearned_s >= TUNING.learning_period_s:
+            stack = np.zeros_like(hull.means) if recovery.missed is None else recovery.missed
+            missed = unstacked(stack, [view.projector.cells for view in hull.projections.values()])
+            for (index, view), cells in zip(hull.projections.items(), missed, strict=True):
+                self._cameras[index].learn(view, feedback[index](), cells, self._unlearned_s)
+            distrust_worst([self._cameras[i].reliability for i in voting], self.settings.min_views)
+            self._unlearned_s = 0.0
+        if self.settings.feedback == "none":
+            return {}
+        return {index: partial(_levels, feedback[index]) for index in voting}
 
     def _result(
         self,
         time_s: float,
         occlusion: Occlusion,
         objects: Objects,
-        colours: HullColours | None,
+        colours: Array | None,
         remainder: Remainder,
-        feedback: Mapping[int, Image],
+        feedback: LazyImages,
     ) -> Fused:
         volume = Volume(
             time_s,
             self._layout.grid,
             objects.indices,
             objects.labels,
-            colours and colours.of(objects.indices),
+            colours,
             self._coverage.grid,
             self._layout.indices(remainder.unresolved.codes()),
             objects.bodies,
         )
-        views = self._hull.projections
-        cells = {i: (levels, views[i].projector) for i, levels in feedback.items()}
+        cells = {i: (levels, self._hull.projections[i].projector) for i, levels in feedback.items()}
         reports = tuple(camera.report() for camera in self._cameras)
         return Fused(volume, reports, cells, occlusion.poses, occlusion.accepted, remainder)
+
+
+def _levels(feedback: Callable[[], CellFeedback]) -> Image:
+    return feedback().levels

@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 from typing import Self
 
-import cv2
 import numpy as np
 
-from fg_core.arrays import Array, Image
+from fg_core.arrays import Image
 from fg_core.evidence import Evidence
 from fg_core.jit import plain
 from fg_volumetric.geometry.cells import cell_means
@@ -30,15 +29,13 @@ class Silhouette:
     """Each cell's mean probability, rounded up: 0 only if every pixel is 0."""
     foreground_share: float
     """The mean probability of the whole view, 0 to 1."""
-    graded: bool
-    """Some pixel is neither 0 nor 255."""
 
     @classmethod
     def of(cls, camera: int, projector: VoxelProjector, evidence: Evidence) -> Self:
         """From evidence of the projector's size."""
         probability, mean = plain(evidence.probability), np.zeros(projector.cells, np.uint8)
-        total, graded = cell_means(probability, projector.shift, mean)
-        return cls(camera, projector, evidence, probability, mean, total / 255 / mean.size, graded)
+        total = cell_means(probability, projector.shift, mean)
+        return cls(camera, projector, evidence, probability, mean, total / 255 / mean.size)
 
     @property
     def blind(self) -> Image | None:
@@ -49,11 +46,3 @@ class Silhouette:
     def proves_free(self) -> bool:
         """Whether the background of this view can show space to be free."""
         return self.evidence.vouched and self.evidence.condition != "starting"
-
-    def integral_from(self, least: int) -> Array:
-        """The integral image of the cells that have a pixel of `least` or more."""
-        if not self.graded:
-            return cv2.integral(self.mean)
-        pixels = cv2.threshold(self.probability, least - 1, 255, cv2.THRESH_BINARY)[1]
-        cell_means(pixels, self.projector.shift, cells := np.zeros_like(self.mean))
-        return cv2.integral(cells)

@@ -8,6 +8,9 @@ class FusionTuning(NamedTuple):
 
     longest_step_s: float = 0.5
     """A gap between sets counts as at most this, so that one stall learns nothing wholesale."""
+    learning_period_s: float = 0.19
+    """Like the cameras, fusion learns about each view five times a second. One camera's occlusion
+    map is applied each time, in turn."""
     swamped_share: float = 0.8
     """A view with this mean probability has lost its background, whether or not it says so."""
 
@@ -16,8 +19,6 @@ class FusionTuning(NamedTuple):
     """A voxel appears about this many cells wide, so that drawing one touches few cells."""
     most_cell_columns: int = 200
     """Cells grow to keep about this many across an image, however fine the voxels are."""
-    footprint_share: float = 0.7
-    """On cells, a voxel is drawn as this share of its bounding box, whose corners are empty."""
     least_depth_share: float = 0.2
     """A fisheye sees points beside it, whose z is near 0. Depth is at least this share of range."""
     splat_reach: float = 0.2
@@ -99,14 +100,12 @@ class FusionTuning(NamedTuple):
     """Foreground this near to shape may be a thin part of it, or one outside the volume."""
     floor_margin_cells: int = 4
     """Cells this near the floor's edge may show something outside the volume."""
-    patch_span_s: tuple[float, float] = (0.15, 5.0)
-    """From and until when a cell is remembered as a patch, which other cameras may have learned."""
+    patch_lasts_s: float = 5.0
+    """For this long a cell is remembered as a patch, which other cameras may have learned."""
     unexplained_s: float = 0.8
     """Foreground that the volume does not explain is learned once it has stayed this long."""
     most_credit_s: float = 4.0
     """A cell that has been protected is spared for as long again, up to this."""
-    same_colour_levels: int = 20
-    """A missed part whose colour is this near that of the body is camouflaged, and not hidden."""
 
     # Camera reliability
     disagreement_s: float = 0.7
@@ -130,8 +129,6 @@ class FusionTuning(NamedTuple):
     # Occlusion maps
     occlusion_after_s: float = 1.0
     """A cell shows an occluder once it has hidden shape this long. Camouflage passes sooner."""
-    occlusion_update_s: float = 0.19
-    """The maps learn five times a second. One of them is applied each time, in turn."""
     occluder_gone_s: float = 0.6
     """It is forgotten after unexplained foreground for this long: longer than a passing shadow."""
     occluder_ahead_m: float = 0.3

@@ -3,50 +3,36 @@
 import numpy as np
 
 from benchmarks.ablation.rule import Rule
+from fg_volumetric.geometry.blocks import NO_VOXELS
 
-_T = "fg_volumetric.tuning."
-_NO_CODES = np.empty(0, np.int32)
+_TUNING = "fg_volumetric.tuning."
+_HULL = "fg_volumetric.classification.hull."
 
 RULES = [
-    Rule(
-        "adaptive SfIS",
-        replaced={"fg_volumetric.classification.recovery._missed_cells": lambda *_: {}},
-    ),
-    Rule("seeds that two views miss", tuning={_T + "most_missing_share": 0.39}),
-    Rule(
-        "bridging to recovered parts",
-        replaced={"fg_volumetric.classification.recovery._bridged": lambda missed, _: missed},
-    ),
-    Rule("faint misses", tuning={_T + "faint_miss_weight": 1}),
-    Rule("occlusion maps", tuning={_T + "occlusion_after_s": 1e9}),
-    Rule("voxels before patches", tuning={_T + "least_patch_cells": 10**9}),
-    Rule(
-        "remembered patches",
-        replaced={"fg_volumetric.feedback.generator._remember_patches": lambda *_: None},
-    ),
-    Rule(
-        "lasting proof of a patch",
-        replaced={"fg_volumetric.feedback.generator._extend_proof": lambda *_: None},
-    ),
-    Rule("edge-on sides", tuning={_T + "edge_on_m": 0}),
-    Rule("planar filter", tuning={_T + "stopped_s": 1e9}),
-    Rule("camouflage by colour", tuning={_T + "same_colour_levels": -1}),
-    Rule(
-        "protecting what is in doubt",
-        replaced={
-            "fg_volumetric.feedback.generator.FeedbackGenerator._painted": lambda self, *_: (
-                self._no_cells
-            )
-        },
-    ),
-    Rule(
-        "inconsistent hull",
-        replaced={"fg_volumetric.objects.unresolved.inconsistent_hull": lambda *_: _NO_CODES},
-    ),
+    Rule("feedback", settings={"fusion.feedback": "none"}),
+    Rule("adaptive SfIS", tuning={_TUNING + "least_seeds": 10**9}),
+    Rule("occlusion maps", tuning={_TUNING + "occlusion_after_s": 1e9}),
     Rule("distrusting a camera", settings={"fusion.distrust": False}),
     Rule(
         "patches on the floor and sides",
-        replaced={"fg_volumetric.classification.hull.mark_patches": lambda *_: _NO_CODES},
+        replaced={_HULL + "on_patches": lambda _, new, views: np.zeros_like(new.words)},
     ),
-    Rule("feedback", settings={"fusion.feedback": "none"}),
+    Rule(
+        "leaving out voxels before patches",
+        replaced={_HULL + "before_patches": lambda *given: (given[2], np.zeros_like(given[2]))},
+    ),
+    Rule(
+        "remembering patches",
+        replaced={"fg_volumetric.feedback.generator._remember_patches": lambda *_: None},
+    ),
+    Rule("edge-on sides", tuning={_TUNING + "edge_on_m": 0}),
+    Rule("planar filter", tuning={_TUNING + "stopped_s": 1e9}),
+    Rule(
+        "inconsistent hull",
+        replaced={"fg_volumetric.objects.unresolved.inconsistent_hull": lambda *_: NO_VOXELS},
+    ),
+    Rule(
+        "freeing small pockets",
+        tuning={_TUNING + "solid_share": 0},
+    ),
 ]

@@ -5,21 +5,21 @@ behind furniture without anyone knowing. The sign of that is foreground in the o
 nothing explains, so there the voxel is not called free.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
+from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.unexplained import Unexplained
-from fg_volumetric.geometry.blocks import LANES, NO_VOXELS, Voxels, joined, lanes_from
+from fg_volumetric.geometry.blocks import NO_VOXELS, Voxels, joined, lanes_from
 from fg_volumetric.geometry.culling import batches
-from fg_volumetric.silhouette import FOREGROUND, Silhouette
+from fg_volumetric.geometry.views import sample_views, words_at
+from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
 
 
 def inconsistent_hull(
-    silhouettes: Sequence[Silhouette], unexplained: Unexplained, covered: Array
+    classifier: VoxelClassifier, unexplained: Unexplained, covered: Array
 ) -> Voxels:
     """The voxels of `covered` (words) that the views do not show to be free.
 
@@ -28,22 +28,20 @@ def inconsistent_hull(
     """
     if not len(unexplained.blocks):
         return NO_VOXELS
-    vouched = np.array([[each.proves_free] for each in silhouettes])
-    found = []
+    found, views = [], classifier.views
     for batch in batches(unexplained.blocks):
         blocks, pointing = unexplained.pointing(batch, covered, 1)
-        values = np.zeros((len(silhouettes), len(blocks), LANES), np.uint8)
-        for each, out in zip(silhouettes, values, strict=True):
-            each.projector.sample(blocks, each.probability, out)
-        proving = np.array([each.projector.detecting[blocks] for each in silhouettes]) * vouched
-        found.append(Voxels(blocks, _not_free(values, pointing, proving)))
+        values = sample_views(views, blocks, classifier.pixels, 0)
+        detecting = words_at(views.detecting, views.rows, blocks)
+        found.append(Voxels(blocks, _not_free(values, pointing, detecting, unexplained.proving)))
     return joined(found)
 
 
 @kernel
-def _not_free(values: Array, pointing: Array, proving: Array) -> Array:
-    """A word for each block. `values` is (views, blocks, 64). `pointing` and `proving` (views,
-    blocks) have a bit for each voxel on an unexplained cell, and on which background counts."""
+def _not_free(values: Array, pointing: Array, detecting: Array, proving: int) -> Array:
+    """A word for each block. `values` is (views, blocks, 64). `pointing` and `detecting` (views,
+    blocks) have a bit for each voxel on an unexplained cell, and on which background is a vote.
+    `proving` has a bit for each view in which that vote can show space to be free."""
     words = np.empty(values.shape[1], np.uint64)
     for n in range(len(words)):
         one_points = two_point = one_refutes = two_refute = 0
@@ -51,7 +49,7 @@ def _not_free(values: Array, pointing: Array, proving: Array) -> Array:
             points = np.int64(pointing[view, n]) & lanes_from(values[view, n], FOREGROUND)
             one_points, two_point = one_points | points, two_point | one_points & points
             refutes = ~lanes_from(values[view, n], TUNING.background_level)
-            refutes &= np.int64(proving[view, n])
+            refutes &= np.int64(detecting[view, n]) * (proving >> view & 1)
             one_refutes, two_refute = one_refutes | refutes, two_refute | one_refutes & refutes
         words[n] = two_point | one_points & ~two_refute
     return words

@@ -5,11 +5,9 @@ pyramid on the surface, and from every camera each voxel of that pyramid lies in
 itself. A body has voxels that stand out against something else.
 """
 
-from collections.abc import Sequence
 from functools import lru_cache
 from itertools import product
 
-import cv2
 import numpy as np
 
 from fg_core.arrays import Array
@@ -23,8 +21,7 @@ from fg_volumetric.geometry.blocks import (
     first_lane,
     floor_layer,
 )
-from fg_volumetric.geometry.coverage import in_at_least
-from fg_volumetric.geometry.hull_projection import HullProjection
+from fg_volumetric.geometry.views import Views, integrals_of, words_on
 from fg_volumetric.geometry.voxel_set import VoxelSet, holds_voxel
 from fg_volumetric.tuning import TUNING
 
@@ -39,34 +36,36 @@ def edge_on_layers(grid: Grid, eye: Array) -> Array:
     return layers
 
 
-def on_patches(proposed: VoxelSet, new: Voxels, views: Sequence[HullProjection]) -> Array:
+def on_patches(proposed: VoxelSet, new: Voxels, views: Views) -> Array:
     """The words of the `new` voxels, which are among the `proposed`, that lie over a patch."""
     layout = proposed.layout
-    visible = np.array([view.projector.visible[proposed.blocks] for view in views])
-    eyes = np.array([view.projector.eye_in_voxels for view in views])
-    seen = proposed.grid, proposed.places, visible, eyes
-    flat = _on_patches(*new, layout.first_voxel, layout.strides, _faces(layout.grid), *seen)
+    grid = layout.first_voxel, layout.strides, _faces(layout.grid), proposed.grid, proposed.places
+    flat = np.zeros(len(proposed.blocks), np.uint64)
+    _mark(*new, *grid, views.rows, views.visible, views.eyes, flat)
     return flat[proposed.places[new.blocks]] & new.words
 
 
-def before_patches(voxels: Voxels, views: Sequence[HullProjection]) -> tuple[Array, Array]:
-    """The words of the voxels that more views see on a patch than off one, at most one off; and of
-    those among them that one does see off.
+@kernel
+def before_patches(
+    views: Views, blocks: Array, words: Array, patches: Array
+) -> tuple[Array, Array]:
+    """The words without the voxels that more views see on a patch than off one, at most one off;
+    and the words of those among them that one view does see off.
 
     A patch is foreground whatever stands before it, so its cone makes ghosts with any other.
     """
-    on = np.zeros((len(views), len(voxels.blocks)), np.uint64)
-    for view, out in zip(views, on, strict=True):
-        if cv2.countNonZero(view.patches) >= TUNING.least_patch_cells:
-            out[:] = view.projector.words_on(
-                voxels.blocks, view.patches, cv2.integral(view.patches)
-            )
-    if not on.any():
-        return on[0], on[0]
-    off = np.array([view.projector.visible[voxels.blocks] for view in views]) & ~on
-    one_off = in_at_least(off, 1)
-    chosen = in_at_least(on, 1) & ~one_off | in_at_least(on, 2) & ~in_at_least(off, 2)
-    return chosen & voxels.words, chosen & voxels.words & one_off
+    integrals = integrals_of(views, patches, False, np.int64(1))
+    on = words_on(views, blocks, patches, integrals, np.int64(TUNING.least_patch_cells))
+    kept, in_doubt = np.empty_like(words), np.empty_like(words)
+    for n, block in enumerate(blocks):
+        one_on = two_on = one_off = two_off = np.uint64(0)
+        for view, row in enumerate(views.rows):
+            off = views.visible[row, block] & ~on[view, n]
+            one_on, two_on = one_on | on[view, n], two_on | one_on & on[view, n]
+            one_off, two_off = one_off | off, two_off | one_off & off
+        left_out = words[n] & (one_on & ~one_off | two_on & ~two_off)
+        kept[n], in_doubt[n] = words[n] & ~left_out, left_out & one_off
+    return kept, in_doubt
 
 
 @lru_cache(maxsize=4)
@@ -80,7 +79,9 @@ def _faces(grid: Grid) -> Array:
 
 
 @inline
-def _meets_shape(grid: Array, eye: Array, x: int, y: int, z: int, axis: int, layer: int) -> bool:
+def _meets_shape(
+    grid: Array, eye: tuple[float, ...], x: int, y: int, z: int, axis: int, layer: int
+) -> bool:
     """Whether the ray through a voxel goes on to meet shape in a face's layer."""
     dx, dy, dz = x + 0.5 - eye[0], y + 0.5 - eye[1], z + 0.5 - eye[2]
     beyond = (layer - (x, y, z)[axis]) / (dx, dy, dz)[axis]
@@ -88,15 +89,17 @@ def _meets_shape(grid: Array, eye: Array, x: int, y: int, z: int, axis: int, lay
         return False
     a, b, c = x + 0.5 + beyond * dx, y + 0.5 + beyond * dy, z + 0.5 + beyond * dz
     # The top of a pyramid projects to the very edge of the patch, so look one voxel around.
-    for probe in range(5):
-        along, by = (axis + 1 + probe // 3) % 3, (0, 1, -1, 1, -1)[probe]
-        if holds_voxel(grid, a + by * (along == 0), b + by * (along == 1), c + by * (along == 2)):
-            return True
-    return False
+    if holds_voxel(grid, a, b, c):
+        return True
+    if axis != 0 and (holds_voxel(grid, a + 1, b, c) or holds_voxel(grid, a - 1, b, c)):
+        return True
+    if axis != 1 and (holds_voxel(grid, a, b + 1, c) or holds_voxel(grid, a, b - 1, c)):
+        return True
+    return axis != 2 and (holds_voxel(grid, a, b, c + 1) or holds_voxel(grid, a, b, c - 1))
 
 
 @kernel
-def _on_patches(
+def _mark(
     blocks: Array,
     words: Array,
     first_voxel: Array,
@@ -104,14 +107,15 @@ def _on_patches(
     faces: Array,
     grid: Array,
     places: Array,
+    rows: Array,
     visible: Array,
     eyes: Array,
-) -> Array:
+    flat: Array,
+) -> None:
     """Walk each row that stands on a face from its far end, and mark what no body holds.
 
-    `visible` (views, blocks) and the words that are returned are in the order of `places`.
+    `flat` has a word for each of the `places`.
     """
-    flat = np.zeros(visible.shape[1], np.uint64)
     for face in range(len(faces)):
         axis, layer, step, reach = faces[face, 0], faces[face, 1], faces[face, 2], faces[face, 3]
         dx, dy, dz = step * (axis == 0), step * (axis == 1), step * (axis == 2)
@@ -127,17 +131,18 @@ def _on_patches(
                 while held < height:
                     x, y, z, height = x - dx, y - dy, z - dz, height - 1
                     code = code_of(strides, x, y, z)
-                    place, bit = places[code >> 6], np.uint64(1 << (code & 63))
-                    views = explained = 0
-                    for view in range(len(eyes)):
-                        if visible[view, place] & bit:
-                            views += 1
-                            explained += _meets_shape(grid, eyes[view], x, y, z, axis, layer)
+                    bit, views, unexplained = np.uint64(1 << (code & 63)), 0, 0
+                    for row in rows:
+                        views += visible[row, code >> 6] & bit != 0
                     share = TUNING.low_patch_share if height < faces[face, 4] else 1
-                    if explained < max(share * views, 1):
+                    spare = views - max(share * views, 1)
+                    for row in rows:
+                        if unexplained <= spare and visible[row, code >> 6] & bit:
+                            eye = eyes[row, 0], eyes[row, 1], eyes[row, 2]
+                            unexplained += not _meets_shape(grid, eye, x, y, z, axis, layer)
+                    if unexplained > spare:
                         held = reach
                     elif held:
                         held -= 1
                     else:
-                        flat[place] |= bit
-    return flat
+                        flat[places[code >> 6]] |= bit

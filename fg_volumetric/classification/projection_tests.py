@@ -8,7 +8,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.settings import FusionSettings
-from fg_volumetric.geometry.blocks import CENTRES, corner_weights
+from fg_volumetric.geometry.blocks import corner_weights
 from fg_volumetric.geometry.projector import VoxelProjector
 from fg_volumetric.silhouette import FOREGROUND
 
@@ -44,21 +44,11 @@ class ProjectionTest(NamedTuple):
     shape_prior: float
 
     def apply(
-        self,
-        projector: VoxelProjector,
-        blocks: Array,
-        image: Image,
-        out: Array,
-        vetoes: tuple[int, Array],
+        self, projector: VoxelProjector, blocks: Array, image: Image, out: Array
     ) -> Array | None:
-        """Fill `out` (blocks, 64) with each voxel's vote, 0 to 255. Where the number of pixels
-        tested varies, return it. The single-pixel test passes the probability on, and heeds
-        `vetoes`; see `projection.sample`."""
-        kind = self.settings.projection_test
-        if kind == "single":
-            projector.sample(blocks, image, out, CENTRES, *vetoes)
-            return None
-        if kind == "sampled":
+        """Fill `out` (blocks, 64) with each voxel's vote, 0 or 255, by a test of several pixels.
+        Where their number varies, return it."""
+        if self.settings.projection_test == "sampled":
             found = np.zeros(out.shape, np.uint8)
             for weights in _sample_points(self.settings.samples):
                 projector.sample(blocks, image, out, weights)

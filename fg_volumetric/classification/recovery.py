@@ -5,22 +5,30 @@ voxel is a seed. The silhouettes that miss a seed are filled in there and classi
 also closes the gaps that SfIS leaves between the hull and what it recovers.
 """
 
-from collections.abc import Mapping
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
-from fg_core.arrays import Array, Image
+from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.rules import VoteBatch, prior_of
 from fg_volumetric.classification.unexplained import PLACING_VIEWS, Unexplained
-from fg_volumetric.geometry.blocks import LANES, NO_VOXELS, Voxels, first_lane
-from fg_volumetric.geometry.cells import enlarge
+from fg_volumetric.geometry.blocks import NO_VOXELS, Voxels, count_bits, first_lane
+from fg_volumetric.geometry.cells import fill_cells
 from fg_volumetric.geometry.coverage import in_at_least
-from fg_volumetric.geometry.culling import NOTHING, CullingTest, batches, cull
+from fg_volumetric.geometry.culling import batches, cull
+from fg_volumetric.geometry.views import (
+    HEIGHT,
+    ROWS,
+    SHIFT,
+    Views,
+    image_of,
+    integrals_of,
+    paint_views,
+    words_at,
+)
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
 
@@ -30,8 +38,8 @@ class Recovery(NamedTuple):
 
     voxels: Voxels = NO_VOXELS
     """Some may be in the hull already."""
-    missed: Mapping[int, Image] = {}
-    """By camera, for those that miss some of it: 255 on the cells where they do."""
+    missed: Array | None = None
+    """A stack with 255 on the cells where a view misses some of it."""
 
 
 def recover_nothing(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -> Recovery:
@@ -41,42 +49,54 @@ def recover_nothing(classifier: VoxelClassifier, hull: Hull, unexplained: Unexpl
 
 def recover(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -> Recovery:
     """The voxels that are shape once the silhouettes that miss a seed are filled in."""
-    seeds, missed_by = _find_seeds(classifier, unexplained)
-    if len(seeds) < TUNING.least_seeds:
+    blocks, missed_by = _find_seeds(classifier, unexplained)
+    if not len(blocks) or count_bits(in_at_least(missed_by, 1)) < TUNING.least_seeds:
         return Recovery()
-    missing, missed = int(np.bitwise_or.reduce(missed_by)), {}
-    images, culling = list(classifier.images), []
-    for bit, (view, votes) in enumerate(zip(hull.views, classifier.integrals, strict=True)):
-        if not missing >> bit & 1:
-            culling.append(CullingTest(view.projector, votes, NOTHING))
-            continue
-        cells = missed[view.silhouette.camera] = np.zeros(view.projector.cells, np.uint8)
-        view.projector.paint(seeds[missed_by >> bit & 1 != 0], cells)
-        images[bit] = cv2.max(images[bit], enlarge(cells, view.projector))
-        filled = cv2.integral(cells)
-        culling.append(CullingTest(view.projector, votes + filled, filled))
-    return Recovery(classifier.shape_in(images, culling, min_hits=1), missed)
+    views, missed = classifier.views, np.zeros(hull.means.shape, np.uint8)
+    paint_views(views, blocks, missed_by, missed)
+    filled, pixels = (
+        integrals_of(views, missed, False, 1),
+        _filled(views, classifier.pixels, missed),
+    )
+    voxels = classifier.shape_in(pixels, classifier.integrals + filled, filled, min_hits=1)
+    return Recovery(voxels, missed)
 
 
 def _find_seeds(classifier: VoxelClassifier, unexplained: Unexplained) -> tuple[Array, Array]:
-    """The codes of seeds, and for each a bit for every view that misses it."""
-    max_misses = int(TUNING.most_missing_share * len(classifier.silhouettes))
-    candidates = cull(unexplained.tests, PLACING_VIEWS, max_misses, unexplained.blocks)
-    seeds = [(np.empty(0, np.int32), np.empty(0, np.int64))]
+    """Some blocks, and (views, blocks) the words of the seeds that each view misses."""
+    views, errors = classifier.views, np.array(classifier.errors)
+    candidates = unexplained.blocks
+    if len(candidates):
+        limits = PLACING_VIEWS, int(TUNING.most_missing_share * len(errors))
+        tests = classifier.integrals, unexplained.integrals
+        candidates = cull(classifier.layout, views, *tests, *limits, among=candidates)
+    seeds = [(candidates[:0], np.empty((len(errors), 0), np.uint64))]
     for batch in filter(len, batches(candidates)):
         blocks, pointing = unexplained.pointing(batch, classifier.in_reach, PLACING_VIEWS)
         if len(blocks):
             # Foreground where a camera cannot see may be its cover, and must not overrule others.
-            pointing &= [each.projector.detecting[blocks] for each in classifier.silhouettes]
-            votes = classifier.batch(blocks, classifier.votes(blocks, classifier.images)[0])
-            seeds.append(_sum_likelihood_ratios(votes, pointing, np.array(classifier.errors)))
-    codes, missed_by = map(np.concatenate, zip(*seeds, strict=True))
-    return codes, missed_by
+            pointing &= words_at(views.detecting, views.rows, blocks)
+            votes = classifier.batch(blocks, classifier.votes(blocks, classifier.pixels)[0])
+            seeds.append((blocks, _weigh_views(votes, pointing, errors)))
+    blocks, missed_by = (np.concatenate(each, axis=-1) for each in zip(*seeds, strict=True))
+    return blocks, missed_by
 
 
 @kernel
-def _sum_likelihood_ratios(batch: VoteBatch, pointing: Array, errors: Array) -> tuple[Array, Array]:
-    """The codes and missing views of the voxels with posterior odds above 1.
+def _filled(views: Views, pixels: Array, missed: Array) -> Array:
+    pixels = pixels.copy()
+    for view, row in enumerate(views.rows):
+        cells, image = (
+            image_of(views, view, missed, ROWS, 0),
+            image_of(views, view, pixels, HEIGHT, 0),
+        )
+        fill_cells(cells, views.sizes[row, SHIFT], image)
+    return pixels
+
+
+@kernel
+def _weigh_views(batch: VoteBatch, pointing: Array, errors: Array) -> Array:
+    """(views, blocks) the words of the voxels with posterior odds above 1 that each view misses.
 
     `pointing` (views, blocks) has a bit for each voxel on an unexplained cell, and `errors` are the
     views' `VoteErrors`. Explained foreground is as likely with the voxel as without, so it does not
@@ -87,11 +107,7 @@ def _sum_likelihood_ratios(batch: VoteBatch, pointing: Array, errors: Array) -> 
     for camera in range(len(errors)):
         miss, alarm = errors[camera, 0], errors[camera, 1]
         ratios[camera, 0], ratios[camera, 1] = (1 - miss) / alarm, miss / (1 - alarm)
-    codes, missing = (
-        np.empty(len(blocks) * LANES, np.int32),
-        np.empty(len(blocks) * LANES, np.int64),
-    )
-    count, placed = 0, in_at_least(pointing, PLACING_VIEWS)
+    missing, placed = np.zeros_like(pointing), in_at_least(pointing, PLACING_VIEWS)
     for n in range(len(blocks)):
         left = np.int64(placed[n] & candidates[n])
         while left:
@@ -107,7 +123,8 @@ def _sum_likelihood_ratios(batch: VoteBatch, pointing: Array, errors: Array) -> 
                     missed_by |= 1 << camera
                 elif np.int64(pointing[camera, n]) >> lane & 1:
                     odds, supporters = odds * ratios[camera, 0], supporters + 1
-            codes[count], missing[count] = blocks[n] << 6 | lane, missed_by
-            few_miss = 0 < misses <= TUNING.most_missing_share * views
-            count += odds > 1 and supporters >= PLACING_VIEWS and few_miss
-    return codes[:count].copy(), missing[:count].copy()
+            few_miss = misses <= TUNING.most_missing_share * views
+            if odds > 1 and supporters >= PLACING_VIEWS and few_miss:
+                for camera in range(len(values)):
+                    missing[camera, n] |= np.uint64((missed_by >> camera & 1) << lane)
+    return missing

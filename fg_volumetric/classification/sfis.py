@@ -4,7 +4,6 @@ Of the C views of a voxel outside the hull, O see foreground that the hull expla
 foreground that it does not, and the rest see background. The voxel is shape if J ≥ T*(O).
 """
 
-import cv2
 import numpy as np
 
 from fg_core.arrays import Array
@@ -15,31 +14,25 @@ from fg_volumetric.classification.recovery import Recovery
 from fg_volumetric.classification.rules import VoteBatch, prior_of
 from fg_volumetric.classification.unexplained import Unexplained
 from fg_volumetric.geometry.blocks import LANES, Voxels
-from fg_volumetric.geometry.culling import CullingTest, batches, cull
+from fg_volumetric.geometry.culling import batches, cull
+from fg_volumetric.geometry.views import integrals_of
 from fg_volumetric.silhouette import FOREGROUND
 
 
 def unbiased_hull(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -> Recovery:
-    """The voxels that SfIS adds to the hull."""
-    explained = [view.covered | view.patches for view in hull.views]
+    """The voxels that SfIS adds to the hull. For this method a cell is one pixel."""
+    views, explained, votes = classifier.views, hull.covered | hull.patches, classifier.integrals
     # With several pixels to a test, a view can be inconsistent on any block with foreground.
     single = classifier.settings.projection_test == "single"
-    culling = [
-        CullingTest(
-            each.projector, votes, cv2.integral(cv2.subtract(each.mean, drawn)) if single else votes
-        )
-        for each, votes, drawn in zip(
-            classifier.silhouettes, classifier.integrals, explained, strict=True
-        )
-    ]
+    wanted = integrals_of(views, hull.means & ~explained, False, 1) if single else votes
 
     found = []
-    for blocks in batches(cull(culling, 1, len(culling))):
-        values, pixels = classifier.votes(blocks, classifier.images)
+    for blocks in batches(cull(classifier.layout, views, votes, wanted, 1, len(hull.views))):
+        values, pixels = classifier.votes(blocks, classifier.pixels)
         rates, codes = np.empty((*values.shape, 2)), np.empty(len(blocks) * LANES, np.int32)
         for test, counts, out in zip(classifier.tests, pixels, rates, strict=True):
             test.rates(counts, out)
-        on_hull, _ = classifier.votes(blocks, explained)
+        on_hull, _ = classifier.votes(blocks, explained[: len(hull.views)])
         found.append(
             codes[: _classify(classifier.batch(blocks, values), on_hull, rates, codes)].copy()
         )

@@ -1,22 +1,20 @@
 """The thesis's feedback: the back-projection of voxel posteriors into each view (§6.5, §7.5)."""
 
-import cv2
 import numpy as np
 
-from fg_core.arrays import Image
 from fg_volumetric.classification import rules
 from fg_volumetric.classification.classifier import VoxelClassifier
+from fg_volumetric.feedback.generator import LazyImages
 from fg_volumetric.geometry.blocks import LANES, Voxels
-from fg_volumetric.geometry.culling import CullingTest, batches, cull
+from fg_volumetric.geometry.culling import batches, cull
+from fg_volumetric.geometry.views import integrals_of
 from fg_volumetric.objects.finder import Objects
 
 RECOVERED, REJECTED = round(0.9 * 255), round(0.1 * 255)
 """The posteriors that §7.5 gives to voxels whose class is changed after the rule."""
 
 
-def back_project(
-    classifier: VoxelClassifier, objects: Objects, consistent: Voxels
-) -> dict[int, Image]:
+def back_project(classifier: VoxelClassifier, objects: Objects, consistent: Voxels) -> LazyImages:
     """By camera, every cell's highest C-th root of the shape probability (6.12).
 
     The `consistent` voxels passed the rule; the rest of the hull was recovered.
@@ -26,17 +24,15 @@ def back_project(
     # A voxel that no view has any foreground for has the root e π.
     least = round(255 * classifier.rule.outlier_rate * classifier.shape_prior ** (1 / len(views)))
     images = [np.full(view.projector.cells, least, np.uint8) for view in views]
-    integrals = [cv2.integral(view.mean) for view in views]
-    tests = [CullingTest(v.projector, any_, any_) for v, any_ in zip(views, integrals, strict=True)]
-    for blocks in batches(cull(tests, 1, len(views))):
-        values, _ = classifier.votes(blocks, classifier.images)
+    any_ = integrals_of(classifier.views, classifier.pixels, True, 1)
+    for blocks in batches(cull(classifier.layout, classifier.views, any_, any_, 1, len(views))):
+        values, _ = classifier.votes(blocks, classifier.pixels)
         roots = np.empty((len(blocks), LANES), np.uint8)
         rules.root_posteriors(classifier.rule, classifier.batch(blocks, values), roots)
-        codes = (blocks[:, None] << 6 | np.arange(LANES, dtype=np.int32))[roots > least]
-        roots = roots[roots > least]
-        roots[np.isin(codes, rejected)] = REJECTED
+        voxels = Voxels(blocks, np.packbits(roots > least, bitorder="little").view(np.uint64))
+        roots[np.isin(blocks[:, None] << 6 | np.arange(LANES), rejected)] = REJECTED
         for view, image in zip(views, images, strict=True):
-            view.projector.paint(codes, image, roots)
+            view.projector.paint(voxels, image, roots)
     for view, image in zip(views, images, strict=True):
-        view.projector.paint(recovered, image, RECOVERED)
-    return {view.camera: image for view, image in zip(views, images, strict=True)}
+        view.projector.paint(Voxels.of(recovered), image, np.full((1, LANES), RECOVERED, np.uint8))
+    return {view.camera: image.copy for view, image in zip(views, images, strict=True)}

@@ -1,5 +1,7 @@
 """The default feedback: for each cell of a camera, protect it, learn it, or decide alone."""
 
+from collections.abc import Callable, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import cv2
@@ -9,14 +11,18 @@ from fg_core.arrays import Array, Image
 from fg_core.evidence import LEARN, NO_OPINION, OCCLUDED, PROTECT, UNEXPLAINED
 from fg_core.jit import kernel
 from fg_volumetric.feedback.reliability import CellCounts
-from fg_volumetric.geometry.blocks import SIDE, floor_layer
+from fg_volumetric.geometry.blocks import SIDE, Voxels, floor_layer
 from fg_volumetric.geometry.cells import marked_cells, spread
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.geometry.voxel_set import Surface, facing
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
 
 _SHAPE, _CORE = 1, 2
+
+LazyImages = Mapping[int, Callable[[], Image]]
+"""By camera, a function that gives an image of cells."""
 
 
 class CellFeedback(NamedTuple):
@@ -24,9 +30,11 @@ class CellFeedback(NamedTuple):
 
     levels: Image
     """Each cell's feedback; see fg_core/evidence.py."""
-    hidden: Image
-    """255 on cells where something may stand between the camera and shape that it misses."""
     counts: CellCounts
+    patches: Image
+    """255 on the cells that show a patch on any known surface."""
+    credit_s: Array
+    """For how long each cell's foreground is spared, should nothing explain it."""
 
 
 class FeedbackGenerator:
@@ -36,58 +44,63 @@ class FeedbackGenerator:
         self._floor = _floor_cells(projector)
         self.patches = np.zeros(projector.cells, np.uint8)
         """255 on cells known to show a patch, which other cameras may have learned by now."""
-        self._no_cells = np.zeros(projector.cells, np.uint8)
-        self._patch_s = np.zeros(projector.cells, np.float32)
-        self._credit_s = np.zeros(projector.cells, np.float32)
+        self._patch_s, self._credit_s = np.zeros((2, *projector.cells), np.float32)
 
-    def generate(
+    def prepare(
         self,
         view: HullProjection,
-        in_doubt: Array,
-        camouflaged: Array,
-        on_occluder: Array,
-        missed: Image | None,
+        unresolved: Surface,
+        solid: Voxels | None,
         elapsed_s: float,
         camera_missing: bool,
-    ) -> CellFeedback:
-        """The three arrays are codes: of unresolved voxels, of those that this camera misses though
-        it shows their colour, and of patches on a declared occluder. `missed` marks the cells where
-        it misses recovered shape.
+    ) -> Callable[[], CellFeedback]:
+        """A function that makes the feedback when it is first called, at any later time.
 
-        While a camera is missing, shape that it helped to confirm is still there, so what was
-        protected is not given up.
+        `solid` is the hull without its patches on declared occluders, if it has any. `elapsed_s` is
+        the time since the last `learn`. While a camera is missing, shape that it helped to confirm
+        is still there, so what was protected is not given up.
         """
-        mean, covered, patches = view.silhouette.mean, view.covered, view.patches
-        blind = self._no_cells if view.silhouette.blind is None else view.silhouette.blind
-        if len(on_occluder):
-            drawn = np.concatenate([codes for codes, _ in view.drawn])
-            covered = self._painted(view, drawn[~np.isin(drawn, on_occluder)])
-            patches = patches | view.covered & ~covered
-        alike = self._painted(view, camouflaged)
-        levels, marks, inside = _answer_covered(mean, covered, blind, alike)
-        _add_credit(mean, covered, elapsed_s, self._credit_s)
-        outside = _answer_uncovered(
-            mean, marks, patches, self._painted(view, in_doubt), self._floor, elapsed_s,
-            camera_missing, self._credit_s, levels,
-        )  # fmt: skip
-        _remember_patches(
-            mean, patches, self._floor, levels, elapsed_s, self._patch_s, self.patches
+        projector, mean, floor = view.projector, view.silhouette.mean, self._floor
+        covered, patches, blind, before = (
+            view.covered,
+            view.patches,
+            projector.blind,
+            self._credit_s,
         )
-        hidden = self._no_cells if missed is None else cv2.subtract(missed, alike)
-        return CellFeedback(levels, hidden, CellCounts(mean.size, *inside, *outside))
+        if solid is not None:
+            projector.paint(solid, covered := np.zeros_like(mean))
+            patches = patches | view.covered & ~covered
 
-    def _painted(self, view: HullProjection, codes: Array) -> Image:
-        if not len(codes):
-            return self._no_cells
-        view.projector.paint(codes, cells := np.zeros(self._no_cells.shape, np.uint8))
-        return cells
+        def generate() -> CellFeedback:
+            in_doubt = np.zeros(mean.shape, np.uint8)
+            levels, marks, inside = _answer_covered(
+                mean, covered, in_doubt if blind is None else blind
+            )
+            if len(unresolved[0]):
+                words = facing(unresolved, projector.blocks.first_voxel, projector.eye_in_voxels)
+                projector.paint(Voxels(unresolved[0], words), in_doubt)
+            credit_s = _credited(mean, covered, elapsed_s, before)
+            outside = _answer_uncovered(
+                mean, marks, patches, in_doubt, floor, elapsed_s, camera_missing, credit_s, levels
+            )
+            return CellFeedback(levels, CellCounts(mean.size, *inside, *outside), patches, credit_s)
+
+        return cache(generate)
+
+    def learn(self, mean: Image, feedback: CellFeedback, elapsed_s: float) -> None:
+        """Remember one set's feedback on a silhouette's `mean`."""
+        self._credit_s, shown = feedback.credit_s, (feedback.patches, self._floor, feedback.levels)
+        _remember_patches(mean, *shown, elapsed_s, self._patch_s, self.patches)
 
 
 def _floor_cells(projector: VoxelProjector) -> Image:
     """255 on cells whose rays end on the floor, well within the volume."""
     floor = np.zeros(projector.cells, np.uint8)
     height = floor_layer(projector.blocks.grid) - projector.blocks.first_voxel[:, 2]
-    _fill(projector.boxes[(projector.in_view != 0) & (height >= 0) & (height < SIDE)], floor)
+    _fill(
+        projector.boxes[np.flatnonzero((projector.in_view != 0) & (height >= 0) & (height < SIDE))],
+        floor,
+    )
     return cv2.erode(floor, np.ones((2 * TUNING.floor_margin_cells + 1,) * 2, np.uint8))
 
 
@@ -101,7 +114,7 @@ def _fill(boxes: Array, cells: Image) -> None:
 
 @kernel
 def _answer_covered(
-    mean: Image, shape: Image, blind: Image, camouflaged: Image
+    mean: Image, shape: Image, blind: Image
 ) -> tuple[Image, Image, tuple[int, int]]:
     """Feedback on the cells that the volume covers; `_SHAPE` on those, with `_CORE` on the ones
     well inside; and how many of those the camera sees, and how many it misses."""
@@ -123,9 +136,7 @@ def _answer_covered(
             core = np.uint8(shape[y, x] & beside[x] & beside[x + 2])
             marks[y, x] = shape[y, x] & _SHAPE | core & _CORE
         for x in range(columns):
-            unseen = mean[y, x] < FOREGROUND
-            whole = (mean[y, x] >= TUNING.solid_level) | unseen & (camouflaged[y, x] != 0)
-            level = np.uint8(PROTECT if whole else TUNING.inside_level)
+            level = np.uint8(PROTECT if mean[y, x] >= TUNING.solid_level else TUNING.inside_level)
             rim = np.uint8(TUNING.outline_level if marks[y, x] else NO_OPINION)
             feedback[y, x] = level if marks[y, x] > _SHAPE else rim
         seen = not_seen = np.uint16(0)
@@ -138,13 +149,15 @@ def _answer_covered(
 
 
 @kernel
-def _add_credit(mean: Image, shape: Image, elapsed_s: float, credit_s: Array) -> None:
+def _credited(mean: Image, shape: Image, elapsed_s: float, credit_s: Array) -> Array:
     """A cell gains credit while the volume covers it, and loses all once it shows background."""
-    means, covered, credits = mean.reshape(-1), shape.reshape(-1), credit_s.reshape(-1)
+    means, covered, before = mean.reshape(-1), shape.reshape(-1), credit_s.reshape(-1)
     step, most, none = np.float32(elapsed_s), np.float32(TUNING.most_credit_s), np.float32(0)
+    after = np.empty_like(before)
     for cell in range(len(means)):
-        credit = min(max(credits[cell], none) + step, most) if covered[cell] else credits[cell]
-        credits[cell] = credit if means[cell] else none
+        credit = min(max(before[cell], none) + step, most) if covered[cell] else before[cell]
+        after[cell] = credit if means[cell] else none
+    return after.reshape(credit_s.shape)
 
 
 @kernel
@@ -204,7 +217,7 @@ def _remember_patches(
     patch_s: Array,
     remembered: Image,
 ) -> None:
-    """A cell that has been a patch for a moment stays one for a while, unless it clears.
+    """A cell that shows a patch stays one for a while, unless it clears.
 
     On the floor, a patch beside shape may be part of someone who lies there. Remembered, it would
     take more of them out of the next hull.
@@ -212,9 +225,9 @@ def _remember_patches(
     means, on_patch, on_floor = mean.reshape(-1), patches.reshape(-1), floor.reshape(-1)
     levels, ages, kept = feedback.reshape(-1), patch_s.reshape(-1), remembered.reshape(-1)
     step = np.float32(elapsed_s)
-    first, last = np.float32(TUNING.patch_span_s[0]), np.float32(TUNING.patch_span_s[1])
+    last = np.float32(TUNING.patch_lasts_s)
     for cell in range(len(means)):
         age, certain = ages[cell] + step, (on_floor[cell] == 0) | (levels[cell] == LEARN)
         lasts = (on_patch[cell] != 0) & certain & (means[cell] >= TUNING.faint_level) & (age < last)
         ages[cell] = age if lasts else np.float32(0)
-        kept[cell] = 255 if lasts & (age >= first) else 0
+        kept[cell] = 255 if lasts else 0

@@ -11,7 +11,6 @@ import numpy as np
 from fg_core.arrays import Array, Image
 from fg_core.evidence import PROTECT
 from fg_core.jit import kernel
-from fg_volumetric.feedback.generator import CellFeedback
 from fg_volumetric.geometry.cells import marked_cells
 from fg_volumetric.geometry.hull_projection import HullProjection
 from fg_volumetric.geometry.projector import VoxelProjector
@@ -38,15 +37,9 @@ class OcclusionMap:
         )
         self._hidden_m = np.full(self._projector.cells, FAR_M, np.float32)
 
-    def observe(self, view: HullProjection, feedback: CellFeedback, elapsed_s: float) -> None:
-        """Take in one set."""
-        cells = (
-            view.covered,
-            view.inverse_depth,
-            view.silhouette.mean,
-            feedback.hidden,
-            feedback.levels,
-        )
+    def observe(self, view: HullProjection, levels: Image, missed: Image, elapsed_s: float) -> None:
+        """Take in one set, with its feedback and the cells that miss recovered shape."""
+        cells = view.covered, view.inverse_depth, view.silhouette.mean, missed, levels
         images = *cells, self._hidden_s, self._hidden_m, self._clear_m
         _observe(elapsed_s, *(image.ravel() for image in images))
         shown = view.silhouette.mean, view.covered, view.patches
@@ -79,7 +72,7 @@ def _observe(
     covered: Image,
     inverse_depth: Array,
     mean: Image,
-    hidden: Image,
+    missed: Image,
     feedback: Image,
     hidden_s: Array,
     hidden_m: Array,
@@ -92,7 +85,7 @@ def _observe(
                 clear_m[cell] = max(clear_m[cell], depth)
             if depth >= hidden_m[cell]:
                 hidden_s[cell], hidden_m[cell] = 0, FAR_M
-        elif hidden[cell] and not mean[cell]:
+        elif missed[cell] and not mean[cell]:
             if depth > clear_m[cell]:
                 hidden_s[cell] += elapsed_s
                 hidden_m[cell] = min(hidden_m[cell], depth)

@@ -1,7 +1,7 @@
 """The grid in blocks of 4 × 4 × 4 voxels, so that one 64-bit word holds a bit for each.
 
 A voxel's *code* is block × 64 + lane, where lane = 16 x + 4 y + z within the block. A block has the
-number of its lowest corner in the lattice of block corners. Blocks are grouped 4 × 4 × 4 again.
+number of its lowest corner in the lattice of block corners.
 """
 
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from fg_core.arrays import Array
 from fg_core.grid import Grid
 from fg_core.jit import inline, kernel, plain
+from fg_volumetric.geometry import octree
 
 SIDE = 4
 LANES = SIDE**3
@@ -65,13 +66,7 @@ class Blocks:
         self.first_voxel = (np.indices(self.shape, np.int16).reshape(3, -1).T * SIDE).copy()
         self.count = len(self.first_voxel)
         self.inside = self.pack(np.ones(grid.shape, bool))
-
-        groups = np.indices([-(-(n - 1) // SIDE) for n in self.shape]).reshape(3, -1).T
-        members = groups[:, None] * SIDE + LANE_OFFSETS
-        # The last block is empty, so it serves as padding.
-        real = (members < np.subtract(self.shape, 1)).all(axis=2)
-        self.members = np.where(real, members @ strides, self.count - 1).astype(np.int32)
-        """(groups, 64) the blocks of each group."""
+        self.children, self.roots = octree.build(self.shape)
 
     def corners(self) -> Array:
         """(blocks, 3) each block's lowest corner in world metres."""
@@ -147,15 +142,6 @@ def code_of(strides: Array, x: int, y: int, z: int) -> int:
 
 
 @inline
-def lanes(block: int, word: int, codes: Array, count: int) -> int:
-    """Append the codes of a block's set bits to the first `count`, and return the new count."""
-    while word:
-        codes[np.uint32(count)] = block << 6 | first_lane(word)
-        count, word = count + 1, word & word - 1
-    return count
-
-
-@inline
 def lanes_from(values: Array, least: int) -> int:
     """A word with the lanes whose (64,) uint8 `values` are `least` (0 to 255) or more."""
     word, level = 0, np.uint8(least)
@@ -205,7 +191,10 @@ def _codes(indices: Array, strides: Array) -> Array:
 def _codes_of(blocks: Array, words: Array) -> Array:
     codes, count = np.empty(count_bits(words), np.int32), 0
     for n in range(len(blocks)):
-        count = lanes(blocks[n], np.int64(words[n]), codes, count)
+        word = np.int64(words[n])
+        while word:
+            codes[np.uint32(count)] = blocks[n] << 6 | first_lane(word)
+            count, word = count + 1, word & word - 1
     return codes
 
 

@@ -1,17 +1,16 @@
 """Images of cells. A cell is a square of 2^shift pixels, about as large as a voxel appears."""
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import inline, kernel
-from fg_volumetric.geometry.projector import VoxelProjector
 
 
-def enlarge(cells: Image, projector: VoxelProjector) -> Image:
-    """An image of cells as an image of pixels."""
-    image = np.empty(projector.size[::-1], np.uint8)
-    _enlarge(cells, projector.shift, image)
-    return image
+def enlarge(cells: Image, shift: int, size: tuple[int, int]) -> Image:
+    """An image of cells as an image of pixels, of `size` (width, height)."""
+    pixels = cv2.resize(cells, None, fx=1 << shift, fy=1 << shift, interpolation=cv2.INTER_NEAREST)
+    return np.ascontiguousarray(pixels[: size[1], : size[0]])
 
 
 @kernel
@@ -28,11 +27,10 @@ def marked_cells(marks: Image) -> Array:
 
 
 @kernel
-def cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
-    """Fill the rows of `mean` that are not all 0. Returns its sum, and whether any pixel is neither
-    0 nor 255."""
+def cell_means(image: Image, shift: int, mean: Image) -> int:
+    """Fill the rows of `mean` that are not all 0, and return its sum."""
     height, width = image.shape
-    total, graded = 0, np.uint8(0)
+    total = 0
     sums, halved = (
         np.empty(mean.shape[1] << shift, np.uint16),
         np.empty(width + (1 << shift), np.uint16),
@@ -42,7 +40,6 @@ def cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
         band, any_set = image[top:bottom].reshape(-1), np.uint8(0)
         for x in range(len(band)):
             any_set = np.uint8(any_set | band[x])
-            graded = np.uint8(graded | np.uint8(band[x] + 1) & 254)
         if not any_set:
             continue
         sums[:] = 0
@@ -63,7 +60,7 @@ def cell_means(image: Image, shift: int, mean: Image) -> tuple[int, bool]:
             mean[row, x] = sums[x] + (1 << 2 * shift) - 1 >> 2 * shift
         for x in range(count):
             total += mean[row, x]
-    return total, bool(graded)
+    return total
 
 
 @kernel
@@ -102,17 +99,39 @@ def _either(values: Image, step: int, out: Image) -> None:
 
 
 @kernel
-def _enlarge(cells: Image, shift: int, image: Image) -> None:
-    height, width = image.shape
-    line = np.empty(cells.shape[1] << shift, np.uint8)
-    for row in range(cells.shape[0]):
-        common = cells[row, 0]
-        line[:] = common
-        for column in range(cells.shape[1]):
-            if cells[row, column] != common:
-                for x in range(column << shift, column + 1 << shift):
-                    line[x] = cells[row, column]
-        for y in range(row << shift, min(row + 1 << shift, height)):
-            out = image[y]
-            for x in range(width):
-                out[x] = line[x]
+def fill_cells(marks: Image, shift: int, pixels: Image) -> None:
+    """Set the pixels of the marked cells to 255."""
+    for cell in marked_cells(marks.reshape(-1)):
+        row, column = divmod(np.int64(cell), marks.shape[1])
+        for y in range(row << shift, min(row + 1 << shift, pixels.shape[0])):
+            for x in range(column << shift, min(column + 1 << shift, pixels.shape[1])):
+                pixels[y, x] = 255
+
+
+@kernel
+def integrate(image: Image, shift: int, least: int, integral: Array) -> None:
+    """Fill the integral image of the cells that have a pixel of `least` (1 or more) or more."""
+    (height, width), columns = image.shape, integral.shape[1] - 1
+    highest, halved = np.empty(columns << shift, np.uint8), np.empty(columns << shift, np.uint8)
+    sums, level = np.zeros(columns + 1, np.int32), np.uint8(least)
+    for row in range(len(integral)):
+        band, peak = image[max(row - 1, 0) << shift : row << shift].reshape(-1), np.uint8(0)
+        for x in range(len(band)):
+            peak = max(peak, band[x])
+        if peak >= level:
+            highest[:] = 0
+            for y in range(row - 1 << shift, min(row << shift, height)):
+                line = image[y]
+                for x in range(width):
+                    highest[x] = max(highest[x], line[x])
+            for step in range(shift - 1, -1, -1):
+                for x in range(columns << step):
+                    halved[x] = max(highest[2 * x], highest[2 * x + 1])
+                for x in range(columns << step):
+                    highest[x] = halved[x]
+            marked = np.int32(0)
+            for x in range(columns):
+                marked = np.int32(marked + (highest[x] >= level))
+                sums[x + 1] += marked
+        for x in range(columns + 1):
+            integral[row, x] = sums[x]

@@ -1,51 +1,40 @@
 """Culling: discarding whole blocks by their image boxes, so that work follows what is occupied."""
 
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector, box_holds
+from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.octree import LEVELS, SEEN, WHOLE, box_holds, children_of
+from fg_volumetric.geometry.views import ROWS, Views, image_of
 
 BLOCKS_AT_ONCE = 4096
-NOTHING = np.empty((0, 0), np.int32)
-"""In place of an integral image, for a camera that is to have no misses, or no hits."""
 _NEVER = 127
 
 
-class CullingTest(NamedTuple):
-    """Integral images over one camera's cells."""
-
-    projector: VoxelProjector
-    allowed: Array
-    """A block that the camera sees wholly, and that touches none of these cells, is a miss."""
-    wanted: Array
-    """A block that touches one of these cells is a hit."""
-
-
 def cull(
-    tests: Sequence[CullingTest],
+    layout: Blocks,
+    views: Views,
+    allowed: Array,
+    wanted: Array,
     min_hits: int,
     max_misses: int,
+    *,
     among: Array | None = None,
     sure_hits: int = _NEVER,
+    missing: int = -1,
 ) -> Array:
     """The blocks with `min_hits` and at most `max_misses`, or with `sure_hits` and any misses.
 
-    Only those `among` some blocks are tried, if given.
+    `allowed` and `wanted` are stacks of integral images. A block that touches a wanted cell is a
+    hit. One that a view sees wholly, and that touches no allowed cell, is a miss, if that view has
+    its bit in `missing`. Only those `among` some blocks are tried, if given.
     """
-    if sum(test.wanted is not NOTHING for test in tests) < min_hits:
-        return np.empty(0, np.int32)
-    limits = min_hits, max_misses, sure_hits
-    if among is None:
-        members = tests[0].projector.blocks.members
-        levels = [(test.projector.group_boxes, test.projector.group_extent) for test in tests]
-        groups = _cull_level(np.arange(len(members), dtype=np.int32), levels, tests, *limits)
-        among = members.take(groups, axis=0).ravel()
-    levels = [(test.projector.boxes, test.projector.extent) for test in tests]
-    return _cull_level(among.copy(), levels, tests, *limits)
+    nodes, level = (layout.roots, LEVELS) if among is None else (among, 0)
+    tests, limits = (allowed, wanted, allowed is wanted, missing), (min_hits, max_misses, sure_hits)
+    return _descend(views, layout.children, nodes.copy(), level, *tests, *limits)
 
 
 def batches(blocks: Array) -> Iterator[Array]:
@@ -54,36 +43,48 @@ def batches(blocks: Array) -> Iterator[Array]:
         yield blocks[start : start + BLOCKS_AT_ONCE]
 
 
-def _cull_level(
-    items: Array,
-    levels: Sequence[tuple[Array, Array]],
-    tests: Sequence[CullingTest],
+@kernel
+def _descend(
+    views: Views,
+    children: Array,
+    nodes: Array,
+    top: int,
+    allowed: Array,
+    wanted: Array,
+    same: bool,
+    missing: int,
     min_hits: int,
     max_misses: int,
     sure_hits: int,
 ) -> Array:
-    # Misses are counted apart after all hits, which are rarer, unless one reading gives both.
-    passes = [
-        (*level, test.wanted, True, test.wanted is test.allowed)
-        for level, test in zip(levels, tests, strict=True)
-        if test.wanted is not NOTHING
-    ]
-    hits_to_come, count, counts = len(passes), len(items), np.zeros((len(items), 2), np.int8)
-    passes += [
-        (*level, test.allowed, False, True)
-        for level, test in zip(levels, tests, strict=True)
-        if test.allowed is not NOTHING and test.allowed is not test.wanted
-    ]
-    for each in passes:
-        hits_to_come = max(hits_to_come - 1, 0)
-        limits = min_hits - hits_to_come, max_misses, sure_hits - hits_to_come
-        count = count and _count_votes(items, counts, count, *each, *limits)
-    return items[:count]
+    hitting = np.zeros(len(views.rows), np.bool_)
+    for view in range(len(hitting)):
+        hitting[view] = image_of(views, view, wanted, ROWS, 1)[-1, -1] > 0
+    if hitting.sum() < min_hits:
+        return nodes[:0]
+    for level in range(top, -1, -1):
+        counts, count, to_come = np.zeros((len(nodes), 2), np.int8), len(nodes), hitting.sum()
+        # Hits are rarer, so they are counted first. One reading gives both if the cells are alike.
+        for first in (True, False):
+            for view, row in enumerate(views.rows):
+                hits = first and hitting[view]
+                misses = (missing >> view & 1 != 0) and first == (same and hitting[view])
+                to_come -= hits
+                if hits or misses:
+                    count = _count_votes(
+                        nodes, counts, count, views.boxes[row], views.extent[row],
+                        image_of(views, view, wanted if hits else allowed, ROWS, 1), hits, misses,
+                        min_hits - to_come, max_misses, sure_hits - to_come,
+                    )  # fmt: skip
+        nodes = nodes[:count]
+        if level:
+            nodes = children_of(children, views.in_view.shape[1], nodes)
+    return nodes
 
 
 @kernel
 def _count_votes(
-    items: Array,
+    nodes: Array,
     counts: Array,
     count: int,
     boxes: Array,
@@ -95,13 +96,16 @@ def _count_votes(
     max_misses: int,
     sure_hits: int,
 ) -> int:
-    """Add one camera's hits or misses, and move the items that remain to the front."""
-    kept = np.uint32(0)
+    """Add one camera's hits or misses, and move the nodes that remain to the front."""
+    # In two loops, so that no reading waits for the move that the last one decides.
     for n in range(count):
-        item = np.uint32(items[n])
-        holds = box_holds(integral, boxes, item)
-        hits = counts[n, 0] + (count_hits & holds & (extent[item] != UNSEEN))
-        misses = counts[n, 1] + (count_misses & (not holds) & (extent[item] == WHOLLY))
-        items[kept], counts[kept, 0], counts[kept, 1] = item, hits, misses
-        kept += np.uint32((hits >= min_hits) & (misses <= max_misses) | (hits >= sure_hits))
-    return int(kept)
+        node = np.uint32(nodes[n])
+        holds = box_holds(integral, boxes, node)
+        counts[n, 0] += count_hits & holds & (extent[node] & SEEN != 0)
+        counts[n, 1] += count_misses & (not holds) & (extent[node] == SEEN | WHOLE)
+    kept = 0
+    for n in range(count):
+        at, hits, misses = np.uint32(kept), counts[n, 0], counts[n, 1]
+        nodes[at], counts[at, 0], counts[at, 1] = nodes[n], hits, misses
+        kept += (hits >= min_hits) & (misses <= max_misses) | (hits >= sure_hits)
+    return kept

@@ -11,17 +11,18 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_volumetric.geometry.blocks import LANES, lanes_from
-from fg_volumetric.tuning import TUNING
+from fg_volumetric.geometry.blocks import CENTRES, LANES, first_lane, lanes_from
 
 U, V, DEPTH = 0, 1, 2
+CENTRE = np.dtype([("code", "i4"), ("x", "u2"), ("y", "u2"), ("inverse_depth", "f4")], align=True)
+"""A voxel that has been drawn, and the cell of its centre."""
 _MIDDLE = 21
 """The lane of voxel (1, 1, 1)."""
 
 
 @inline
 def _project(lattice: Array, steps: Array, weights: Array, block: int, out: Array) -> None:
-    """Fill `out` (3, 64) with u, v and depth of the block's voxels."""
+    """Fill `out` (3, 64) with u, v and 1 / depth of the block's voxels."""
     x0, x1, x2, x3 = weights[4, 0], weights[4, 1], weights[4, 2], weights[4, 3]
     for axis in range(3):
         a, b = lattice[block, axis], lattice[block + steps[1], axis]
@@ -38,6 +39,7 @@ def _project(lattice: Array, steps: Array, weights: Array, block: int, out: Arra
         scale = np.float32(1) / out[DEPTH, i]
         out[U, i] *= scale
         out[V, i] *= scale
+        out[DEPTH, i] = scale
 
 
 @inline
@@ -82,7 +84,7 @@ def mark_nearer(
         for i in range(LANES):
             u, v = point[U, i], point[V, i]
             if 0 <= u < size[0] and 0 <= v < size[1]:
-                word |= (point[DEPTH, i] < limit[int(v) >> shift, int(u) >> shift]) << i
+                word |= (point[DEPTH, i] * limit[int(v) >> shift, int(u) >> shift] > 1) << i
         words[n] = word
 
 
@@ -124,37 +126,17 @@ def sample(
 
 
 @kernel
-def count_hits(
-    lattice: Array,
-    steps: Array,
-    weights: Array,
-    boxes: Array,
-    visible: Array,
-    shift: int,
-    codes: Array,
-    cells: Array,
-    counts: Array,
-) -> None:
-    """Add 1 to `counts` for each visible voxel whose centre falls on a marked cell."""
-    rows, columns = cells.shape
-    marked_above = np.zeros(rows + 1, np.int32)
-    for y in range(rows):
-        marked = np.uint8(0)
-        for x in range(columns):
-            marked = np.uint8(marked | cells[y, x])
-        marked_above[y + 1] = marked_above[y] + (marked != 0)
-    point = np.empty((3, LANES), np.float32)
-    current, word = -1, np.int64(0)
-    for n in range(len(codes)):
-        block, i = codes[n] >> 6, codes[n] & 63
-        if block != current:
-            near = marked_above[boxes[block, 3] + 1] > marked_above[boxes[block, 1]]
-            current, word = block, np.int64(visible[block]) if near else np.int64(0)
-            if word:
-                _project(lattice, steps, weights, block, point)
-        if word >> i & 1:
-            y, x = _clamp(point[V, i], rows << shift), _clamp(point[U, i], columns << shift)
-            counts[n] += cells[y >> shift, x >> shift] != 0
+def words_below(
+    lattice: Array, steps: Array, blocks: Array, seen: Array, image: Array, shift: int, level: int
+) -> Array:
+    """For each block, a bit for each `seen` voxel whose value in `image` is below `level`."""
+    values, words = np.empty((len(blocks), LANES), np.uint8), np.zeros(len(blocks), np.uint64)
+    sample(
+        lattice, steps, CENTRES, blocks, seen, seen, image, shift, 0, np.empty(0, np.int64), values
+    )
+    for n in range(len(blocks)):
+        words[n] = np.uint64(~lanes_from(values[n], level)) & seen[blocks[n]]
+    return words
 
 
 @kernel
@@ -179,7 +161,7 @@ def count_in_splats(
         for i in range(LANES):
             if not word >> i & 1:
                 continue
-            u, v, radius = point[U, i], point[V, i], radius_at_1m / point[DEPTH, i]
+            u, v, radius = point[U, i], point[V, i], radius_at_1m * point[DEPTH, i]
             for y in range(_clamp(v - radius, height), _clamp(v + radius, height) + 1):
                 for x in range(_clamp(u - radius, width), _clamp(u + radius, width) + 1):
                     within = (x + 0.5 - u) ** 2 + (y + 0.5 - v) ** 2 <= radius**2
@@ -190,19 +172,16 @@ def count_in_splats(
 
 @inline
 def _footprints(point: Array, shift: int, shape: tuple[int, int], box: Array) -> tuple[int, int]:
-    """Fill `box` (6, 64) with x0, y0, x1, y1: the cells whose centres each voxel's footprint holds,
+    """Fill `box` (6, 64) with x0, y0, x1, y1: the cells whose centres each voxel's image box holds,
     and always the cell of its own centre, which follows as x, y. Returns the most x1 − x0 and
     y1 − y0 that there can be."""
     scale, half = np.float32(1 / (1 << shift)), np.float32(0.5)
-    share = np.float32(TUNING.footprint_share if shift else 1.0)
     across = down = 0
     for axis in range(2):
         size, middle = shape[1 - axis], point[axis, _MIDDLE]
         x, y = abs(point[axis, _MIDDLE + 16] - middle), abs(point[axis, _MIDDLE + 4] - middle)
         z = abs(point[axis, _MIDDLE + 1] - middle)
-        # No less than the longest edge, or a face that looks at the camera would have holes.
-        width = max(share * (x + y + z), x, y, z) * scale
-        reach = max(half * width - half, np.float32(0))
+        reach = max(half * scale * (x + y + z) - half, np.float32(0))
         across, down = down, _clamp(2 * reach + np.float32(0.999), size)
         for i in range(LANES):
             centre = point[axis, i] * scale
@@ -216,45 +195,46 @@ def _footprints(point: Array, shift: int, shape: tuple[int, int], box: Array) ->
 def draw(
     lattice: Array,
     steps: Array,
-    weights: Array,
     in_view: Array,
     shift: int,
-    codes: Array,
+    blocks: Array,
+    words: Array,
     values: Array,
     cells: Array,
     centres: Array,
-) -> None:
+) -> int:
     """Raise each cell to the highest value of the voxels that cover it (§6.5).
 
-    `values` has one for each voxel, or one for all. If it is empty, the value is the voxel's
-    inverse depth, and `centres` (N, 3) gets its cell's x and y and that value: 0 out of view.
+    `values` (blocks, 64) may have one row for all blocks. With no row, the value is the voxel's
+    inverse depth, the voxels in view are listed in `centres`, and their number is returned.
     """
     point, box = np.empty((3, LANES), np.float32), np.empty((6, LANES), np.uint32)
-    flat, width = cells.reshape(-1), np.uint64(cells.shape[1])
-    current, word, across, down = -1, 0, 0, 0
-    for n in range(len(codes)):
-        block, i = codes[n] >> 6, np.uint32(codes[n] & 63)
-        if block != current:
-            current, word = block, np.int64(in_view[block])
-            if word:
-                _project(lattice, steps, weights, block, point)
-                across, down = _footprints(point, shift, cells.shape, box)
-        if not word >> i & 1:
+    flat, width, count = cells.reshape(-1), np.uint64(cells.shape[1]), 0
+    for n, block in enumerate(blocks):
+        left = np.int64(words[n] & in_view[block])
+        if not left:
             continue
-        if len(values):
-            value = cells.dtype.type(values[min(n, len(values) - 1)])
-        else:
-            value = cells.dtype.type(np.float32(1) / point[DEPTH, i])
-            centres[n, U], centres[n, V], centres[n, DEPTH] = box[4, i], box[5, i], value
-        # In squares of 2 × 2. Raising some cells twice is cheaper than loops of varying length.
-        x0, y0, x1, y1 = box[0, i], box[1, i], box[2, i], box[3, i]
-        if max(across, down) <= 1:
-            _raise(flat, y0 * width, y1 * width, x0, x1, value)
-            continue
-        for y in range(y0, y0 + down + 1, 2):
-            top, bottom = np.uint64(min(y, y1)) * width, np.uint64(min(y + 1, y1)) * width
-            for x in range(x0, x0 + across + 1, 2):
-                _raise(flat, top, bottom, np.uint32(min(x, x1)), np.uint32(min(x + 1, x1)), value)
+        _project(lattice, steps, CENTRES, block, point)
+        across, down = _footprints(point, shift, cells.shape, box)
+        while left:
+            i, left = np.uint32(first_lane(left)), left & left - 1
+            if len(values):
+                value = cells.dtype.type(values[min(n, len(values) - 1), i])
+            else:
+                value, centre = cells.dtype.type(point[DEPTH, i]), centres[np.uint32(count)]
+                centre.code, centre.x, centre.y = block << 6 | i, box[4, i], box[5, i]
+                centre.inverse_depth, count = value, count + 1
+            # In squares of 2 × 2. Raising some cells twice is cheaper than loops of varying length.
+            x0, y0, x1, y1 = box[0, i], box[1, i], box[2, i], box[3, i]
+            if max(across, down) <= 1:
+                _raise(flat, y0 * width, y1 * width, x0, x1, value)
+                continue
+            for y in range(y0, y0 + down + 1, 2):
+                top, bottom = np.uint64(min(y, y1)) * width, np.uint64(min(y + 1, y1)) * width
+                for x in range(x0, x0 + across + 1, 2):
+                    first, second = np.uint32(min(x, x1)), np.uint32(min(x + 1, x1))
+                    _raise(flat, top, bottom, first, second, value)
+    return count
 
 
 @inline

@@ -4,7 +4,11 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_volumetric.geometry.blocks import LANE_STEPS, LANES, LOW_FACES, SIDE, Blocks, Voxels, lanes
+from fg_volumetric.geometry.blocks import LANE_STEPS, LOW_FACES, SIDE, Blocks, Voxels
+
+Surface = tuple[Array, Array, Array]
+"""The blocks and words of some voxels, and (B, 3, 2) for each axis the words of those with a
+neighbour before them, and after them."""
 
 
 class VoxelSet:
@@ -47,10 +51,25 @@ class VoxelSet:
         """All of the set."""
         return Voxels(self.blocks, self.words[self.blocks])
 
-    def facing(self, voxels: Voxels, eye: Array) -> Array:
-        """The codes of those `voxels` that their neighbours in the set do not hide from an eye,
-        which is given in voxels from the grid's origin. No others need drawing."""
-        return _facing(*voxels, self.words, self.layout.first_voxel, self.layout.strides, eye)
+    def surface(self, voxels: Voxels) -> Surface:
+        """Some of the set's voxels, without the blocks that lie wholly within the set."""
+        return _surface(*voxels, self.words, self.layout.strides)
+
+
+@kernel
+def facing(surface: Surface, first_voxel: Array, eye: Array) -> Array:
+    """The words of the voxels that their neighbours do not hide from an eye, which is given in
+    voxels from the grid's origin. No others need drawing."""
+    blocks, words, neighbours = surface
+    found = np.empty_like(words)
+    for n, block in enumerate(blocks):
+        hidden = -1
+        for axis in range(3):
+            first = first_voxel[np.uint32(block), axis]
+            hidden &= neighbours[n, axis, 0] | -np.int64(eye[axis] >= first + SIDE)
+            hidden &= neighbours[n, axis, 1] | -np.int64(eye[axis] <= first)
+        found[n] = np.int64(words[n]) & ~hidden
+    return found
 
 
 @inline
@@ -100,16 +119,14 @@ def _remove(blocks: Array, words: Array, held: Array) -> None:
 
 
 @kernel
-def _facing(
-    blocks: Array, words: Array, held: Array, first_voxel: Array, strides: Array, eye: Array
-) -> Array:
-    codes, count = np.empty(len(blocks) * LANES, np.int32), 0
+def _surface(blocks: Array, words: Array, held: Array, strides: Array) -> Surface:
+    kept, kept_words = np.empty_like(blocks), np.empty_like(words)
+    neighbours, count = np.empty((len(blocks), 3, 2), np.int64), 0
     for n, block in enumerate(blocks):
-        hidden = -1
+        kept[count], kept_words[count], within = block, words[n], -1
         for axis in range(3):
-            if eye[axis] > first_voxel[block, axis]:
-                hidden &= neighboured(held, block, strides[axis], axis, 1)
-            if eye[axis] < first_voxel[block, axis] + SIDE:
-                hidden &= neighboured(held, block, strides[axis], axis, -1)
-        count = lanes(block, np.int64(words[n]) & ~hidden, codes, count)
-    return codes[:count]
+            neighbours[count, axis, 0] = neighboured(held, block, strides[axis], axis, -1)
+            neighbours[count, axis, 1] = neighboured(held, block, strides[axis], axis, 1)
+            within &= neighbours[count, axis, 0] & neighbours[count, axis, 1]
+        count += np.int64(words[n]) & ~within != 0
+    return kept[:count], kept_words[:count], neighbours[:count]

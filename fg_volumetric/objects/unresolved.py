@@ -7,7 +7,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.regions import Box
-from fg_core.settings import FusionSettings
+from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
 from fg_volumetric.classification.inconsistent_hull import inconsistent_hull
 from fg_volumetric.classification.unexplained import Unexplained
@@ -19,16 +19,14 @@ from fg_volumetric.objects.finder import GHOST, PLANAR, Objects
 from fg_volumetric.objects.planes import lies_on_occluder
 from fg_volumetric.objects.pockets import large_pockets
 
-_NONE = np.empty(0, np.int32)
-
 
 class Remainder(NamedTuple):
     """What the objects leave over."""
 
     unresolved: Voxels = NO_VOXELS
     """Those that are unknown for this instant."""
-    on_occluder: Array = _NONE
-    """The codes of the hull's voxels that are free, as a patch on a declared occluder."""
+    on_occluder: Voxels = NO_VOXELS
+    """The hull's voxels that are free, as a patch on a declared occluder."""
     may_hide_people: Array | None = None
     """(N, 3) indices of the unresolved voxels that a person, or a part of one, may be in, if that
     has been worked out."""
@@ -45,29 +43,30 @@ class RemainderSorter:
 
     def sort(
         self,
+        classifier: VoxelClassifier,
         hull: Hull,
         unexplained: Unexplained,
         objects: Objects,
         coverage: Coverage,
-        settings: FusionSettings,
     ) -> Remainder:
         """Only voxels of `coverage` can be unresolved: the others are unknown in any case."""
-        on_occluder, doubted = _NONE, objects.of_run < 0
+        on_occluder, doubted = NO_VOXELS, objects.of_run < 0
         if self._occluders and (planar := objects.of_run == PLANAR).any():
             indices = run_voxels(objects.runs, planar)
             if lies_on_occluder(indices, hull.views, self._occluders):
-                on_occluder, doubted = objects.layout.codes(indices), objects.of_run == GHOST
+                on_occluder = Voxels.of(objects.layout.codes(indices))
+                doubted = objects.of_run == GHOST
         if not coverage.count:
             return Remainder(on_occluder=on_occluder)
-        set_aside, voters = Voxels.of(objects.codes(doubted)), [v.silhouette for v in hull.views]
-        inconsistent = inconsistent_hull(voters, unexplained, coverage.words)
+        set_aside = Voxels.of(objects.codes(doubted))
+        inconsistent = inconsistent_hull(classifier, unexplained, coverage.words)
         self._in_doubt.fill(set_aside, *hull.unsupported, inconsistent)
         if not len(self._in_doubt.blocks):
             return Remainder(on_occluder=on_occluder)
         self._occupied.fill(hull.voxels.voxels())
         self._occupied.remove(set_aside)
-        self._occupied.remove(Voxels.of(on_occluder))
+        self._occupied.remove(on_occluder)
         unresolved = large_pockets(
-            self._in_doubt, self._occupied, coverage.words, settings.smallest_object_m
+            self._in_doubt, self._occupied, coverage.words, classifier.settings.smallest_object_m
         )
         return Remainder(unresolved, on_occluder)

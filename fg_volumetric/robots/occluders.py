@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fg_core.arrays import Array, Image
+from fg_core.arrays import Array
 from fg_core.robots import RobotPose, all_spheres
 from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
+from fg_volumetric.feedback.generator import LazyImages
 from fg_volumetric.geometry.blocks import LANES, Blocks, Voxels
 from fg_volumetric.objects.finder import GHOST, Objects, relabelled
 from fg_volumetric.objects.unresolved import Remainder
@@ -48,8 +49,8 @@ class Occlusion:
     """The cameras that see a robot for the first time, and not as part of their background."""
 
     def protect(
-        self, hull: Hull, remainder: Remainder, feedback: dict[int, Image], elapsed_s: float
-    ) -> dict[int, Image]:
+        self, hull: Hull, remainder: Remainder, feedback: LazyImages, elapsed_s: float
+    ) -> LazyImages:
         """Each camera's `feedback`, on cells, such that it never learns an occluder."""
         if not self.cells:
             return feedback

@@ -1,8 +1,9 @@
 """The known occluders in one camera's view."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 import cv2
 import numpy as np
@@ -40,7 +41,7 @@ class Imprint:
     def suspect(self, projector: VoxelProjector, codes: Array) -> None:
         """These voxels may be the imprint of the robot parked in another pose. They stay an object
         until the camera clears them, and their cells then count as seeing the room."""
-        projector.paint(codes, cells := np.zeros_like(self.cells))
+        projector.paint(Voxels.of(codes), cells := np.zeros_like(self.cells))
         cells = cv2.dilate(cells, _AROUND, iterations=TUNING.suspect_margin_cells)
         self.to_learn[cells != 0] = 255
 
@@ -59,18 +60,23 @@ class OccludedCells:
     """The imprints that have cells to learn outside `cover`."""
 
     def answer(
-        self, view: HullProjection, unresolved: Voxels, elapsed_s: float, levels: Image
-    ) -> Image:
+        self,
+        view: HullProjection,
+        unresolved: Voxels,
+        elapsed_s: float,
+        levels: Callable[[], Image],
+    ) -> Callable[[], Image]:
         """The feedback `levels`, with the occluders kept from being learned. An imprint is learned
-        only where no object, and none of the `unresolved` voxels, lies before or behind it."""
-        levels = _protected(self.cover, self.depth, view.inverse_depth, levels)
+        only where no object, and no `unresolved` voxel, lies before or behind it."""
+        protected = cache(lambda: _protected(self.cover, self.depth, view.inverse_depth, levels()))
         if self.uncovered:
-            view.projector.paint(unresolved.codes(), taken := view.covered.copy())
-            step = math.ceil(255 * elapsed_s / TUNING.learn_s)
+            view.projector.paint(unresolved, taken := view.covered.copy())
+            step, mean = math.ceil(255 * elapsed_s / TUNING.learn_s), view.silhouette.mean
             for each in self.uncovered:
-                mean = view.silhouette.mean
-                _learn_imprint(self.cover, each.cells, mean, taken, step, each.to_learn, levels)
-        return levels
+                _learn_imprint(
+                    self.cover, each.cells, mean, taken, step, each.to_learn, protected()
+                )
+        return protected
 
 
 class OccluderView:
@@ -98,7 +104,8 @@ class OccluderView:
         cells that they occlude."""
         if accepted is not self._accepted:
             self._accepted, solid = accepted, np.zeros_like(self._accepted_cover)
-            self.projector.paint(accepted, solid, COVERED)
+            self.projector.paint(Voxels.of(accepted), solid)
+            solid = np.minimum(solid, COVERED)
             self._accepted_cover = cv2.max(solid, np.minimum(cv2.dilate(solid, _AROUND), MARGIN))
         cover, depth = self._accepted_cover.copy(), np.empty(self.projector.cells, np.float32)
         if len(accepted):

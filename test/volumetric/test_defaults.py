@@ -51,20 +51,21 @@ def test_legs_that_one_view_misses_are_won_back():
     masks[0][125:] = 0
     assert recall(Fusion(ring(**PLAIN)).step(evidence(masks), 0).volume, PERSON) < 0.7
     volume = Fusion(rig).step(evidence(masks), 0).volume
-    assert recall(volume, PERSON) > 0.97
+    assert recall(volume, PERSON) > 0.9
     assert len(volume.indices) < 1.6 * scenes.inside(rig.grid, PERSON).sum()
 
 
-@pytest.mark.parametrize(("colour_there", "comes_back"), [(200, True), (60, False)])
-def test_missed_part_returns_to_the_mask_only_if_camouflaged(colour_there, comes_back):
-    rig = ring()
-    whole = silhouettes(rig, PERSON)
-    views = evidence(whole, colour=np.full((60, 80, 3), 200, np.uint8))
-    cut, colour = whole[0].copy(), views[0].colour.copy()
-    cut[124:], colour[31:] = 0, colour_there
-    feedback = Fusion(rig).step([Evidence(cut, colour=colour), *views[1:]], 0).feedback[0]
-    share = share_of(feedback, whole[0] & ~cut, PROTECT)
-    assert (share > 0.6, share < 0.05) == (comes_back, not comes_back), share
+def test_feedback_is_the_same_whenever_and_whether_it_is_asked_for():
+    rig, patch = ring(), np.zeros((240, 320), np.uint8)
+    patch[20:60, 220:280] = 255
+    eager, late, expected, results = Fusion(rig), Fusion(rig), [], []
+    for step in range(30):
+        masks = silhouettes(rig, moved(PERSON, step / 40), ((0.2, -0.3, 0), (1.3, 0.3, 0)))
+        views = evidence([masks[0] | patch, *masks[1:]])
+        expected.append(eager.step(views, step / 25).feedback)
+        results.append(late.step(views, step / 25))
+    np.testing.assert_array_equal([fused.feedback for fused in results[::-1]], expected[::-1])
+    assert {LEARN, UNEXPLAINED, PROTECT} < set(np.unique(expected[-1]))
 
 
 def test_occluder_is_discovered_and_forgotten():

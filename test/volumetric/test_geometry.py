@@ -16,10 +16,12 @@ from fg_core.regions import Box, PriorBox, Priors
 from fg_volumetric import Fusion, count_views, floor_grid, surface
 from fg_volumetric.classification.unexplained import mark_unexplained
 from fg_volumetric.geometry.blocks import Blocks, Voxels
-from fg_volumetric.geometry.cells import enlarge, marked_cells, spread
-from fg_volumetric.geometry.culling import NOTHING, CullingTest, cull
-from fg_volumetric.geometry.projector import UNSEEN, WHOLLY, VoxelProjector
-from fg_volumetric.geometry.voxel_set import VoxelSet
+from fg_volumetric.geometry.cells import enlarge, fill_cells, integrate, marked_cells, spread
+from fg_volumetric.geometry.culling import cull
+from fg_volumetric.geometry.octree import SEEN, WHOLE
+from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.geometry.views import ProjectorPool, draw_views, integrals_of, stacked, words_on
+from fg_volumetric.geometry.voxel_set import VoxelSet, facing
 from fg_volumetric.objects.components import BOTTOM, TOP, Parts, find_runs, run_voxels
 from fg_volumetric.silhouette import Silhouette
 
@@ -35,6 +37,24 @@ def set_of(layout, voxels):
     held = VoxelSet(layout)
     held.add(Voxels.of(codes_of(layout, voxels)))
     return held
+
+
+def drawn_in(projector, voxels):
+    """The centres that face the camera, and its images of inverse depth and of covered cells."""
+    held, views = set_of(projector.blocks, voxels), ProjectorPool().views({0: projector})
+    depths, covered = (np.zeros((1, np.prod(projector.cells)), kind) for kind in ("f4", "u1"))
+    surface = held.surface(held.voxels())
+    centres, _ = draw_views(views, surface, projector.blocks.first_voxel, depths, covered)
+    return centres, depths.reshape(projector.cells), covered.reshape(projector.cells)
+
+
+def views_of_unequal_sizes(rig):
+    layout, sizes = Blocks(rig.grid), [(320, 240), (640, 480), (200, 150), (321, 241)]
+    pairs = zip(rig.cameras, sizes, strict=True)
+    projectors = [VoxelProjector(entry.calibrated(), layout, size) for entry, size in pairs]
+    pool = ProjectorPool()
+    pool.views({3: projectors[3], 1: projectors[1]})
+    return layout, projectors, pool.views(dict(enumerate(projectors)))
 
 
 def test_blocks_hold_every_voxel_once():
@@ -66,30 +86,44 @@ def test_a_voxel_faces_an_eye_unless_three_neighbours_hide_it(eye):
     voxels = np.random.default_rng(0).random(layout.grid.shape) < 0.8
     held, padded = set_of(layout, voxels), np.pad(voxels, 1)
     towards = [np.roll(padded, 1 if eye[a] < 0 else -1, a)[1:-1, 1:-1, 1:-1] for a in range(3)]
-    found = held.facing(held.voxels(), np.array(eye))
+    surface = held.surface(held.voxels())
+    found = Voxels(surface[0], facing(surface, layout.first_voxel, np.array(eye))).codes()
     assert sorted(found) == codes_of(layout, voxels & ~np.all(towards, axis=0)).tolist()
 
 
 @pytest.mark.parametrize(("min_hits", "max_misses", "sure_hits"), [(1, 1, 2), (2, 0, 9), (3, 2, 9)])
 def test_culling_counts_the_hits_and_misses_of_each_block(min_hits, max_misses, sure_hits):
-    rig, random = ring(4, focal=1.0), np.random.default_rng(0)
-    layout, tests = Blocks(rig.grid), []
-    hits, misses = np.zeros((2, layout.count), int)
-    for view, entry in enumerate(rig.cameras):
-        projector = VoxelProjector(entry.calibrated(), layout, (320, 240))
+    layout, projectors, views = views_of_unequal_sizes(ring(4, focal=1.0))
+    random, (hits, misses), marks = np.random.default_rng(0), np.zeros((2, layout.count), int), []
+    for view, projector in enumerate(projectors):
         allowed = random.random(projector.cells) < 0.02
-        wanted = allowed & (random.random(projector.cells) < (1, 0.3, 0.3, 0)[view])
+        marks.append((allowed, allowed & (random.random(projector.cells) < (1, 0.3, 0.3, 0)[view])))
+        boxes, extent = projector.boxes[: layout.count], projector.extent[: layout.count]
         touches = [
-            np.array([cells[y0 : y1 + 1, x0 : x1 + 1].any() for x0, y0, x1, y1 in projector.boxes])
-            for cells in (allowed, wanted)
+            np.array([cells[y0 : y1 + 1, x0 : x1 + 1].any() for x0, y0, x1, y1 in boxes])
+            for cells in marks[-1]
         ]
-        misses += ~touches[0] & (projector.extent == WHOLLY)
-        hits += touches[1] & (projector.extent != UNSEEN)
-        integrals = [cv2.integral(cells.view(np.uint8)) for cells in (allowed, wanted)]
-        tests.append(CullingTest(projector, integrals[0], (*integrals, integrals[1], NOTHING)[view]))
+        misses += ~touches[0] & (extent == SEEN | WHOLE) & (view != 1)
+        hits += touches[1] & (extent & SEEN != 0)
+    tests = [integrals_of(views, stacked(each), False, 1) for each in zip(*marks, strict=True)]
     expected = np.flatnonzero((hits >= min_hits) & (misses <= max_misses) | (hits >= sure_hits))
-    assert sorted(cull(tests, min_hits, max_misses, sure_hits=sure_hits)) == expected.tolist()
+    found = cull(layout, views, *tests, min_hits, max_misses, sure_hits=sure_hits, missing=0b1101)
+    assert sorted(found) == expected.tolist()
     assert len(expected) > 20
+
+
+def test_voxels_on_marked_cells_are_those_that_the_lens_puts_there():
+    rig = ring(4, focal=1.0)
+    layout, projectors, views = views_of_unequal_sizes(rig)
+    marks = [np.uint8(np.random.default_rng(0).random(each.cells) < 0.1) for each in projectors]
+    stack, blocks = stacked(marks), np.arange(layout.count, dtype=np.int32)
+    found = words_on(views, blocks, stack, integrals_of(views, stack, False, 1), 1)
+    for projector, cells, words in zip(projectors, marks, found, strict=True):
+        pixels = projector.camera.project(scenes.all_centres(rig.grid))
+        expected = projector.camera.intrinsics.contains(pixels)
+        u, v = (pixels[expected] + 0.5).astype(int).T >> projector.shift
+        expected[expected] = cells[v, u]
+        assert_same_voxels(layout.unpack(words), expected)
 
 
 @pytest.mark.parametrize(
@@ -102,10 +136,11 @@ def test_interpolated_projection_is_within_half_a_pixel_of_the_lens(model, D):
     lens = dataclasses.replace(camera.intrinsics, model=model, D=np.array(D))
     camera, layout = dataclasses.replace(camera, intrinsics=lens), Blocks(rig.grid)
     projector = VoxelProjector(camera, layout, (768, 576), pixel_cells=True)
-    codes = codes_of(layout, layout.unpack(projector.in_view))[::37].copy()
-    centres = projector.draw(codes, np.zeros(projector.cells, np.float32))
-    pixels = camera.project(rig.grid.centres(layout.indices(codes)))
-    assert np.abs(centres[:, :2] - pixels).max() < 1
+    scattered = np.random.default_rng(0).random(rig.grid.shape) < 0.03
+    centres, _, _ = drawn_in(projector, scattered)
+    pixels = camera.project(rig.grid.centres(layout.indices(centres["code"].copy())))
+    assert len(centres) > 5000
+    assert np.abs(np.stack([centres["x"], centres["y"]], axis=1) - pixels).max() < 1
 
 
 @pytest.mark.parametrize("size", [(321, 243), (640, 480), (1001, 750)])
@@ -120,10 +155,14 @@ def test_cell_means_votes_and_enlarging_match_numpy(size):
     mean = view.mean
     np.testing.assert_array_equal(mean, np.ceil(padded.reshape(rows, side, -1, side).mean((1, 3))))
     expected = mean.repeat(side, 0).repeat(side, 1)[: size[1], : size[0]]
-    np.testing.assert_array_equal(enlarge(mean, projector), expected)
+    np.testing.assert_array_equal(enlarge(mean, projector.shift, size), expected)
     assert view.foreground_share == pytest.approx(mean.mean() / 255)
     voting = padded.reshape(rows, side, -1, side).max((1, 3)) >= 240
-    np.testing.assert_array_equal(np.diff(np.diff(view.integral_from(240), axis=0)) > 0, voting)
+    integral, filled = np.empty((rows + 1, columns + 1), np.int32), np.zeros_like(image)
+    integrate(image, projector.shift, 240, integral)
+    np.testing.assert_array_equal(integral, cv2.integral(np.uint8(voting)))
+    fill_cells(np.uint8(voting), projector.shift, filled)
+    np.testing.assert_array_equal(filled, enlarge(voting * np.uint8(255), projector.shift, size))
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (16, 24), (37, 51)])
@@ -133,8 +172,7 @@ def test_marked_cells_and_unexplained_cells_match_numpy(shape):
     np.testing.assert_array_equal(marked_cells(explained.ravel()), np.flatnonzero(explained))
     mean, patches = random.integers(0, 256, shape, np.uint8), np.roll(explained, 5)
     expected = (mean >= 128) & (cv2.dilate(explained | patches, np.ones((3, 3), np.uint8)) == 0)
-    found, any_found = mark_unexplained(mean, explained, patches)
-    assert any_found == expected.any()
+    mark_unexplained(mean, explained, patches, found := np.zeros(shape, np.uint8))
     np.testing.assert_array_equal(found, 128 * expected)
 
 
@@ -148,7 +186,9 @@ def test_spreading_matches_scipys_masked_dilation(shape):
         seeds = (marks & bit != 0) & (mean >= 128)
         grown = ndimage.binary_dilation(seeds, around, 3, mask=mean >= 128)
         for found, inner in ((adjacent, seeds), (near, grown)):
-            assert (found & bit != 0).tolist() == ndimage.binary_dilation(inner, around).ravel().tolist()
+            assert (found & bit != 0).tolist() == ndimage.binary_dilation(
+                inner, around
+            ).ravel().tolist()
 
 
 @pytest.mark.parametrize("pixel_cells", [False, True])
@@ -157,19 +197,20 @@ def test_voxels_are_drawn_with_their_footprints_nearest_first(pixel_cells):
     layout, camera = Blocks(rig.grid), rig.cameras[0].calibrated()
     projector = VoxelProjector(camera, layout, (640, 480), pixel_cells=pixel_cells)
     box = ((-0.3, -0.3, 0), (0.3, 0.3, 1.5))
-    covered, inverse_depth = np.zeros(projector.cells, np.uint8), np.zeros(projector.cells, "f4")
-    held = set_of(layout, scenes.inside(rig.grid, box))
-    codes = held.facing(held.voxels(), projector.eye_in_voxels)
-    centres = projector.draw(codes, inverse_depth)
-    projector.paint(codes, covered)
-    np.testing.assert_array_equal(covered != 0, inverse_depth > 0)
+    centres, inverse_depth, covered = drawn_in(projector, scenes.inside(rig.grid, box))
+    codes = centres["code"].copy()
+    projector.paint(Voxels.of(codes), painted := np.zeros_like(covered))
+    np.testing.assert_array_equal(covered, painted)
 
-    truth, drawn = scenes.silhouette(rig.cameras[0], [box]), enlarge(covered, projector)
+    truth, drawn = (
+        scenes.silhouette(rig.cameras[0], [box]),
+        enlarge(covered, projector.shift, (640, 480)),
+    )
     slack = np.ones((2 * (1 << projector.shift) + 5,) * 2, np.uint8)
     assert (drawn >= cv2.erode(truth, slack)).all() and (drawn <= cv2.dilate(truth, slack)).all()
     depths = camera.pose.to_camera(rig.grid.centres(layout.indices(codes)))[:, 2]
-    np.testing.assert_allclose(1 / centres[:, 2], depths, atol=1e-3)
-    assert (inverse_depth[tuple(centres[:, 1::-1].astype(int).T)] >= centres[:, 2]).all()
+    np.testing.assert_allclose(1 / centres["inverse_depth"], depths, atol=1e-3)
+    assert (inverse_depth[centres["y"], centres["x"]] >= centres["inverse_depth"]).all()
 
 
 @pytest.mark.parametrize("density", [0.03, 0.1, 0.5, 0.95])

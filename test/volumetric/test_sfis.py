@@ -18,7 +18,7 @@ from fg_volumetric.classification.projection_tests import (
     error_rates,
     sample_offsets,
 )
-from fg_volumetric.geometry.blocks import Blocks
+from fg_volumetric.geometry.blocks import Blocks, Voxels
 from fg_volumetric.geometry.projector import VoxelProjector
 
 from . import scenes
@@ -140,7 +140,9 @@ def test_unbiased_hull_follows_algorithms_4_to_6(misses):
     codes = np.flatnonzero(layout.by_block(hull)).astype(np.int32)
     projections = [np.zeros_like(mask) for mask in masks]
     for entry, image in zip(rig.cameras, projections, strict=True):
-        VoxelProjector(entry.calibrated(), layout, (320, 240), pixel_cells=True).paint(codes, image)
+        VoxelProjector(entry.calibrated(), layout, (320, 240), pixel_cells=True).paint(
+            Voxels.of(codes), image
+        )
     explained = looked_up(rig, projections) > 0
     occluded = ((values > 0) & explained).sum(axis=0)
     inconsistent = ((values > 0) & ~explained).sum(axis=0)
