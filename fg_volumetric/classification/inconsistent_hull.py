@@ -44,7 +44,7 @@ def _not_free(values: Array, pointing: Array, detecting: Array, proving: int) ->
     `proving` has a bit for each view in which that vote can show space to be free."""
     words = np.empty(values.shape[1], np.uint64)
     for n in range(len(words)):
-        one_points = two_point = one_refutes = two_refute = 0
+        one_points = two_point = one_refutes = two_refute = np.int64(0)
         for view in range(len(values)):
             points = np.int64(pointing[view, n]) & lanes_from(values[view, n], FOREGROUND)
             one_points, two_point = one_points | points, two_point | one_points & points

@@ -54,8 +54,8 @@ def before_patches(
 
     A patch is foreground whatever stands before it, so its cone makes ghosts with any other.
     """
-    integrals = integrals_of(views, patches, False, np.int64(1))
-    on = words_on(views, blocks, patches, integrals, np.int64(TUNING.least_patch_cells))
+    integrals = integrals_of(views, patches, False, 1)
+    on = words_on(views, blocks, patches, integrals, TUNING.least_patch_cells)
     kept, in_doubt = np.empty_like(words), np.empty_like(words)
     for n, block in enumerate(blocks):
         one_on = two_on = one_off = two_off = np.uint64(0)

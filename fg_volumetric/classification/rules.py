@@ -198,7 +198,7 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch) -> A
                     unseen = np.uint8((word >> lane & 1) - 1)
                     lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
         left = lanes_from(lowest, veto_below) & np.int64(candidates[n])
-        shape = 0 if len(priors) or sure_from > 255 else left & lanes_from(lowest, sure_from)
+        shape: Any = 0 if len(priors) or sure_from > 255 else left & lanes_from(lowest, sure_from)
         left &= ~shape
         while left:
             lane, left = first_lane(left), left & left - 1

@@ -144,7 +144,7 @@ def _answer_covered(
             counts = (marks[y, x] > _SHAPE) & (blind[y, x] == 0)
             seen = np.uint16(seen + counts)
             not_seen = np.uint16(not_seen + (counts & (mean[y, x] < FOREGROUND)))
-        inside, missed = inside + seen, missed + not_seen
+        inside, missed = inside + int(seen), missed + int(not_seen)
     return feedback, marks, (inside, missed)
 
 

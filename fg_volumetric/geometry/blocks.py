@@ -129,22 +129,22 @@ bits_in: Any = intrinsic(_bits_in)
 
 
 @inline
-def first_lane(word: int) -> int:
+def first_lane(word: Any) -> int:
     """The lowest set bit of a word that is not 0."""
     return trailing_zeros(word)  # type: ignore[call-arg]
 
 
 @inline
-def code_of(strides: Array, x: int, y: int, z: int) -> int:
+def code_of(strides: Array, x: Any, y: Any, z: Any) -> int:
     """The code of one voxel."""
     block = (x >> 2) * strides[0] + (y >> 2) * strides[1] + (z >> 2)
     return block << 6 | (x & 3) << 4 | (y & 3) << 2 | z & 3
 
 
 @inline
-def lanes_from(values: Array, least: int) -> int:
+def lanes_from(values: Array, least: int) -> Any:
     """A word with the lanes whose (64,) uint8 `values` are `least` (0 to 255) or more."""
-    word, level = 0, np.uint8(least)
+    word, level = np.int64(0), np.uint8(least)
     for lane in range(LANES):
         word |= np.int64(values[lane] >= level) << lane
     return word

@@ -4,6 +4,7 @@ The blocks are its first nodes. Every other node has eight children, and comes a
 """
 
 from itertools import product
+from typing import Any
 
 import numpy as np
 
@@ -34,7 +35,7 @@ def build(shape: tuple[int, ...]) -> tuple[Array, Array]:
 
 
 @inline
-def box_holds(integral: Array, boxes: Array, node: int) -> bool:
+def box_holds(integral: Array, boxes: Array, node: Any) -> bool:
     """Whether the box x0, y0, x1, y1 of `boxes[node]` holds a marked cell."""
     x0, y0 = boxes[node, 0], boxes[node, 1]
     x1, y1 = np.uint32(boxes[node, 2] + 1), np.uint32(boxes[node, 3] + 1)

@@ -1,5 +1,7 @@
 """A set of voxels that is cleared and filled in every step, at a cost that follows its blocks."""
 
+from typing import Any
+
 import numpy as np
 
 from fg_core.arrays import Array
@@ -39,7 +41,7 @@ class VoxelSet:
     def add(self, voxels: Voxels) -> Voxels:
         """Returns those that are new."""
         lists = self.words, self.places, self._list, len(self.blocks)
-        count, blocks, words = _add(*voxels, *lists)
+        count, blocks, words = _add(voxels.blocks, voxels.words, *lists)
         self.blocks = self._list[:count]
         return Voxels(blocks, words)
 
@@ -83,7 +85,7 @@ def holds_voxel(grid: Array, x: float, y: float, z: float) -> bool:
 
 
 @inline
-def neighboured(words: Array, block: int, stride: int, axis: int, side: int) -> int:
+def neighboured(words: Array, block: int, stride: int, axis: int, side: int) -> Any:
     """A bit for each lane of the block whose neighbour on one side (−1 or 1) is in the set.
 
     The lattice's last layers are empty, and stand for what lies before its first.

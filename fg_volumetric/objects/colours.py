@@ -1,5 +1,7 @@
 """The colour of voxels."""
 
+from typing import Any
+
 import numpy as np
 
 from fg_core.arrays import Array, Image
@@ -40,8 +42,8 @@ def cell_colours(silhouette: Silhouette) -> Image:
 
 
 @inline
-def _slot(places: Array, code: int) -> int:
-    return np.uint32(places[np.uint32(code >> 6)] << 6 | code & 63)  # type: ignore[return-value]
+def _slot(places: Array, code: Any) -> Any:
+    return np.uint32(places[np.uint32(code >> 6)] << 6 | code & 63)
 
 
 @kernel
