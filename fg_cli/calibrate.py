@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fg_cli.options import bag_option, folder_options, positive, set_option
+from fg_cli.options import bag_option, duration_option, folder_options, positive, set_option
 
 if TYPE_CHECKING:
     from fg_core.rig import RigDraft
@@ -42,13 +42,7 @@ RECORDED_S, LIVE_S = 60.0, 30.0
 )
 @click.option("--robot", metavar="NAME", help="Marks and the tag are measured from its base.")
 @bag_option
-@click.option(
-    "--duration",
-    "duration_s",
-    type=positive,
-    metavar="SECONDS",
-    help=f"Use at most this much footage.  [default: {RECORDED_S:g}, or {LIVE_S:g} live]",
-)
+@duration_option(f"Use at most this much footage.  [default: {RECORDED_S:g}, or {LIVE_S:g} live]")
 @click.option(
     "--delay",
     "delay_s",

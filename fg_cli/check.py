@@ -6,21 +6,14 @@ from typing import Any
 
 import click
 
-from fg_cli.options import bag_option, folder_options, positive, set_option
+from fg_cli.options import bag_option, duration_option, folder_options, set_option
 
 
 @click.command("check")
 @click.argument("rig_path", metavar="RIG")
 @bag_option
 @folder_options
-@click.option(
-    "--duration",
-    "duration_s",
-    type=positive,
-    default=30.0,
-    metavar="SECONDS",
-    help="Watch at most this much footage.  [default: 30]",
-)
+@duration_option("Watch at most this much footage.  [default: 30]", default=30.0)
 @set_option
 def command(
     rig_path: str,

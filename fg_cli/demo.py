@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from fg_cli.options import positive, rig_outputs, set_option
+from fg_cli.options import duration_option, rig_outputs, set_option
 from fg_core.extras import require_extra
 
 _SCORES = {
@@ -37,9 +37,7 @@ _SCORES = {
 @click.option(
     "--people", type=int, help="How many there are.  [default: 3 in the room, 2 in the cell]"
 )
-@click.option(
-    "--duration", "duration_s", type=positive, default=20.0, metavar="SECONDS", help="[default: 20]"
-)
+@duration_option("[default: 20]", default=20.0)
 @rig_outputs
 @click.option(
     "--save-room", is_flag=True, help="Write the room as videos with a rig file, in room/."

@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from fg_cli.board import board_option
-from fg_cli.options import bag_option, folder_options, positive
+from fg_cli.options import bag_option, duration_option, folder_options
 
 LIVE_S = 60.0
 VIEW_EVERY_S = 0.2
@@ -24,13 +24,7 @@ VIEW_EVERY_S = 0.2
 )
 @click.option("--camera", metavar="NAME", help="SOURCE is a rig file: use this camera of it.")
 @bag_option
-@click.option(
-    "--duration",
-    "duration_s",
-    type=positive,
-    metavar="SECONDS",
-    help=f"Stop after this much footage.  [default: all, or {LIVE_S:g} live]",
-)
+@duration_option(f"Stop after this much footage.  [default: all, or {LIVE_S:g} live]")
 @folder_options
 def command(
     source: str,

@@ -45,13 +45,15 @@ positive = _Positive()
 bag_option = click.option(
     "--bag", metavar="BAG", help="Read the cameras, CameraInfo and TF from a ROS 2 bag."
 )
-duration_option = click.option(
-    "--duration",
-    "duration_s",
-    type=positive,
-    metavar="SECONDS",
-    help="Stop after this much footage.",
-)
+
+
+def duration_option(
+    meaning: str = "Stop after this much footage.", default: float | None = None
+) -> Callable[[F], F]:
+    """`--duration SECONDS`, which fills `duration_s`."""
+    return click.option(
+        "--duration", "duration_s", type=positive, default=default, metavar="SECONDS", help=meaning
+    )
 
 
 def source_settings(overrides: dict[str, Any], fps: float | None) -> tuple[Any, float | None]:

@@ -6,15 +6,13 @@ from typing import Any
 
 import click
 
-from fg_cli.options import folder_options, positive, set_option
+from fg_cli.options import duration_option, folder_options, positive, set_option
 
 
 @click.command("record")
 @click.argument("rig_path", metavar="RIG")
 @folder_options
-@click.option(
-    "--duration", "duration_s", type=positive, metavar="SECONDS", help="[default: until Ctrl-C]"
-)
+@duration_option("[default: until Ctrl-C]")
 @click.option(
     "--delay", "delay_s", type=positive, metavar="SECONDS", help="Wait this long before starting."
 )

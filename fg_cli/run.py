@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 @click.argument("rig_path", metavar="RIG")
 @bag_option
 @rig_outputs
-@duration_option
+@duration_option()
 @set_option
 def command(
     rig_path: str,

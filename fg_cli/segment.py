@@ -19,7 +19,7 @@ from fg_cli.options import (
 @click.option("--background", metavar="SOURCE", help="Footage or an image of the empty scene.")
 @source_options
 @camera_outputs
-@duration_option
+@duration_option()
 @set_option
 def command(
     spec: str,

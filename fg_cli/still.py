@@ -18,7 +18,7 @@ from fg_cli.options import (
 @click.argument("spec", metavar="SOURCE")
 @source_options
 @folder_options
-@duration_option
+@duration_option()
 @set_option
 def command(
     spec: str,
