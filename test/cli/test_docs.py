@@ -1,9 +1,12 @@
 """The manual against the code."""
 
 import re
+import runpy
+import shlex
 from pathlib import Path
 
 import click
+import PIL.Image
 import pytest
 from sites import fg3d
 
@@ -58,3 +61,30 @@ def test_the_commands_page_names_every_command_option_output_and_column():
             if isinstance(each, click.Option)
         ]
     assert [name for name in names if f"`{name}" not in page("commands")] == []
+
+
+def shown_commands():
+    for path in [DOCS.parent / "README.md", *sorted(DOCS.rglob("*.md"))]:
+        for block in re.findall("```sh\n(.*?)```", path.read_text(encoding="utf-8"), re.DOTALL):
+            for line in block.replace("\\\n", "").splitlines():
+                if line.startswith("fg3d "):
+                    yield shlex.split(line, comments=True)[1:]
+
+
+def test_every_command_in_the_manual_is_accepted_as_typed():
+    commands = list(shown_commands())
+    assert len(commands) > 40
+    for name, *arguments in commands:
+        assert name in COMMANDS
+        try:
+            cli.get_command(None, name).make_context(name, arguments)
+        except click.BadParameter as error:
+            assert "does not exist" in error.message  # The examples' files are not there.
+
+
+@pytest.mark.slow
+def test_the_animation_can_be_made_again(tmp_path):
+    script = runpy.run_path(str(DOCS.parent / "scripts" / "make_animation.py"))
+    script["main"]([str(tmp_path / "short.gif"), "--duration", "0.8"], standalone_mode=False)
+    with PIL.Image.open(tmp_path / "short.gif") as made, PIL.Image.open(DOCS / "demo.gif") as shown:
+        assert (made.n_frames, made.size) == (3, shown.size)
