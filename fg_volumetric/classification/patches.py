@@ -25,6 +25,10 @@ from fg_volumetric.geometry.views import Views, integrals_of, words_on
 from fg_volumetric.geometry.voxel_set import VoxelSet, holds_voxel
 from fg_volumetric.tuning import TUNING
 
+_IN_PLANE = np.array([(0, 0, 0), (0, 1, 0), (0, -1, 0), (0, 0, 1), (0, 0, -1)], np.float64)
+_PROBES = np.array([np.roll(_IN_PLANE, axis, axis=1) for axis in range(3)])
+"""For each axis: the steps from a voxel to itself, and to its four neighbours across that axis."""
+
 
 def edge_on_layers(grid: Grid, eye: Array) -> Array:
     """Bool grid: the outer layers of the sides that a camera hangs on. It sees a patch on them as
@@ -85,17 +89,13 @@ def _meets_shape(
     """Whether the ray through a voxel goes on to meet shape in a face's layer."""
     dx, dy, dz = x + 0.5 - eye[0], y + 0.5 - eye[1], z + 0.5 - eye[2]
     beyond = (layer - (x, y, z)[axis]) / (dx, dy, dz)[axis]
-    if beyond < 0:
-        return False
     a, b, c = x + 0.5 + beyond * dx, y + 0.5 + beyond * dy, z + 0.5 + beyond * dz
+    met, probe = False, 0
     # The top of a pyramid projects to the very edge of the patch, so look one voxel around.
-    if holds_voxel(grid, a, b, c):
-        return True
-    if axis != 0 and (holds_voxel(grid, a + 1, b, c) or holds_voxel(grid, a - 1, b, c)):
-        return True
-    if axis != 1 and (holds_voxel(grid, a, b + 1, c) or holds_voxel(grid, a, b - 1, c)):
-        return True
-    return axis != 2 and (holds_voxel(grid, a, b, c + 1) or holds_voxel(grid, a, b, c - 1))
+    while probe < _PROBES.shape[1] and beyond >= 0 and not met:
+        i, j, k = _PROBES[axis, probe, 0], _PROBES[axis, probe, 1], _PROBES[axis, probe, 2]
+        met, probe = holds_voxel(grid, a + i, b + j, c + k), probe + 1
+    return met
 
 
 @kernel

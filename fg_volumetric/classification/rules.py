@@ -197,7 +197,7 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch) -> A
                 for lane in range(LANES):
                     unseen = np.uint8((word >> lane & 1) - 1)
                     lowest[lane] = min(lowest[lane], np.uint8(values[camera, n, lane] | unseen))
-        left = lanes_from(lowest, veto_below) & np.int64(candidates[n])
+        left: Any = lanes_from(lowest, veto_below) & np.int64(candidates[n])
         shape: Any = 0 if len(priors) or sure_from > 255 else left & lanes_from(lowest, sure_from)
         left &= ~shape
         while left:
@@ -208,7 +208,7 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch) -> A
                 views += np.int64(voting[camera, n]) >> lane & 1
             own = len(priors) and priors[n, lane] >= 0
             view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
-            shape |= np.int64(is_shape(rule, posteriors, views, view_prior)) << lane
+            shape |= int(is_shape(rule, posteriors, views, view_prior)) << lane
         words[n] = shape
     return words
 

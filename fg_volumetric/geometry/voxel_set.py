@@ -78,10 +78,10 @@ def facing(surface: Surface, first_voxel: Array, eye: Array) -> Array:
 def holds_voxel(grid: Array, x: float, y: float, z: float) -> bool:
     """Whether a point, in voxels, lies in a set's `grid`."""
     nx, ny, nz = grid.shape
-    if not (0 <= x < SIDE * nx and 0 <= y < SIDE * ny and 0 <= z < SIDE * nz):
-        return False
-    i, j, k = np.uint32(x), np.uint32(y), np.uint32(z)
-    return grid[i >> 2, j >> 2, k >> 2] >> (16 * (i & 3) + 4 * (j & 3) + (k & 3)) & 1 != 0
+    within = (x >= 0) & (x < SIDE * nx) & (y >= 0) & (y < SIDE * ny) & (z >= 0) & (z < SIDE * nz)
+    i, j, k = np.uint32(x) * within, np.uint32(y) * within, np.uint32(z) * within
+    word = grid[np.uint32(i >> 2), np.uint32(j >> 2), np.uint32(k >> 2)]
+    return word >> (16 * (i & 3) + 4 * (j & 3) + (k & 3)) & within != 0
 
 
 @inline

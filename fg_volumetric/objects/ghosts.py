@@ -6,6 +6,7 @@ that, so a chair, a robot or someone lying down stays.
 """
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -121,46 +122,71 @@ _STRIP = np.dtype(
 
 
 @kernel
+def _rectangles(viewpoint: Any, places: Array, size: float, out: Array) -> None:
+    """Fill `out` (4, runs) with the left, right, bottom and top edge of each run in one panorama.
+    `places` (4, runs) has their x, y, lowest z and highest z in metres."""
+    for run in range(places.shape[1]):
+        column, distance = bearing(viewpoint, places[X, run], places[Y, run])
+        half = size / 2 / distance * viewpoint.scale
+        out[0, run], out[1, run] = (
+            edge(viewpoint, 0, column - half),
+            edge(viewpoint, 0, column + half),
+        )
+        out[2, run] = edge(viewpoint, 1, row_of(viewpoint, places[BOTTOM, run], distance))
+        out[3, run] = edge(viewpoint, 1, row_of(viewpoint, places[TOP, run], distance))
+
+
+@kernel
 def _part_strips(
     viewpoints: Array, runs: Array, parts: Array, count: int, corner: Corner
 ) -> tuple[Array, Array]:
     """The strips of all parts, and (count + 1,) where each part's start."""
-    first, following = np.full(count, -1, np.int32), np.empty(len(runs), np.int32)
+    ends, places, size = np.zeros(count + 1, np.int64), np.empty((4, len(runs))), corner[3]
+    for part in parts:
+        ends[part + 1] += 1
+    for part in range(count):
+        ends[part + 1] += ends[part]
     for run, part in enumerate(parts):
-        following[run], first[part] = first[part], run
-    width = 1
-    for viewpoint in viewpoints:
+        at, ends[part] = ends[part], ends[part] + 1
+        places[X, at], places[Y, at] = (
+            corner[0] + (runs[run, X] + 0.5) * size,
+            corner[1] + (runs[run, Y] + 0.5) * size,
+        )
+        places[BOTTOM, at], places[TOP, at] = (
+            corner[2] + runs[run, BOTTOM] * size,
+            corner[2] + runs[run, TOP] * size,
+        )
+    edges, width = np.empty((len(viewpoints), 4, len(runs)), np.uint32), 1
+    for view, viewpoint in enumerate(viewpoints):
+        _rectangles(viewpoint, places, size, edges[view])
         width = max(width, viewpoint.size[0])
-    bottoms, tops = np.full(width, _NO_ROW, np.int32), np.zeros(width, np.int32)
+    bottoms, tops = np.full(width, _NO_ROW, np.uint32), np.zeros(width, np.uint32)
     strips, starts = np.empty(width * len(viewpoints), _STRIP), np.zeros(count + 1, np.int64)
-    size, found = corner[3], 0
+    found = 0
     for part in range(count):
         if len(strips) - found < width * len(viewpoints):
             strips = np.concatenate((strips, strips))
+        first = ends[part - 1] if part else 0
         for view, viewpoint in enumerate(viewpoints):
-            least, most, run, cell_m2 = width, 0, first[part], 0.0
-            while run >= 0:
-                x, y = (
-                    corner[0] + (runs[run, X] + 0.5) * size,
-                    corner[1] + (runs[run, Y] + 0.5) * size,
+            least, most = np.uint32(width), np.uint32(0)
+            for run in range(np.uint32(first), np.uint32(ends[part])):
+                left, right, bottom, top = (
+                    edges[view, 0, run],
+                    edges[view, 1, run],
+                    edges[view, 2, run],
+                    edges[view, 3, run],
                 )
-                low, high = corner[2] + runs[run, BOTTOM] * size, corner[2] + runs[run, TOP] * size
-                column, distance = bearing(viewpoint, x, y)
-                half = size / 2 / distance * viewpoint.scale
-                left, right = edge(viewpoint, 0, column - half), edge(viewpoint, 0, column + half)
-                if left < right:
-                    bottom = edge(viewpoint, 1, row_of(viewpoint, low, distance))
-                    top = edge(viewpoint, 1, row_of(viewpoint, high, distance))
-                    for at in range(left, right):
-                        bottoms[at], tops[at] = min(bottoms[at], bottom), max(tops[at], top)
-                    least, most = min(least, left), max(most, right)
-                    slant = distance + abs(low - viewpoint.eye[2])
-                    cell_m2 = distance * slant / viewpoint.scale**2
-                run = following[run]
+                least, most = min(least, left), max(most, right)
+                while left < right:
+                    bottoms[left], tops[left] = min(bottoms[left], bottom), max(tops[left], top)
+                    left = np.uint32(left + 1)
+            distance = bearing(viewpoint, places[X, first], places[Y, first])[1]
+            slant = distance + abs(places[BOTTOM, first] - viewpoint.eye[2])
             for at in range(least, most):
                 strip = strips[found]
-                strip.panorama, strip.column, strip.cell_m2 = view, at, cell_m2
+                strip.panorama, strip.column = view, at
                 strip.bottom, strip.top = bottoms[at], tops[at]
+                strip.cell_m2 = distance * slant / viewpoint.scale**2
                 found += bottoms[at] < tops[at]
                 bottoms[at], tops[at] = _NO_ROW, 0
         starts[part + 1] = found

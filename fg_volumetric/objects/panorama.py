@@ -139,7 +139,7 @@ def row_of(viewpoint: Any, z: float, distance: float) -> float:
 @inline
 def edge(viewpoint: Any, axis: int, place: float) -> int:
     """The border between cells that is nearest to a fractional column (axis 0) or row (1)."""
-    return int(min(max(place + 0.5, 0.0), viewpoint.size[axis]))
+    return int(np.int32(min(max(place + 0.5, 0.0), viewpoint.size[axis])))
 
 
 @inline
