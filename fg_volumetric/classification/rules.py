@@ -205,7 +205,7 @@ def classify(rule: Rule, veto_below: int, sure_from: int, batch: VoteBatch) -> A
             views = 0
             for camera in range(cameras):
                 posteriors[views] = values[camera, n, lane] / 255
-                views += np.int64(voting[camera, n]) >> lane & 1
+                views += int(np.int64(voting[camera, n]) >> lane & 1)
             own = len(priors) and priors[n, lane] >= 0
             view_prior = priors[n, lane] ** (1 / views) if own else view_priors[views]
             shape |= int(is_shape(rule, posteriors, views, view_prior)) << lane
