@@ -53,11 +53,10 @@ def colour_cost(identity: Any, colours: Array, weights: Array, full_weight: floa
 
 
 @inline
-def size_cost(track: Any, volume_m3: float, height_m: float) -> float:
-    """How unlike the track an object of this volume and height is."""
-    volume = (math.log(volume_m3 / track.volume_m3) / TUNING.volume_spread) ** 2
-    height = (math.log(height_m / track.extent[2]) / TUNING.height_spread) ** 2
-    return min(volume, TUNING.most_size_cost) + min(height, TUNING.most_size_cost)
+def height_cost(track: Any, height_m: float) -> float:
+    """How unlike the track an object of this height is."""
+    cost = (math.log(height_m / track.extent[2]) / TUNING.height_spread) ** 2
+    return min(cost, TUNING.most_height_cost)
 
 
 @inline

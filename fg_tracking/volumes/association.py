@@ -1,4 +1,4 @@
-"""The cost of pairing each track with each detection: place, size and colour, as in (5.9)."""
+"""The cost of pairing each track with each detection: place, height and colour, as in (5.9)."""
 
 import math
 
@@ -6,7 +6,7 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_tracking.volumes.appearance import colour_cost, is_upright, size_cost
+from fg_tracking.volumes.appearance import colour_cost, height_cost, is_upright
 from fg_tracking.volumes.motion import measurement_var
 from fg_tracking.volumes.tuning import TUNING
 
@@ -29,21 +29,17 @@ def pairing_costs(tracks: Array, detections: Array) -> Array:
                 continue
             away, width = 0.0, 1.0
             for axis in range(2):
-                variance = track.position_var[axis] + measurement_var(track, detection, axis)
+                variance = track.position_var[axis] + measurement_var(track)
                 away += (detection.position[axis] - track.position[axis]) ** 2 / variance
-                width *= variance / (TUNING.jitter * track.scale) ** 2
+                width *= variance / measurement_var(track)
             if away > TUNING.gate:
                 continue
             cost = away + math.log(width)
-            cost += size_cost(track, detection.volume_m3, detection.high[2] - detection.low[2])
+            cost += height_cost(track, detection.high[2] - detection.low[2])
             if not detection.standing or is_upright(track.identity, detection):
                 cost += colour_cost(
                     track.identity, detection.colours, detection.colour_weights, 1.0
                 )
-            cost += TUNING.unproven_cost * max(
-                1 - track.seen_s / TUNING.proven_s, track.identity.id == 0
-            )
-            costs[row, column] = cost + TUNING.unfitted_cost * (
-                track.standing and not detection.standing
-            )
+            unproven = max(1 - track.seen_s / TUNING.proven_s, track.identity.id == 0)
+            costs[row, column] = cost + TUNING.unproven_cost * unproven
     return costs

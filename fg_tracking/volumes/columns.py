@@ -3,28 +3,22 @@
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel, plain
-from fg_core.volume import Volume
+from fg_core.jit import kernel
 from fg_core.watershed import watershed
 from fg_tracking.volumes.records import COLUMN, Bounds
 from fg_tracking.volumes.tuning import TUNING
 
-_NO_COLOURS = np.empty((0, 3), np.uint8)
-
-
-def pool(volume: Volume, bounds: Bounds) -> tuple[Array, int]:
-    """A COLUMN for each square of the floor that holds voxels, and the number of their basins."""
-    nx, ny, nz = volume.grid.shape
-    side = max(1, round(min(TUNING.column_m / bounds.voxel_m, nz / TUNING.columns_in_height)))
-    colours = _NO_COLOURS if volume.colours is None else plain(volume.colours, np.uint8)
-    indices = plain(volume.indices, np.int16).view(np.uint16)
-    return _pool(indices, colours, (nx, ny, nz), side, bounds)
-
 
 @kernel
-def _pool(
-    indices: Array, colours: Array, shape: tuple[int, int, int], side: int, bounds: Bounds
+def pool(
+    indices: Array, colours: Array, shape: tuple[int, int, int], bounds: Bounds
 ) -> tuple[Array, int]:
+    """A COLUMN for each square of the floor that holds voxels, and the number of their basins.
+
+    `indices` are (N, 3) uint16; those outside the grid's `shape` are left out. `colours` are (N, 3)
+    BGR, or empty.
+    """
+    side = max(1, round(min(TUNING.column_m / bounds.voxel_m, shape[2] / TUNING.columns_in_height)))
     floor = shape[0] // side + 3, shape[1] // side + 3
     column_at, count = np.zeros(floor[0] * floor[1], np.int32), 0
     most = min(len(indices), len(column_at))
@@ -33,30 +27,36 @@ def _pool(
         square[at] = at // side + 1
     # The least and the greatest x, y and z; then the sums of 1, x, y, blue, green and red.
     boxes, sums = np.empty((most, 6), np.uint16), np.empty((most, 6), np.int64)
-    for voxel in range(len(indices)):
-        x, y, z = indices[voxel, 0], indices[voxel, 1], indices[voxel, 2]
-        if x >= shape[0] or y >= shape[1] or z >= shape[2]:
+    voxels, levels, end = indices.ravel(), colours.ravel(), 0
+    while end < len(indices):
+        # Fusion lists each vertical run together, so most voxels need only be counted.
+        first, x, y, z = end, indices[end, 0], indices[end, 1], indices[end, 2]
+        end += 1
+        while end < len(indices):
+            at = np.uint64(3 * end)
+            above = voxels[at + np.uint64(2)] == z + end - first
+            if not (above & (voxels[at] == x) & (voxels[at + np.uint64(1)] == y)):
+                break
+            end += 1
+        length = min(end - first, shape[2] - z)
+        if x >= shape[0] or y >= shape[1] or length <= 0:
             continue
         place = np.uint32(square[x] * floor[1] + square[y])
         if column_at[place] == 0:
             places[count], column_at[place] = place, count + 1
             for k in range(6):
-                boxes[count, k], sums[count, k] = indices[voxel, k % 3], 0
+                boxes[count, k], sums[count, k] = indices[first, k % 3], 0
             count += 1
         row = np.uint32(column_at[place] - 1)
-        for axis, at in enumerate((x, y, z)):
-            boxes[row, axis], boxes[row, 3 + axis] = (
-                min(boxes[row, axis], at),
-                max(boxes[row, 3 + axis], at),
-            )
-        sums[row, 0], sums[row, 1], sums[row, 2] = (
-            sums[row, 0] + 1,
-            sums[row, 1] + x,
-            sums[row, 2] + y,
-        )
-        if voxel < len(colours):
+        for axis in range(3):
+            boxes[row, axis] = min(boxes[row, axis], indices[first, axis])
+            boxes[row, 3 + axis] = max(boxes[row, 3 + axis], indices[first + length - 1, axis])
+        sums[row, 0] += length
+        sums[row, 1] += length * x
+        sums[row, 2] += length * y
+        for voxel in range(first, min(first + length, len(colours))):
             for channel in range(3):
-                sums[row, 3 + channel] += colours[voxel, channel]
+                sums[row, 3 + channel] += levels[np.uint64(3 * voxel + channel)]
 
     columns: Array = np.empty(count, COLUMN)
     size = bounds.voxel_m

@@ -6,11 +6,8 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.bodies import COLOUR_BANDS
-from fg_core.jit import inline, kernel, plain
-from fg_core.volume import Volume
+from fg_core.jit import inline, kernel
 from fg_tracking.volumes.appearance import set_colour
-from fg_tracking.volumes.columns import pool
-from fg_tracking.volumes.grouping import group_columns
 from fg_tracking.volumes.kinds import has_person_size, head_share
 from fg_tracking.volumes.records import DETECTION, WHOLE, Bounds
 from fg_tracking.volumes.tuning import TUNING
@@ -27,23 +24,14 @@ class Foreground(NamedTuple):
     """Some groups are empty."""
     bodies: Array
     """(B,) STANDING_BODY."""
-    headed: Array
-    """(B,) bool: its hull has a head."""
-    coloured: bool
-
-
-def segment(volume: Volume, tracks: Array, bounds: Bounds) -> Foreground:
-    """A volume's columns and their groups. `tracks` are at their predicted places."""
-    (columns, basins), bodies = pool(volume, bounds), plain(volume.bodies)
-    groups, headed = group_columns(columns, basins, bodies, tracks, bounds.floor_m)
-    coloured = volume.colours is not None
-    return Foreground(columns, groups, len(bodies) + basins, bodies, headed, coloured)
+    colour_weight: float
+    """The number of sets that the columns' colours stand for; 0 if they have none."""
 
 
 @kernel
 def describe(foreground: Foreground, bounds: Bounds) -> Array:
     """The DETECTION of each group."""
-    columns, groups, count, bodies, headed, coloured = foreground
+    columns, groups, count, bodies, colour_weight = foreground
     detections: Array = np.zeros(count, DETECTION)
     weights, colours = np.zeros(count), np.zeros((count, 3))
     for n, column in enumerate(columns):
@@ -72,11 +60,10 @@ def describe(foreground: Foreground, bounds: Bounds) -> Array:
             detection.position[axis] /= weights[group]
         for channel in range(3):
             colours[group, channel] /= detection.volume_m3
-        set_colour(detection, WHOLE, colours[group], 1.0 * coloured)
         if group < len(bodies):
             _add_body(detection, bodies[group], bounds)
-            detection.person_like = headed[group]
         else:
+            set_colour(detection, WHOLE, colours[group], colour_weight)
             detection.person_like = heads[group] < TUNING.most_head_share and has_person_size(
                 detection
             )
@@ -87,8 +74,7 @@ def describe(foreground: Foreground, bounds: Bounds) -> Array:
 @inline
 def _add_body(detection: Any, body: Any, bounds: Bounds) -> None:
     """Improve a detection with what fusion knows from the images."""
-    detection.standing, detection.support = True, body.support
-    detection.colour_weights[WHOLE] *= TUNING.hull_colour_views
+    detection.standing, detection.person_like, detection.support = True, True, body.support
     for band in range(COLOUR_BANDS):
         set_colour(detection, band, body.colours[band], min(body.colour_views[band], 1.0))
     crown = bounds.floor_m + body.stature_m + TUNING.above_crown_m

@@ -1,14 +1,14 @@
 """Which columns belong together: a standing person's, or else a basin's.
 
 Fusion fits bodies to whatever is upright, and tiles a wardrobe with them. So a body divides the
-foreground only if its hull has a head, or if it continues the track of a standing person.
+foreground only if its hull has a head.
 """
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_tracking.volumes.kinds import head_share, is_person
+from fg_tracking.volumes.kinds import head_share
 from fg_tracking.volumes.records import NONE
 from fg_tracking.volumes.tuning import TUNING
 
@@ -20,11 +20,8 @@ def squared_m2(one: Array, other: Array) -> float:
 
 
 @kernel
-def group_columns(
-    columns: Array, basins: int, bodies: Array, tracks: Array, floor_m: float
-) -> tuple[Array, Array]:
-    """For each column, the number of its body, or len(bodies) + its basin; and for each body,
-    whether it has a head."""
+def group_columns(columns: Array, basins: int, bodies: Array, floor_m: float) -> Array:
+    """For each column, the number of its body, or len(bodies) + its basin."""
     groups = _nearest_bodies(columns, bodies)
     # For each basin, its peak; and the highest thickness that each body has of it.
     peaks, held, tops = (
@@ -44,8 +41,7 @@ def group_columns(
     holds = np.empty(held.shape, np.bool_)
     for basin, body in np.ndindex(held.shape):
         holds[basin, body] = held[basin, body] > TUNING.held_share * peaks[basin]
-    headed = _headed(head_share(columns, groups, np.full(len(bodies), floor_m), tops), holds)
-    accepted = headed | _continuing(bodies, tracks)
+    accepted = _headed(head_share(columns, groups, np.full(len(bodies), floor_m), tops), holds)
     for number, body in enumerate(bodies):
         accepted[number] &= tops[number] - floor_m >= TUNING.least_reached * body.stature_m
 
@@ -54,34 +50,27 @@ def group_columns(
             groups[n] = len(bodies) + column.basin
     for basin, body in np.ndindex(holds.shape):
         holds[basin, body] &= accepted[body]
-    _attach_limbs(columns, bodies, tracks, holds, groups)
-    return groups, headed
+    _attach_limbs(columns, bodies, holds, groups)
+    return groups
 
 
 @kernel
 def _attach_limbs(
-    columns: Array, bodies: Array, tracks: Array, holds: Array, groups: Array
+    columns: Array, bodies: Array, holds: Array, groups: Array
 ) -> None:
-    """Give the rest of each basin to the bodies that hold it, if it is small and near them."""
-    nearest = np.full(len(columns), NONE, np.int32)
-    rest_m3, far_m3 = np.zeros(len(holds)), np.zeros(len(holds))
+    """Divide the rest of each basin among the bodies that hold it. Each takes its share unless that
+    reaches further than a limb."""
+    nearest, far_m3 = np.full(len(columns), NONE, np.int32), np.zeros(holds.shape)
     for n, column in enumerate(columns):
-        if groups[n] >= len(bodies):
-            least = np.inf
-            for number, body in enumerate(bodies):
-                away = squared_m2(column.centre, body.position)
-                if holds[column.basin, number] and away < least:
-                    nearest[n], least = number, away
-            rest_m3[column.basin] += column.volume_m3
-            far_m3[column.basin] += column.volume_m3 * (least > TUNING.limb_reach_m**2)
-            for row in range(0 if nearest[n] == NONE else len(tracks)):
-                track = tracks[row]
-                resting = track.identity.id and track.still_s > 0 and not track.dormant
-                if resting and squared_m2(column.centre, track.position) < TUNING.resting_m**2:
-                    rest_m3[column.basin] = np.inf
+        least = np.inf
+        for number in range(len(bodies) if groups[n] >= len(bodies) else 0):
+            away = squared_m2(column.centre, bodies[number].position)
+            if holds[column.basin, number] and away < least:
+                nearest[n], least = number, away
+        if nearest[n] != NONE and least > TUNING.limb_reach_m**2:
+            far_m3[column.basin, nearest[n]] += column.volume_m3
     for n, column in enumerate(columns):
-        small = rest_m3[column.basin] < TUNING.most_limbs_m3
-        if nearest[n] != NONE and small and far_m3[column.basin] < TUNING.most_far_m3:
+        if nearest[n] != NONE and far_m3[column.basin, nearest[n]] < TUNING.most_far_m3:
             groups[n] = nearest[n]
 
 
@@ -109,19 +98,3 @@ def _headed(shares: Array, holds: Array) -> Array:
         for body in range(len(shares) if excess > 0 else 0):
             headed[body] &= not holds[basin, body]
     return headed
-
-
-@kernel
-def _continuing(bodies: Array, tracks: Array) -> Array:
-    """The bodies that are the nearest to where a standing person is expected."""
-    continuing = np.zeros(len(bodies), np.bool_)
-    for track in tracks:
-        if track.standing and not track.dormant and is_person(track):
-            best, least = NONE, TUNING.continuing_m**2
-            for number, body in enumerate(bodies):
-                away = squared_m2(body.position, track.position)
-                if away < least:
-                    best, least = number, away
-            if best != NONE:
-                continuing[best] = True
-    return continuing

@@ -8,7 +8,7 @@ import numpy as np
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
 from fg_tracking.history import distance
-from fg_tracking.volumes.appearance import colour_cost, size_cost
+from fg_tracking.volumes.appearance import colour_cost, height_cost
 from fg_tracking.volumes.records import IDENTITY, NONE, Bounds
 from fg_tracking.volumes.tuning import TUNING
 
@@ -55,8 +55,7 @@ def _return_cost(new: Any, old: Any, memory_s: float, bounds: Bounds) -> float:
             cost = min(cost, TUNING.returning_cost)
     elif together_s > min(TUNING.overlap_s, old.identity.age_s - new.identity.age_s):
         return np.inf
-    cost += TUNING.renaming_cost * (new.identity.id > 0)
-    return cost + size_cost(old, new.volume_m3, new.extent[2]) + _recent_cost(new, old.identity)
+    return cost + height_cost(old, new.extent[2]) + _recent_cost(new, old.identity)
 
 
 @kernel
@@ -93,28 +92,17 @@ def identify(tracks: Array, last_id: int, confirm_s: float, memory_s: float, bou
 
 
 @kernel
-def undo_swaps(tracks: Array, dt: float) -> None:
-    """Exchange the identities of two tracks that have lately been near others, if each now has the
-    other's colours."""
-    for one in tracks:
-        one.alone_s += dt
-    for row, one in enumerate(tracks):
-        for other in tracks[: row if one.identity.id and not one.dormant else 0]:
-            if (
-                other.identity.id
-                and not other.dormant
-                and distance(one.position, other.position) < TUNING.met_m
-            ):
-                one.alone_s = other.alone_s = 0.0
+def undo_swaps(tracks: Array) -> None:
+    """Exchange the identities of two tracks near each other if each has the other's colours."""
     spare = np.empty(1, IDENTITY)
     for row, one in enumerate(tracks):
-        if not (one.identity.id and one.seen and one.alone_s < TUNING.met_s):
+        if not (one.identity.id and one.seen):
             continue
         best, most = NONE, TUNING.swap_cost
         for column, other in enumerate(tracks):
             reported = other.identity.id > 0 and not other.dormant
             near = distance(one.position, other.position) < TUNING.parted_m
-            if column != row and reported and near and other.alone_s < TUNING.met_s:
+            if column != row and reported and near:
                 gain = _swap_gain(one, other)
                 if gain > most:
                     best, most = column, gain

@@ -57,8 +57,6 @@ def evidence_rate(track: Any, detection: Any, tracks: Array, bounds: Bounds) -> 
     if detection.standing:
         return min(detection.support / TUNING.sure_support, TUNING.beside_rate if beside else 1.0)
     change = (math.log(detection.volume_m3 / track.volume_m3) / TUNING.steady_volume) ** 2
-    height = detection.high[2] - detection.low[2]
-    change += (math.log(height / track.extent[2]) / TUNING.steady_height) ** 2
     rate = _solidity(track, detection, bounds) * max(1 - change, -1.0)
     if largest_m3 > 0:
         share = detection.volume_m3 / (TUNING.small_share * largest_m3)

@@ -42,8 +42,7 @@ def has_person_size(detection: Any) -> bool:
     height = detection.high[2] - detection.low[2]
     width = max(detection.high[0] - detection.low[0], detection.high[1] - detection.low[1])
     tall = TUNING.person_height_m[0] <= height <= TUNING.person_height_m[1]
-    stout = TUNING.least_person_volume * height**3 < detection.volume_m3 < TUNING.most_person_m3
-    return bool(tall and stout and width < TUNING.person_width * height)
+    return bool(tall and width < TUNING.person_width * height)
 
 
 @inline

@@ -53,8 +53,10 @@ def update(
             learn_kind(track.identity, detection, dt)
         track.seen, track.uncovered, track.lost_s, track.absent_s = True, False, 0.0, 0.0
         track.seen_s += dt * (not track.merged)
+        # The filter overshoots a turn by more than the error of a body's own position.
+        place = detection.position if detection.standing else track.position
         for axis in range(3):
-            track.last_seen[axis] = track.position[axis]
+            track.last_seen[axis] = place[axis]
     return tracks
 
 
@@ -82,12 +84,7 @@ def age_lost(
         track, keep = tracks[row], True
         if not track.seen:
             uncovered = not _is_covered(track.last_seen, coverage, bounds)
-            proven = 1.0 if uncovered else min(track.seen_s / TUNING.proven_s, 1.0)
-            patience = TUNING.least_patience + (1 - TUNING.least_patience) * proven
-            if track.dormant:
-                patience = TUNING.blind_patience if uncovered else 1.0
-            elif track.merged:
-                patience *= TUNING.hidden_patience
+            patience = TUNING.blind_patience if track.dormant and uncovered else 1.0
             track.uncovered |= uncovered
             track.lost_s, track.absent_s = track.lost_s + dt / patience, track.absent_s + dt
             track.dormant |= track.lost_s > max_coast_s

@@ -5,7 +5,7 @@ from typing import Any
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_tracking.kalman import correct_axis, limit_speed_spread, predict_axis
+from fg_tracking.kalman import correct_axis, predict_axis
 from fg_tracking.volumes.tuning import TUNING
 
 
@@ -17,17 +17,12 @@ def predict(tracks: Array, dt: float) -> None:
         for axis in range(0 if track.dormant else 3):
             track.velocity[axis] *= 1.0 if track.seen else math.exp(-dt / TUNING.slowing_s)
             predict_axis(track, axis, dt, (TUNING.agility_per_s * track.scale) ** 2 * dt)
-            if not track.seen:
-                limit_speed_spread(track, axis, (TUNING.lost_speed_per_s * track.scale) ** 2)
 
 
 @inline
-def measurement_var(track: Any, detection: Any, axis: int) -> float:
+def measurement_var(track: Any) -> float:
     """The variance of a detection's position as a measure of the track's, in m²."""
-    reshaped = detection.high[axis] - detection.low[axis] - track.extent[axis]
-    reshaped *= not (track.standing and detection.standing)
-    jitter = TUNING.shared_jitter if track.merged else TUNING.jitter
-    return (jitter * track.scale) ** 2 + (TUNING.reshaping * reshaped) ** 2
+    return float((TUNING.jitter * track.scale) ** 2)
 
 
 @inline
@@ -35,4 +30,4 @@ def correct(track: Any, detection: Any) -> None:
     """Take in a detection's position."""
     for axis in range(3):
         innovation = detection.position[axis] - track.position[axis]
-        correct_axis(track, axis, innovation, measurement_var(track, detection, axis))
+        correct_axis(track, axis, innovation, measurement_var(track))

@@ -35,7 +35,7 @@ DETECTION = np.dtype(
         ("high", "f8", 3),
         ("volume_m3", "f8"),  # 0 if there is no such detection
         ("colours", "f8", (COLOURS, 3)),  # as `appearance.set_colour` writes them
-        ("colour_weights", "f8", COLOURS),  # 0 to 1: how well each was seen
+        ("colour_weights", "f8", COLOURS),  # how well each was seen; 1 is in full, for one set
         ("support", "f8"),  # of its standing body
         ("standing", "?"),  # it is a standing body that fusion has fitted
         ("person_like", "?"),  # it has the height, the girth and the head of a person
@@ -75,7 +75,6 @@ TRACK = np.dtype(
         ("evidence_s", "f8"),  # towards confirmation
         ("lost_s", "f8"),  # counted more slowly while it is hidden
         ("absent_s", "f8"),  # since it was last seen
-        ("alone_s", "f8"),  # since another track was near
         ("still_s", "f8"),
         ("rest", "f8", 3),  # where it has been for still_s
         ("origin", "f8", 3),  # where it was first seen

@@ -73,15 +73,10 @@ def regroup(foreground: Foreground, detections: Array, tracks: Array, matches: A
             track.merged = True
             tracks[holders[group]].merged |= not detection.standing
             surplus_m3 = detection.volume_m3 - expected_m3
-            if (
-                track.seen_s >= TUNING.separate_s
-                and surplus_m3 > TUNING.surplus_share * track.volume_m3
-            ):
+            if surplus_m3 > TUNING.surplus_share * track.volume_m3:
                 sharers[found], expected_m3 = row, expected_m3 + track.volume_m3
                 found += 1
-        if detection.volume_m3 > TUNING.most_merged_share * expected_m3:
-            tracks[holders[group]].merged = False
-        elif found > 1:
+        if found > 1:
             for row in sharers[1:found]:
                 matches[row] = count
                 count += 1
@@ -94,26 +89,14 @@ def regroup(foreground: Foreground, detections: Array, tracks: Array, matches: A
 def _divide(
     foreground: Foreground, group: int, tracks: Array, sharers: Array, matches: Array
 ) -> None:
-    """Divide a group's columns among tracks by k-means over the floor, from their predictions."""
-    columns, groups = foreground.columns, foreground.groups
-    members, centres = np.flatnonzero(groups == group), np.empty((len(sharers), 2))
-    for k, row in enumerate(sharers):
-        centres[k, 0], centres[k, 1] = tracks[row].position[0], tracks[row].position[1]
-    for _ in range(TUNING.splitting_rounds):
-        sums = np.zeros((len(sharers), 3))
-        for n in members:
-            column, best, least = columns[n], 0, np.inf
-            for k, row in enumerate(sharers):
-                track = tracks[row]
-                # A column that is higher than a track is not part of it.
-                away = (max(column.high[2] - track.top, 0.0) / track.extent[2]) ** 2
-                for axis in range(2):
-                    away += ((column.centre[axis] - centres[k, axis]) / track.extent[axis]) ** 2
-                if away < least:
-                    best, least = k, away
-            groups[n] = matches[sharers[best]]
-            for axis, value in enumerate((column.centre[0], column.centre[1], np.float32(1))):
-                sums[best, axis] += column.volume_m3 * value
-        for k in range(len(sharers)):
-            for axis in range(2 if sums[k, 2] else 0):
-                centres[k, axis] = sums[k, axis] / sums[k, 2]
+    """Give each of a group's columns to the track whose predicted box it is nearest to."""
+    for n, column in enumerate(foreground.columns):
+        least = np.inf
+        for row in sharers[: len(sharers) if foreground.groups[n] == group else 0]:
+            track = tracks[row]
+            # A column that is higher than a track is not part of it.
+            away = (max(column.high[2] - track.top, 0.0) / track.extent[2]) ** 2
+            for axis in range(2):
+                away += ((column.centre[axis] - track.position[axis]) / track.extent[axis]) ** 2
+            if away < least:
+                foreground.groups[n], least = matches[row], away

@@ -20,17 +20,11 @@ class VolumeTrackerTuning(NamedTuple):
     """With a top below this share of its stature it is no body, but seated knees, say."""
     held_share: float = 0.5
     """A body that holds a basin up to this share of its peak gets the rest of it: arms and legs."""
-    most_limbs_m3: float = 0.2
-    """If the rest is more than this, it is something else, like a trolley."""
     limb_reach_m: float = 0.95
-    """So it is if more than `most_far_m3` lies further than a leg from the axis..."""
+    """The rest is something else if it reaches further than a leg from the axis..."""
     most_far_m3: float = 0.02
-    """...like someone who has fallen at their feet."""
-    resting_m: float = 0.1
-    """And so it is if a track stands still this near one of its columns."""
-    continuing_m: float = 0.7
-    """A body this near a standing person's prediction needs no head."""
-    axis_weight: float = 0.6
+    """...with more than this, like a trolley or someone who has fallen at their feet."""
+    axis_weight: float = 0.4
     """A body's position is this far from the centre of its hull towards its fitted axis."""
     above_crown_m: float = 0.12
     """Hull higher than this over a body's stature belongs to a ghost."""
@@ -38,52 +32,38 @@ class VolumeTrackerTuning(NamedTuple):
     # Motion
     least_scale_m: float = 1.0
     """Small things move as briskly as people. A table-top grid uses half its height instead."""
-    jitter: float = 0.05
+    jitter: float = 0.06
     """The error of a measured position."""
     agility_per_s: float = 0.35
     """On each axis, the velocity wanders by this much in one second."""
     first_speed_per_s: float = 0.7
     """The spread of a new object's speed."""
-    lost_speed_per_s: float = 0.6
-    """The largest spread of a lost object's speed."""
     slowing_s: float = 0.6
     """A lost track slows with this time constant, so a walker coasts for under a metre."""
     longest_prediction_s: float = 1.0
     """A longer gap between sets predicts no further."""
-    reshaping: float = 0.25
-    """The centre may move by this share of a change of width, as in a fall."""
 
     # Association
-    gate: float = 25.0
+    gate: float = 36.0
     """Squared standard deviations from the prediction past which a detection is not considered."""
-    volume_spread: float = 0.6
-    """Of the logarithm of the volume, which the hull's fatness changes from place to place."""
     height_spread: float = 0.15
     """Of the logarithm of the height."""
-    most_size_cost: float = 6.0
-    """For each of the two, since a fall or a merge is wrong in both at once."""
+    most_height_cost: float = 6.0
+    """Since people sit down and fall."""
     least_volume_share: float = 0.15
     """A detection this much smaller or larger than a track is something else."""
     unproven_cost: float = 6.0
     """So that a new track does not take the detection of an established one."""
-    unfitted_cost: float = 10.0
-    """For a detection without a fitted body, if the track had one."""
 
     # Splitting
     box_reach: float = 0.6
     """A track's box reaches this share of its extent from its centre."""
     touching: float = 0.08
     """Detections this near each other can be the legs and the torso of someone on the floor."""
+    most_merged_share: float = 1.7
+    """Together they are less than this many times the track's volume."""
     surplus_share: float = 0.3
     """A detection holds a second track if it exceeds the first by this share of the second."""
-    most_merged_share: float = 1.7
-    """Tracks that add up to so much less than the detection were only pieces of it."""
-    separate_s: float = 1.0
-    """Only a track that has been seen by itself for this long gets a share."""
-    splitting_rounds: int = 3
-    """Of k-means."""
-    shared_jitter: float = 0.1
-    """The error of a position that comes from splitting."""
 
     # Shape
     height_s: float = 0.1
@@ -106,8 +86,8 @@ class VolumeTrackerTuning(NamedTuple):
     """Of that logarithm. Bands err together, so they count for less than independent evidence."""
     hull_colour_bands: float = 2.5
     """The mean colour of a hull stands for this many bands."""
-    hull_colour_views: float = 0.05
-    """What a standing body's mean voxel colour is worth, since neighbours tinge it."""
+    hull_colour_s: float = 0.2
+    """It is read this often, since colouring the voxels costs more than tracking them."""
     upright_share: float = 0.8
     """Below this share of their usual height, someone's bands show other parts of them."""
     known_colour_s: float = 0.2
@@ -118,12 +98,8 @@ class VolumeTrackerTuning(NamedTuple):
     """...and is compared with a mean over this long, to find identities that were swapped."""
 
     # Identity
-    met_m: float = 1.2
-    """Tracks this near each other can be confused..."""
-    met_s: float = 4.0
-    """...and are checked for this long afterwards..."""
     parted_m: float = 5.0
-    """...against the tracks within this."""
+    """Tracks that are further apart than this are not checked for a swap."""
     swap_cost: float = 6.0
     """The colour evidence that it takes to exchange two identities."""
     return_reach: float = 0.3
@@ -139,9 +115,7 @@ class VolumeTrackerTuning(NamedTuple):
     edge: float = 0.3
     """What appears this near a side of the volume may have come from outside."""
     recognising_s: float = 5.0
-    """For this long after its start, a track may still turn out to be a lost one..."""
-    renaming_cost: float = 2.0
-    """...at this further cost, since its own id has been published."""
+    """For this long after its start, a track may still turn out to be a lost one."""
     overlap_s: float = 2.5
     """The lost one may have lingered on a ghost for this long after the new one appeared."""
 
@@ -154,7 +128,7 @@ class VolumeTrackerTuning(NamedTuple):
     """A body this near an established track may be the other half of someone who falls..."""
     beside_rate: float = 0.25
     """...and has at most this rate."""
-    unfitted_rate: float = 0.35
+    unfitted_rate: float = 0.3
     """The rate for other shapes while there are other objects, whose cones can cross."""
     small_share: float = 0.25
     """It falls further in proportion below this share of the largest object's volume..."""
@@ -162,8 +136,6 @@ class VolumeTrackerTuning(NamedTuple):
     """...down to this."""
     steady_volume: float = 0.4
     """A change of log volume from set to set that stops confirmation: ghosts flicker."""
-    steady_height: float = 0.15
-    """The same for log height."""
     floor_gap: float = 0.15
     """What starts higher than this above the floor hangs in the air."""
     floating_rate: float = 0.25
@@ -179,11 +151,7 @@ class VolumeTrackerTuning(NamedTuple):
 
     # Lifecycle
     proven_s: float = 1.5
-    """A track that has been seen for less is given up sooner, in proportion..."""
-    least_patience: float = 0.3
-    """...down to this share of `max_coast_s`."""
-    hidden_patience: float = 3.0
-    """How many times longer a track is reported while it is inside another."""
+    """A track is established once it has been seen for this long."""
     blind_patience: float = 10.0
     """How many times longer it is remembered while the cameras cannot see where it was."""
 
@@ -199,11 +167,7 @@ class VolumeTrackerTuning(NamedTuple):
     person_height_m: tuple[float, float] = (1.0, 2.3)
     """Without a fitted body, a person is from a small child's height to a raised arm's..."""
     person_width: float = 0.7
-    """...no wider than this share of it..."""
-    least_person_volume: float = 0.01
-    """...stouter than a pole, with this share of its cube..."""
-    most_person_m3: float = 0.45
-    """...and no larger than this."""
+    """...and no wider than this share of it."""
     person_s: float = 1.0
     """A track that has looked like a person for this much longer than not stays one for good."""
     headless_weight: float = 0.5

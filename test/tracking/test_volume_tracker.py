@@ -1,13 +1,18 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from tracking.scenes import BLUE, GRID, RED, SEEN, Body, ids, random_volume, times, volume_of
 
+from fg_core.bodies import STANDING_BODY
 from fg_core.errors import InputError
 from fg_core.grid import Grid
 from fg_core.settings import TrackingSettings
 from fg_tracking import VolumeTracker
+from fg_tracking.volumes.columns import pool
+from fg_tracking.volumes.records import Bounds
 
 
 def follow(scene, stamps, tracker=None, **options):
@@ -219,3 +224,44 @@ def test_a_lost_walker_coasts_less_than_a_metre_and_never_out_of_the_volume():
         frames = follow(lambda t, x=start: [Body(x + 1.4 * t)] * (t < 2), times(4))
         places = [track.position[0] for tracks in frames[19:] for track in tracks]
         assert len(places) > 1 and max(places) < min(places[0] + 1, GRID.end[0])
+
+
+def with_body(x, others, time_s):
+    """A person with a head, whom fusion has fitted, at (x, 2)."""
+    body = np.zeros(1, STANDING_BODY)
+    body["position"], body["stature_m"], body["support"] = (x, 2), 1.72, 1
+    parts = [Body(x, height=1.4), Body(x, radius=0.1), *others]
+    return replace(volume_of(parts, time_s), bodies=body)
+
+
+def test_a_standing_person_who_turns_round_is_not_carried_past_the_turn():
+    tracker, places = VolumeTracker(), []
+    for t in times(4):
+        tracks = tracker.update(with_body(4 - 1.4 * abs(t - 2), [], t), t)
+        places += [track.position[0] for track in tracks]
+    assert max(places) == pytest.approx(4, abs=0.02)
+
+
+def test_someone_who_lies_at_a_persons_feet_is_not_their_limb():
+    tracker = VolumeTracker()
+    lying = [Body(x, height=0.3) for x in np.arange(2.2, 3.9, 0.05)]
+    for t in times(4, 5):
+        tracks = tracker.update(with_body(2, lying, t), t)
+    assert sorted(track.height for track in tracks) == pytest.approx([0.3, 1.72], abs=0.05)
+
+
+@pytest.mark.parametrize("in_runs", [True, False])
+def test_columns_hold_the_voxels_over_them_in_any_order(in_runs):
+    volume = random_volume(3)
+    order = np.lexsort(volume.indices.T[::-1]) if in_runs else np.arange(len(volume.indices))
+    indices, colours = volume.indices[order], volume.colours[order]
+    columns, _ = pool(indices.view(np.uint16), colours, GRID.shape, Bounds.of(GRID))
+    points, squares = GRID.centres(indices), indices[:, :2] // 2
+    assert len(columns) == len(np.unique(squares, axis=0))
+    for column in columns:
+        own = (squares == column["centre"] // (2 * GRID.voxel_size)).all(axis=1)
+        assert column["volume_m3"] == pytest.approx(own.sum() * GRID.voxel_size**3)
+        assert column["centre"] == pytest.approx(points[own, :2].mean(axis=0))
+        assert column["colour"] == pytest.approx(colours[own].mean(axis=0))
+        assert column["low"] == pytest.approx(points[own].min(axis=0) - 0.02, abs=1e-5)
+        assert column["high"] == pytest.approx(points[own].max(axis=0) + 0.02, abs=1e-5)
