@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.common import Stopwatch, print_table, start
+from fg_core.arrays import Array
 from fg_core.zone import Line, Zone, ZoneEvent
 from fg_tools.simulator import Room
 from fg_tracking import RoomMonitor
+from fg_tracking.events.tuning import TUNING
 
 FIRST_SEED = 1000
 """The constants were chosen on seeds below 100."""
@@ -33,35 +35,45 @@ OTHER_ACTIONS = [
 ]
 DEADLINE_S = 3.0
 MATCH_M = 1.0
+MARGIN_M = TUNING.crossing_margin_m
+DOUBT_M = 0.05
 
 
-def true_crossings(room: Room, line: Line, margin_m: float) -> Counter[str]:
-    """Changes of side of the true paths, without the moments within `margin_m` of the line."""
+def true_crossings(paths: Array, line: Line, margin_m: float, from_start: bool) -> Counter[str]:
+    """Changes of side of (people, frames, 2) paths, without the moments within `margin_m` of it.
+
+    With `from_start`, someone who begins within the margin has a side too.
+    """
     (dx, dy), counts = np.subtract(line.to, line.start), Counter[str]()
-    for person in range(1, room.scenario.people + 1):
-        x, y = (np.array([frame.positions[person][:2] for frame in room]) - line.start).T
+    for x, y in (paths - line.start).swapaxes(1, 2):
         left_m = (y * dx - x * dy) / np.hypot(dx, dy)
-        settled_m = np.append(left_m[0], left_m[abs(left_m) >= margin_m])
+        settled_m = np.append(left_m[: int(from_start)], left_m[abs(left_m) >= margin_m])
         sides = [on_left for on_left, _ in groupby(settled_m > 0)]
         counts.update("right_to_left" if on_left else "left_to_right" for on_left in sides[1:])
     return counts
 
 
 def crossing_rows(seeds: range) -> Iterator[tuple[Any, ...]]:
+    """Nobody's position is known exactly, so a turn at the margin itself may count or not."""
     for seed in seeds:
         room = Room(seed=seed, people=5, **FOOTAGE)
-        pipeline = room.pipeline(lines=LINES)
+        pipeline, places = room.pipeline(lines=LINES), []
         for frame in room:
             counts = pipeline.step(frame.images, frame.time_s).lines
-        exact = explained = total = true_total = 0
+            places.append([position[:2] for position in frame.positions.values()])
+        paths, totals = np.swapaxes(places, 0, 1), np.zeros(6, int)
         for line, count in zip(LINES, counts, strict=True):
-            most, truth, least = (true_crossings(room, line, m) for m in (0.15, 0.2, 0.25))
-            for direction in ("left_to_right", "right_to_left"):
-                found = getattr(count, direction)
-                exact += found == truth[direction]
-                explained += least[direction] <= found <= most[direction]
-                total, true_total = total + found, true_total + truth[direction]
-        yield seed, true_total, total, exact, explained
+            truth = true_crossings(paths, line, MARGIN_M, True)
+            least = true_crossings(paths, line, MARGIN_M + DOUBT_M, False)
+            most = true_crossings(paths, line, MARGIN_M - DOUBT_M, True)
+            errors = []
+            for way in ("left_to_right", "right_to_left"):
+                found = getattr(count, way)
+                errors.append(found - truth[way])
+                beyond = max(least[way] - found, 0), max(found - most[way], 0)
+                totals[:5] += truth[way], found, found == truth[way], *beyond
+            totals[5] = max(totals[5], abs(errors[0] - errors[1]))
+        yield seed, *totals
 
 
 def action_room(seed: int, does: str, on: str) -> Room:
@@ -131,7 +143,10 @@ def main() -> None:
     def seeds(count: int) -> range:
         return range(FIRST_SEED, FIRST_SEED + (max(1, count // 4) if quick else count))
 
-    header = ("seed", "true crossings", "counted", "counts of 8 that are exact", "within 5 cm")
+    header: tuple[str, ...] = (
+        *("seed", "true crossings", "counted", "counts of 8 that are exact"),
+        *("clear crossings missed", "sways counted", "largest error of a net count"),
+    )
     print_table("Five people and four lines, for 20 s", header, crossing_rows(seeds(6)))
     cases = [("fall", "floor", seeds(24)), *((*action, seeds(4)) for action in OTHER_ACTIONS)]
     header = ("action", "times", "falls within 3 s", "median s", "longest s", "false falls")

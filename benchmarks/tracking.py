@@ -1,4 +1,4 @@
-"""Identities and CPU time of the trackers, beside peers that get the same blobs and volumes."""
+"""Identities and CPU time of the trackers, beside a baseline on the same blobs and volumes."""
 
 import gc
 from collections.abc import Iterator, Sequence
@@ -11,7 +11,7 @@ import numpy as np
 
 import fg_tracking
 from benchmarks.common import Stopwatch, data_folder, print_table, start
-from benchmarks.tracking_peers import peers
+from benchmarks.tracking_peers import NearestNeighbour
 from fg_core.grid import Grid
 from fg_core.settings import CameraSettings, TrackingSettings
 from fg_core.volume import Volume
@@ -25,14 +25,16 @@ from fg_tools.sources import read_frames
 
 Row = Sequence[object]
 
+NAMES = ("fg3d", "fg3d, optimal assignment", "nearest neighbour")
 
-def race(inputs: Sequence[Any], fps: float) -> Iterator[tuple[str, list[Any], float]]:
+
+def race(inputs: Sequence[Any]) -> Iterator[tuple[str, list[Any], float]]:
     """Each tracker's name, its tracks in every frame, and its CPU ms per frame."""
     ours = fg_tracking.VolumeTracker if isinstance(inputs[0], Volume) else fg_tracking.BlobTracker
     optimal = TrackingSettings(assignment="optimal")
-    makers = {"fg3d": ours, "fg3d, optimal assignment": lambda: ours(optimal), **peers(fps)}
-    for name, make in makers.items():
-        tracker, watch, frames = make(), Stopwatch(), []
+    trackers: list[Any] = [ours(), ours(optimal), NearestNeighbour()]
+    for name, tracker in zip(NAMES, trackers, strict=True):
+        watch, frames = Stopwatch(), []
         gc.collect()
         for seen in inputs:
             with watch.lap():
@@ -60,7 +62,7 @@ def four_people(data: Path, quick: bool) -> Iterator[Row]:
             pipeline.step([view[n] for view in masks], abs(n - order[0]) / 5).volume for n in order
         ]
         cells = []
-        for _, frames, _ in race(volumes, 5):
+        for _, frames, _ in race(volumes):
             four = fmean(len(tracks) == 4 for tracks in frames[5:])
             cells.append(f"{four:.0%}, {len({t.id for tracks in frames for t in tracks})}")
         yield case, *cells
@@ -83,7 +85,7 @@ def rooms(quick: bool) -> Iterator[Row]:
             for frame in room:
                 volumes.append(pipeline.step(frame.images, frame.time_s).volume)
                 truth[frame.index] = frame.positions
-            for name, frames, ms in race(volumes, fps):
+            for name, frames, ms in race(volumes):
                 found = {n: {t.id: t.position for t in tracks} for n, tracks in enumerate(frames)}
                 score = score_positions(found, truth)
                 results.setdefault(name, []).append((score.idf1, score.switches, ms))
@@ -107,7 +109,7 @@ def pets(data: Path) -> Iterator[Row]:
         if image is not None
     ]
     truth = read_tracks(folder / "gt.txt", truth=True).frames
-    for name, frames, ms in race(blobs, 10):
+    for name, frames, ms in race(blobs):
         found = {n: {t.id: t.box for t in tracks} for n, tracks in enumerate(frames, 1)}
         score = score_boxes(found, truth)
         yield name, score.idf1, score.mota, score.switches, score.identities, ms
@@ -140,7 +142,7 @@ def crowd(count: int, frames: int, flat: bool) -> list[Any]:
 def speeds(quick: bool) -> Iterator[Row]:
     for flat in (True, False):
         for count in (5, 50) if quick else (5, 50, 200):
-            results = list(race(crowd(count, 80, flat), 25))
+            results = list(race(crowd(count, 80, flat)))
             yield (
                 f"{count} {'blobs' if flat else 'volumes'}",
                 len(results[0][1][-1]),
@@ -151,17 +153,14 @@ def speeds(quick: bool) -> Iterator[Row]:
 def main() -> None:
     quick, data = start(__doc__), data_folder()
     fg_tracking.warm_up(TrackingSettings(assignment="optimal"))
-    names = ["fg3d", "fg3d, optimal assignment", *peers(1)]
-    if "Norfair" not in names:
-        print("Norfair is not installed: leaving it out.\n")
     if data:
         title = "four_people: frames with four tracks, and identities"
-        print_table(title, ["case", *names], four_people(data, quick))
+        print_table(title, ["case", *NAMES], four_people(data, quick))
         header = ["tracker", "IDF1", "MOTA", "switches", "identities", "ms"]
         print_table("pets09_s2l1", header, pets(data))
     header = ["people", "tracker", "mean IDF1", "lowest IDF1", "switches", "ms"]
     print_table("Simulated rooms", header, rooms(quick))
-    print_table("CPU ms per update", ["input", "tracks", *names], speeds(quick))
+    print_table("CPU ms per update", ["input", "tracks", *NAMES], speeds(quick))
 
 
 if __name__ == "__main__":

@@ -1,7 +1,5 @@
-"""What a user would track with instead, behind the interface of our trackers."""
+"""A plain baseline, behind the interface of our trackers. It splits no blob and uses no colour."""
 
-import importlib.util
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import cv2
@@ -60,34 +58,3 @@ class NearestNeighbour:
             self._last[id] = time_s, centre
             tracks.append(Found(id, row, row))
         return tracks
-
-
-class Norfair:
-    """Norfair's Kalman tracker, with the same reach and about the same delays as ours."""
-
-    def __init__(self, fps: float) -> None:
-        self._fps = fps
-        self._tracker: Any = None
-
-    def update(self, seen: Volume | Blobs, time_s: float) -> list[Found]:
-        import norfair
-
-        flat, rows = isinstance(seen, Blobs), detect(seen)
-        self._tracker = self._tracker or norfair.Tracker(
-            *(("iou", 0.9) if flat else ("euclidean", 0.6)),
-            hit_counter_max=round(self._fps),
-            initialization_delay=max(1, round(0.2 * self._fps)),
-        )
-        if flat:
-            rows[:, 2:] += rows[:, :2]
-        tracks = self._tracker.update([norfair.Detection(row.reshape(-1, 2)) for row in rows])
-        corners = [(track.id, track.estimate) for track in tracks]
-        return [Found(id, at[0], (*at[0], *(at[-1] - at[0]))) for id, at in corners]
-
-
-def peers(fps: float) -> dict[str, Callable[[], Any]]:
-    """A maker for each peer that is installed."""
-    makers: dict[str, Callable[[], Any]] = {"nearest neighbour": NearestNeighbour}
-    if importlib.util.find_spec("norfair"):
-        makers["Norfair"] = lambda: Norfair(fps)
-    return makers

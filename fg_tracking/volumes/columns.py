@@ -27,15 +27,15 @@ def pool(
         square[at] = at // side + 1
     # The least and the greatest x, y and z; then the sums of 1, x, y, blue, green and red.
     boxes, sums = np.empty((most, 6), np.uint16), np.empty((most, 6), np.int64)
-    voxels, levels, end = indices.ravel(), colours.ravel(), 0
+    end = 0
     while end < len(indices):
         # Fusion lists each vertical run together, so most voxels need only be counted.
         first, x, y, z = end, indices[end, 0], indices[end, 1], indices[end, 2]
         end += 1
         while end < len(indices):
-            at = np.uint64(3 * end)
-            above = voxels[at + np.uint64(2)] == z + end - first
-            if not (above & (voxels[at] == x) & (voxels[at + np.uint64(1)] == y)):
+            voxel = np.uint64(end)
+            above = indices[voxel, 2] == z + end - first
+            if not (above & (indices[voxel, 0] == x) & (indices[voxel, 1] == y)):
                 break
             end += 1
         length = min(end - first, shape[2] - z)
@@ -54,9 +54,9 @@ def pool(
         sums[row, 0] += length
         sums[row, 1] += length * x
         sums[row, 2] += length * y
-        for voxel in range(first, min(first + length, len(colours))):
+        for n in range(first, min(first + length, len(colours))):
             for channel in range(3):
-                sums[row, 3 + channel] += levels[np.uint64(3 * voxel + channel)]
+                sums[row, 3 + channel] += colours[np.uint64(n), channel]
 
     columns: Array = np.empty(count, COLUMN)
     size = bounds.voxel_m

@@ -55,9 +55,7 @@ def group_columns(columns: Array, basins: int, bodies: Array, floor_m: float) ->
 
 
 @kernel
-def _attach_limbs(
-    columns: Array, bodies: Array, holds: Array, groups: Array
-) -> None:
+def _attach_limbs(columns: Array, bodies: Array, holds: Array, groups: Array) -> None:
     """Divide the rest of each basin among the bodies that hold it. Each takes its share unless that
     reaches further than a limb."""
     nearest, far_m3 = np.full(len(columns), NONE, np.int32), np.zeros(holds.shape)

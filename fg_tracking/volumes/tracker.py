@@ -55,7 +55,12 @@ class VolumeTracker:
         )
         matches = ASSIGNMENTS[settings.assignment](costs)
         least_m3 = (settings.min_voxels - 0.5) * bounds.voxel_m**3
-        spans_s = settings.confirm_s, settings.max_coast_s, settings.memory_s, settings.recognition_s
+        spans_s = (
+            settings.confirm_s,
+            settings.max_coast_s,
+            settings.memory_s,
+            settings.recognition_s,
+        )
         self._tracks, self._last_id, table = _follow(
             self._tracks, self._last_id, found, detections, matches, _read_only(volume.coverage),
             dt, least_m3, tuple(map(float, spans_s)), bounds,
