@@ -61,4 +61,6 @@ def command(inputs: tuple[str, ...], out: Path, overwrite: bool, overrides: dict
         click.echo(f"- {note}")
     unknown = any(MISSING in (c.get("pose"), c.get("intrinsics")) for c in document["cameras"])
     words = ["fg3d", "calibrate" if unknown else "check", str(out)]
+    if all(camera.get("pose") == MISSING for camera in document["cameras"]):
+        words += ["--height", "METRES"]  # Nothing else would give the scale.
     click.echo(f"Then: {shlex.join([*words, '--bag', str(bag)] if bag else words)}")
