@@ -5,6 +5,7 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.evidence import NO_OPINION, OCCLUDED, PROTECT
+from fg_core.jit import kernel, plain
 from fg_core.settings.camera import FeedbackRule
 from fg_planar.tuning import TUNING
 
@@ -13,9 +14,21 @@ def final_levels(probability: Image, feedback: Image | None) -> Image:
     """(H, W): the camera's own evidence together with the feedback; 128 and up is foreground."""
     if feedback is None:
         return probability
-    levels = cv2.addWeighted(probability, 1, feedback, 1, -NO_OPINION)
-    levels = cv2.min(levels, cv2.threshold(feedback, OCCLUDED, 255, cv2.THRESH_BINARY)[1])
-    return cv2.max(levels, cv2.threshold(feedback, PROTECT - 1, 255, cv2.THRESH_BINARY)[1])
+    return _combined(plain(probability), plain(feedback))
+
+
+@kernel
+def _combined(probability: Image, feedback: Image) -> Image:
+    levels = np.empty_like(probability)
+    own, opinions, out = probability.ravel(), feedback.ravel(), levels.ravel()
+    for at in range(len(out)):
+        # In steps that all stay within a byte, so that the loop takes 32 pixels at a time.
+        level, opinion, middle = own[at], opinions[at], np.uint8(NO_OPINION)
+        level = np.uint8(level - min(level, np.uint8(middle - min(opinion, middle))))
+        level = np.uint8(level + min(np.uint8(~level), np.uint8(max(opinion, middle) - middle)))
+        level = np.uint8(255) if opinion == np.uint8(PROTECT) else level
+        out[at] = np.uint8(0) if opinion <= np.uint8(OCCLUDED) else level
+    return levels
 
 
 def final_mask(probability: Image, feedback: Image | None) -> Image:

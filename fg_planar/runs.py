@@ -5,6 +5,7 @@ holes in the same pass.
 """
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
@@ -27,8 +28,7 @@ def find_runs(plane: Array, diagonal: bool) -> Array:
     that reaches the margin; any other region of background is a hole.
     """
     height, width = plane.shape
-    pixels = plane.ravel()
-    words = pixels.view(np.uint64)
+    words = plane.ravel().view(np.uint64)
     filled = np.zeros(height, np.int64)
     for y in range(height):
         row, count = words[y * width // 8 : (y + 1) * width // 8], 0
@@ -39,16 +39,17 @@ def find_runs(plane: Array, diagonal: bool) -> Array:
     regions = runs[:, REGION]
     count = above = 0
     for y in range(height):
-        first, inside = count, False
+        first, before = count, np.uint64(0)
         runs[count, START] = y * width
-        for word in range(y * width // 8, (y + 1) * width // 8 if filled[y] else 0):
-            if (words[word] & _HIGH_BITS) == (_HIGH_BITS if inside else np.uint64(0)):
-                continue
-            for at in range(8 * word, 8 * word + 8):
-                if (pixels[at] > 127) != inside:
-                    runs[count, END] = runs[count + 1, START] = at
-                    count += 1
-                    inside = not inside
+        row = words[y * width // 8 : (y + 1) * width // 8 if filled[y] else 0]
+        for index in range(len(row)):
+            bits = row[index] & _HIGH_BITS
+            edges, before = bits ^ (bits << np.uint64(8) | before), bits >> np.uint64(56)
+            while edges:
+                bit = np.int64(trailing_zeros(edges))  # type: ignore[call-arg]
+                runs[count, END] = runs[count + 1, START] = y * width + 8 * index + bit // 8
+                count += 1
+                edges &= edges - np.uint64(1)
         runs[count, END] = (y + 1) * width
         count += 1
         for run in range(first, count):

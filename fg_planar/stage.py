@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from fg_core.arrays import Image
@@ -17,7 +16,7 @@ from fg_core.settings import CameraSettings
 from fg_planar.base import Stage
 from fg_planar.detectability import Assessment, ViewMonitor
 from fg_planar.frames import PendingFrame, Segmentation
-from fg_planar.images import as_frame, as_input, fit, look_up, same_aspect, scaled
+from fg_planar.images import as_frame, as_input, fit, look_up, same_aspect, scaled, thumbnail
 from fg_planar.methods import model_class
 from fg_planar.model import BackgroundModel, Classification, Shape
 from fg_planar.saved import load_model, save_model
@@ -238,12 +237,8 @@ class CameraStage(Stage):
         assessment: Assessment,
         rates: tuple[float, float] = (0.5, 0.5),
     ) -> Evidence:
-        height, width, channels = classification.image.shape
-        step = max(1, width // TUNING.colour_width_px)
-        small = (width // step, max(1, height // step))
-        colour = cv2.resize(classification.image, small, interpolation=cv2.INTER_NEAREST)
-        if channels == 1:
-            colour = cv2.cvtColor(colour, cv2.COLOR_GRAY2BGR)
+        height, width = probability.shape
+        colour = thumbnail(classification.image, max(1, width // TUNING.colour_width_px))
         condition = assessment.condition
         if classification.abstains and condition == "ok":
             condition = "covered"  # It sees something, which is not its background.

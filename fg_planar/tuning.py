@@ -15,6 +15,9 @@ class CameraTuning(NamedTuple):
     """About the width of the colour image for fusion, which only tells clothes apart."""
     aspect_tolerance: float = 0.02
     """Images whose aspect ratios differ by less are one view, rounded to another size."""
+    near_tiles: int = 3
+    far_tiles: int = 9
+    """Sides of the boxes in which neighbouring tiles are pooled. Plain walls need the far one."""
 
     # Blobs
     least_blob_share: float = 1e-4

@@ -13,10 +13,9 @@ from fg_core.settings import CameraSettings
 from fg_planar.adaptive import history, residuals, shadow_depth, updates
 from fg_planar.adaptive.light import Light, LightSwitch, estimate_light
 from fg_planar.adaptive.shake import Shift, choose_anchors
-from fg_planar.adaptive.tiles import TILE, pixels_of, square, strips_of
+from fg_planar.adaptive.tiles import TILE, pixels_of, square
 from fg_planar.adaptive.tuning import TUNING
 from fg_planar.adaptive.uncovered_background import find_false_foreground
-from fg_planar.adaptive.workspace import Workspace
 from fg_planar.feedback import background_weight, final_mask
 
 _HALO, _SURROUNDINGS = square(TUNING.halo_px), square(TUNING.surroundings_px)
@@ -31,6 +30,8 @@ class UpdateSample:
     light: Light
     scores: Array
     """(rows, columns) uint8, with foreground from 128."""
+    area: int
+    """Of the foreground, in pixels."""
     shift: Shift
     stirred: Array
     """Non-zero for the tiles whose texture has stirred."""
@@ -39,9 +40,9 @@ class UpdateSample:
 class BackgroundState:
     """Each pixel's mean, variances and history, and what is derived from the whole background."""
 
-    def __init__(self, planes: Array, vouched: bool, workspace: Workspace) -> None:
+    def __init__(self, planes: Array, vouched: bool) -> None:
         """Start from a (3, rows, columns) picture, which may show people unless it is `vouched`."""
-        rows, columns = shape = planes.shape[1:]
+        shape = planes.shape[1:]
         self.vouched = vouched
         self.updates = 0
         # One block, which is large enough to be given huge pages.
@@ -53,20 +54,17 @@ class BackgroundState:
         """The counts from which the depth of shadows is found."""
         self.roughness = 0.0
         """The usual `Light.roughness`."""
-        self.strips = strips_of(np.ones((rows // TILE, columns // TILE), np.uint8))
 
         self._history[history.LAST] = planes[1]
         self._history[history.RESTLESS] = TUNING.first_restlessness
         self._history[history.PROVEN] = TUNING.proven_s * vouched
-        self._workspace = workspace
         self._no_opinion = np.full(shape, NO_OPINION, np.uint8)
-        self._calm_halo: Array = np.zeros(shape, np.uint8)
         self._switch = LightSwitch()
-        self._uncertain_s = self._since_variances_s = 0.0
-        self.summarise()
-        self._forget_variances(np.full(shape, 255, np.uint8), 1.0)
+        self._since_variances_s = 0.0
+        # The means' brightness, against that of the footage from which the variances come.
+        self._dimming = 1.0
+        updates.forget_variances(self.mean, np.full(shape, 255, np.uint8), 1.0, self.variance)
         self.variance *= TUNING.first_variance_factor
-        self._variance_white = self._white
         self.summarise()
 
     @property
@@ -79,17 +77,12 @@ class BackgroundState:
 
         Contrast falls with the light at once, and the variances follow only in seconds.
         """
-        dimming = light.level * self._white / self._variance_white
-        return min(max(dimming, TUNING.least_dimming), 1.0) ** -2
+        return min(max(light.level * self._dimming, TUNING.least_dimming), 1.0) ** -2
 
     def summarise(self) -> None:
-        """Renew the shake anchors, the depth of shadows, and the levels of black and white."""
+        """Renew the shake anchors and the depth of shadows."""
         self.anchors = choose_anchors(self.mean[1], self.variance[residuals.LUMA])
         self.shadow_ratio = shadow_depth.shadow_ratio(self.slopes)
-        self.black, white = shadow_depth.black_and_white(self.mean)
-        self._white = white + 1
-        contrast = (white - self.black) / TUNING.full_contrast_levels
-        self._floor_scale = min(max(contrast, TUNING.least_floor_scale), 1.0)
         self._since_summary_s = 0.0
 
     def measure_noise(self, frames: Sequence[Array]) -> None:
@@ -100,17 +93,17 @@ class BackgroundState:
             self.updates += 1
             light = estimate_light(frame, self.mean, none + 1, none, 0.0)
             self.roughness += (light.roughness - self.roughness) / self.updates
-            self._learn_variances(frame, light, everywhere, 1 / (self.updates + 1))
+            updates.raise_variances_to_noise(frame, self.mean, light.gains, self.variance)
+            rate = 1 / (self.updates + 1)
+            updates.learn_variances(frame, self.mean, light.gains, everywhere, rate, self.variance)
         self.summarise()
 
     def adopt_as_empty(self, sample: UpdateSample) -> None:
         """Replace the background wherever a frame of the empty room differs from it."""
         replaced = cv2.dilate((sample.scores > 0) * np.uint8(255), _HALO)
         gains, unweighted = sample.light.gains, np.zeros_like(replaced)
-        updates.learn_means(
-            sample.frame, gains, gains, unweighted, replaced, 0.0, self.strips, self.mean
-        )
-        self._forget_variances(replaced, TUNING.replaced_variance_rate)
+        updates.learn_means(sample.frame, gains, gains, unweighted, replaced, 0.0, self.mean)
+        self._forget_variances(replaced)
         self._history[history.PROVEN] = TUNING.proven_s
         self.vouched = True
         self.summarise()
@@ -118,7 +111,7 @@ class BackgroundState:
     def replace(self, planes: Array, where: Array) -> None:
         """Set the means to a picture's where a 0/255 plane is set."""
         np.copyto(self.mean, planes, where=where > 0)
-        self._forget_variances(where, TUNING.replaced_variance_rate)
+        self._forget_variances(where)
         self.summarise()
 
     def learn(
@@ -131,7 +124,7 @@ class BackgroundState:
     ) -> None:
         """Learn from a frame that stands for `elapsed_s` of footage.
 
-        `feedback` is a uint8 plane, and `withheld` a bool plane of the pixels to leave alone.
+        `feedback` is a uint8 plane, and `withheld` a 0/255 plane of the pixels to leave alone.
         """
         frame, light = sample.frame, sample.light
         self.updates += 1
@@ -140,7 +133,11 @@ class BackgroundState:
         opinion = self._no_opinion if graded is None else graded
         mask = final_mask(sample.scores, graded)
         false = self._false_foreground(sample, mask, opinion, elapsed_s)
-        weights = self._weights(sample, mask, opinion, elapsed_s, settings.hold_s)
+        halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
+        # However long ago the last update was, a shadow that moves has only just come.
+        passing_s = min(elapsed_s, TUNING.update_period_s)
+        absorbed = _absorbed(passing_s), _absorbed(elapsed_s)
+        weights = updates.learning_weights(halo, opinion, self._history, settings.hold_s, absorbed)
         mean_weight, variance_weight, replaced = weights
         if feedback is not None and graded is None:
             own = 1 - sample.scores / np.float32(255)
@@ -148,25 +145,30 @@ class BackgroundState:
         if not self.vouched and self.updates < TUNING.young_updates:
             weights[:2] &= ~pixels_of(sample.stirred)
         if withheld is not None:
-            weights[:, withheld] = 0
+            weights &= ~withheld
         if false is not None:
             if withheld is not None:
-                false[withheld] = 0
+                false &= ~withheld
             replaced |= false
 
         self._since_variances_s += elapsed_s
-        young = self.updates <= TUNING.young_updates
-        if young or self._since_variances_s > TUNING.variance_period_s:
+        updates.raise_variances_to_noise(frame, self.mean, light.gains, self.variance)
+        if self.updates <= TUNING.young_updates or self.updates % TUNING.variance_updates == 0:
             rate = max(self._since_variances_s / TUNING.variance_s, 1 / (self.updates + 2))
-            self._learn_variances(frame, light, variance_weight, rate)
-            self._variance_white += rate * (self._white - self._variance_white)
+            updates.learn_variances(
+                frame, self.mean, light.gains, variance_weight, rate, self.variance
+            )
+            self._dimming += rate * (1 - self._dimming)
+            self._since_variances_s = 0.0
         first_rate = 0 if self.vouched else 1 / (self.updates + 1)
         rate = max(elapsed_s / TUNING.mean_s, first_rate, light.relearn_share)
         updates.learn_means(
-            frame, light.gains, light.behind, mean_weight, replaced, rate, self.strips, self.mean
+            frame, light.gains, light.behind, mean_weight, replaced, rate, self.mean
         )
+        if not light.relearn_share:
+            self._dimming *= 1 + rate * (light.level - 1)
         if false is not None:
-            self._forget_variances(false, TUNING.replaced_variance_rate)
+            self._forget_variances(false)
         self._learn_whole_view(sample, elapsed_s)
 
     def _false_foreground(
@@ -174,34 +176,17 @@ class BackgroundState:
     ) -> Array | None:
         """Advance the history. Returns a 0/255 plane of what is no object, with a halo, if any."""
         rate = max(elapsed_s / TUNING.restless_s, 1 / (self.updates + 4))
+        # A vouched background is proven already, whatever surrounds it.
+        surroundings = mask if self.vouched else cv2.dilate(mask, _SURROUNDINGS)
         unproven = history.advance(
-            sample.frame[1], self.variance[residuals.LUMA], mask, cv2.dilate(mask, _SURROUNDINGS),
+            sample.frame[1], self.variance[residuals.LUMA], mask, surroundings,
             elapsed_s, min(rate, TUNING.most_restless_rate), self._history,
         )  # fmt: skip
         found = find_false_foreground(
             sample.frame, self.mean, sample.light.level, self._history, mask, unproven, opinion,
             self.vouched, self._switch.window_s,
         )  # fmt: skip
-        return found | (cv2.dilate(found, _HALO) & ~mask) if cv2.countNonZero(found) else None
-
-    def _weights(
-        self, sample: UpdateSample, mask: Array, opinion: Array, elapsed_s: float, hold_s: float
-    ) -> Array:
-        """The three planes of `updates.learning_weights`."""
-        nearby_scores = cv2.dilate(sample.scores, _HALO)
-        halo = nearby_scores
-        if opinion is not self._no_opinion:
-            halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
-        self._uncertain_s = self._uncertain_s + elapsed_s if sample.light.relearn_share else 0.0
-        # While the light is uncertain, weak parts of a person go unseen and must not be learned.
-        if 0 < self._uncertain_s < TUNING.uncertain_light_s:
-            halo = cv2.max(halo, self._calm_halo)
-        else:
-            self._calm_halo = halo
-        absorbed = 1 - math.exp(-elapsed_s / TUNING.absorb_s)
-        return updates.learning_weights(
-            halo, nearby_scores, opinion, self._history, hold_s, absorbed
-        )
+        return None if found is None else found | (cv2.dilate(found, _HALO) & ~mask)
 
     def _learn_whole_view(self, sample: UpdateSample, elapsed_s: float) -> None:
         """Learn the usual roughness of the light and the depth of shadows."""
@@ -219,18 +204,9 @@ class BackgroundState:
         if changing or self._since_summary_s > TUNING.summary_period_s:
             self.summarise()
 
-    def _learn_variances(self, frame: Array, light: Light, weight: Array, rate: float) -> None:
-        residual = self._workspace.whole_residual()
-        residuals.subtract(frame, self.mean, light.gains, self.strips, residual)
-        updates.raise_variances_to_noise(residual, self.variance)
-        updates.learn_variances(
-            residual, self.mean, weight, rate, self._floor_scale, self.strips, self.variance
-        )
-        self._since_variances_s = 0.0
+    def _forget_variances(self, where: Array) -> None:
+        updates.forget_variances(self.mean, where, TUNING.replaced_variance_rate, self.variance)
 
-    def _forget_variances(self, where: Array, rate: float) -> None:
-        """Move variances towards their floors, which follow the edges of the present means."""
-        residual = self._workspace.zero_residual()
-        updates.learn_variances(
-            residual, self.mean, where, rate, self._floor_scale, self.strips, self.variance
-        )
+
+def _absorbed(seconds: float) -> float:
+    return 1 - math.exp(-seconds / TUNING.absorb_s)

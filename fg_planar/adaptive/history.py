@@ -4,8 +4,8 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import LANES, load, store
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import LANES, load, store
 
 PLANES = 5
 STILL, PROVEN, HELD, LAST, RESTLESS = range(PLANES)

@@ -3,14 +3,14 @@
 import math
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import load, total
 from fg_planar.adaptive.tiles import TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import load, total
+from fg_planar.pooling import pool
 
 GREEN, GAIN_ERROR = 1, 3
 """Columns of `Light.gains`."""
@@ -72,7 +72,7 @@ class Light:
         Local gains are swayed by the object and its shadow, and over minutes would paint it into
         the background. So they are followed only while the light changes unevenly.
         """
-        return self.gains if self.relearn_share else np.tile(self.overall, (len(self.gains), 1))
+        return self.gains if self.relearn_share else self.overall[None]
 
 
 class LightSwitch:
@@ -111,11 +111,7 @@ def estimate_light(
     level, unevenness = _median_gain(tiles, occupied)
     tolerance = TUNING.gain_tolerance + TUNING.tolerance_per_unevenness * unevenness
     votes, overall = _vote(tiles, occupied, level, tolerance)
-    # A single box would invert ripples, and learning would then amplify them.
-    near_box, far_box = (TUNING.near_tiles,) * 2, (TUNING.far_tiles,) * 2
-    near = cv2.blur(cv2.blur(votes, near_box), near_box)
-    far = cv2.blur(cv2.blur(near, far_box), far_box)
-    gains, roughness = _fit_field(tiles, occupied, near, far, overall)
+    gains, roughness = _fit_field(tiles, occupied, pool(votes, TUNING.far_weight), overall)
     unevenness = math.sqrt(max(unevenness**2 - (TUNING.roughness_margin * usual_roughness) ** 2, 0))
     gains[:, GAIN_ERROR] = max(
         TUNING.unevenness_error * min(unevenness, TUNING.roughness_error * roughness),
@@ -228,11 +224,7 @@ def _vote(tiles: Array, occupied: Array, level: float, tolerance: float) -> tupl
         for column in range(tiles.shape[1]):
             likely = abs(tiles[row, column, GREEN] - level) < tolerance * level
             likely = likely and tiles[row, column, PLAUSIBLE]
-            tint = abs(tiles[row, column, 0] - tiles[row, column, 2]) / tiles[row, column, GREEN]
-            shown = (
-                tiles[row, column, MATCHING]
-                and (tint < TUNING.most_tint or not occupied[row, column])
-            ) or (likely and not occupied[row, column])
+            shown = tiles[row, column, MATCHING] or (likely and not occupied[row, column])
             if shown and tiles[row, column, USABLE]:
                 for channel in range(3):
                     votes[row, column, channel] = tiles[row, column, channel]
@@ -247,22 +239,20 @@ def _vote(tiles: Array, occupied: Array, level: float, tolerance: float) -> tupl
 
 
 @kernel
-def _fit_field(
-    tiles: Array, occupied: Array, near: Array, far: Array, overall: Array
-) -> tuple[Array, float]:
-    """Each tile's gains, from the nearest votes that there are; and the field's roughness."""
-    rows, columns, _ = near.shape
+def _fit_field(tiles: Array, occupied: Array, votes: Array, overall: Array) -> tuple[Array, float]:
+    """Each tile's gains, from the pooled votes; and the field's roughness."""
+    rows, columns, _ = votes.shape
     gains, misses = np.empty((rows * columns, 4), np.float32), np.zeros(256)
-    far_weight, overall_weight = np.float32(TUNING.far_weight), np.float32(TUNING.overall_weight)
+    overall_weight = np.float32(TUNING.overall_weight)
     for row in range(rows):
         for column in range(columns):
-            tile = row * columns + column
-            weight = near[row, column, 3] + far_weight * far[row, column, 3] + overall_weight
+            tile, weight = row * columns + column, votes[row, column, 3] + overall_weight
             for channel in range(3):
-                vote = near[row, column, channel] + far_weight * far[row, column, channel]
-                gains[tile, channel] = (vote + overall_weight * overall[channel]) / weight
-            miss = abs(tiles[row, column, GREEN] / gains[tile, GREEN] - 1)
-            misses[min(int(miss * 1000), 255)] += tiles[row, column, USABLE] * (
-                not occupied[row, column]
-            )
+                vote = votes[row, column, channel] + overall_weight * overall[channel]
+                # A clipped sky has no vote, and must not take its light from the shade beside it.
+                least = min(tiles[row, column, channel], overall[channel])
+                gains[tile, channel] = max(vote / weight, least * (1 - tiles[row, column, USABLE]))
+            if tiles[row, column, USABLE] and not occupied[row, column]:
+                miss = abs(tiles[row, column, GREEN] / gains[tile, GREEN] - 1)
+                misses[min(int(miss * 1000), 255)] += 1
     return gains, _median_bin(misses) / 1000

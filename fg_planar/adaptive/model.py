@@ -12,25 +12,21 @@ from fg_planar.adaptive import odds, residuals, shake, smoothing
 from fg_planar.adaptive.background_state import BackgroundState, UpdateSample
 from fg_planar.adaptive.calibration import PROBABILITY_OF_SCORE
 from fg_planar.adaptive.light import Light, estimate_light
-from fg_planar.adaptive.regions import tidy
 from fg_planar.adaptive.stirring import drop_stirred
 from fg_planar.adaptive.tiles import (
     TILE,
     inside,
     plane_shape,
     square,
-    strips_of,
     tiles_of,
     to_planes,
+    with_neighbours,
 )
 from fg_planar.adaptive.tuning import TUNING
-from fg_planar.adaptive.workspace import Workspace
 from fg_planar.median import medians
 from fg_planar.model import BackgroundModel, Classification, Shape, checked
-from fg_planar.runs import find_runs
 
 _NEIGHBOURS = square(3)
-_SIDES = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class AdaptiveModel(BackgroundModel):
@@ -49,26 +45,22 @@ class AdaptiveModel(BackgroundModel):
     def __init__(self, settings: CameraSettings, shape: Shape) -> None:
         super().__init__(settings, shape)
         self._size = shape[:2]
-        self._workspace = Workspace(plane_shape(*self._size))
         self._counted = tiles_of(np.ones(self._size, bool))
         self._counted_for: Image | None = None
         self._occupied = self._protected = np.zeros_like(self._counted)
         self._former: BackgroundState | None = None
-        self._unlearned_s = self._lost_s = 0.0
+        self._unlearned_s = self._lost_s = self._most_calm_px = 0.0
         self._steady_frames, self._most_changes = 0, 0.0
 
     def train(self, frames: Sequence[Image]) -> None:
-        self._state = self._new_state(to_planes(frames[len(frames) // 2]), vouched=True)
+        self._state = BackgroundState(to_planes(frames[len(frames) // 2]), vouched=True)
         if len(frames) > 1:
             planes = [self._steadied(frame)[0] for frame in frames]
-            self._state = self._new_state(_mean_without_passers_by(planes), vouched=True)
+            self._state = BackgroundState(_mean_without_passers_by(planes), vouched=True)
             self._state.measure_noise(planes)
 
     def bootstrap(self, frames: Sequence[Image]) -> None:
-        self._state = self._new_state(to_planes(frames[-1]), vouched=False)
-
-    def _new_state(self, planes: Array, vouched: bool) -> BackgroundState:
-        return BackgroundState(planes, vouched, self._workspace)
+        self._state = BackgroundState(to_planes(frames[-1]), vouched=False)
 
     def classify(self, image: Image) -> Classification:
         frame, shift = self._steadied(image)
@@ -81,8 +73,8 @@ class AdaptiveModel(BackgroundModel):
             lost = settled and area > TUNING.lost_share * self._size[0] * self._size[1]
         if lost:
             self._occupied = self._protected = np.zeros_like(self._occupied)
-            scores = np.zeros_like(frame[0])
-        sample = UpdateSample(frame, light, scores, shift, stirred)
+            scores, area = np.zeros_like(frame[0]), 0
+        sample = UpdateSample(frame, light, scores, area, shift, stirred)
         if shift != shake.UNMOVED:
             scores = np.zeros_like(scores)
             shake.resample(sample.scores, -shift[0], -shift[1], scores)
@@ -126,27 +118,20 @@ class AdaptiveModel(BackgroundModel):
 
     def _score(self, frame: Array, light: Light, changed: Array) -> tuple[Array, int]:
         """A plane of scores, and the foreground's area. Work follows the changed tiles."""
-        state, tiles = self._state, cv2.dilate(changed, _SIDES)
-        if not cv2.countNonZero(tiles):
-            self._occupied = tiles
-            return np.zeros_like(frame[0]), 0
-        strips, (residual, field) = strips_of(tiles), self._workspace.for_tiles(tiles)
+        state, (tiles, listed) = self._state, with_neighbours(changed)
+        self._occupied = np.zeros(tiles.shape, np.uint8)
+        if not len(listed):
+            return np.zeros(frame.shape[1:], np.uint8), 0
+        shadow_ratio = state.shadow_ratio if self.settings.shadows == "auto" else 0.0
         strict = state.vouched and light.even
-        allowance = odds.LightAllowance(
-            shadow_ratio=state.shadow_ratio if self.settings.shadows == "auto" else 0.0,
-            highlight=TUNING.empty_room_highlight_share if strict else TUNING.highlight_share,
-            black=state.black * light.level,
-        )
-        residuals.subtract(frame, state.mean, light.gains, strips, residual)
-        odds.weigh(
-            frame, state.mean, state.variance, residual, light.gains, *allowance,
-            state.sensitivity(light), strips, field,
+        highlight = TUNING.empty_room_highlight_share if strict else TUNING.highlight_share
+        field, pixels = odds.weigh(
+            frame, state.mean, state.variance, light.gains, tiles, shadow_ratio, highlight,
+            state.sensitivity(light),
         )  # fmt: skip
-        decided = smoothing.median_filtered(smoothing.smooth(field, strips), strips)
-        area = tidy(decided, field[smoothing.ODDS], find_runs(decided, False))
-        self._occupied = cv2.dilate(smoothing.occupied_tiles(decided, strips), _NEIGHBOURS)
-        strength = residual[residuals.STRENGTH]
-        return smoothing.grade(decided, field, strength, self._occupied, strips), area
+        decided = smoothing.smooth(field, listed, frame.shape[1:])
+        area = smoothing.near_foreground(decided, listed, self._occupied)
+        return smoothing.grade(decided, pixels, self._occupied, listed), area
 
     def least_contrast(self, classification: Classification, levels: Array) -> Array:
         state, light = self._state, classification.details.light
@@ -158,15 +143,20 @@ class AdaptiveModel(BackgroundModel):
         return np.sqrt(noise + shading**2)
 
     def explains(self, image: Image) -> Image:
-        state, frame, residual = self._state, to_planes(image), self._workspace.whole_residual()
+        state, frame = self._state, to_planes(image)
         gains = self._light(frame, state).gains
-        residuals.subtract(frame, state.mean, gains, state.strips, residual)
-        distance = (residual[:3] ** 2 / state.variance[:3]).sum(axis=0)
+        distance = residuals.colour_distances(frame, state.mean, state.variance, gains)
         return inside(distance, self._size) < TUNING.even_distance
 
     def wants_feedback(self, classification: Classification, elapsed_s: float) -> bool:
-        due = self._unlearned_s + elapsed_s >= TUNING.update_period_s
-        return due or not self._state.settled or classification.details.light.relearn_share > 0
+        sample: UpdateSample = classification.details
+        due = self._unlearned_s + elapsed_s >= self._period_s(sample)
+        return due or not self._state.settled or sample.light.relearn_share > 0
+
+    def _period_s(self, sample: UpdateSample) -> float:
+        """Longer while the light and the background are known, and 3D explains the foreground."""
+        calm = sample.area <= self._most_calm_px and self._state.vouched and sample.light.steady
+        return TUNING.calm_period_s if calm else TUNING.update_period_s
 
     def learn(
         self,
@@ -184,12 +174,16 @@ class AdaptiveModel(BackgroundModel):
         self._unlearned_s += elapsed_s
         if due:
             opinion = None if feedback is None else self._on_background(feedback, sample.shift)
-            kept = None if withheld is None else self._on_background(withheld, sample.shift) == 255
+            kept = None
+            if withheld is not None:
+                kept = cv2.inRange(self._on_background(withheld, sample.shift), (255,), (255,))
             self._state.learn(sample, opinion, kept, self._unlearned_s, self.settings)
             self._protected = self._protected_tiles(opinion)
+            protected_px = 0 if opinion is None else np.count_nonzero(opinion > NO_OPINION)
+            self._most_calm_px = TUNING.calm_area_ratio * protected_px + TUNING.calm_area_px
             self._unlearned_s = 0.0
             steady = self._state.settled and self._last_light.steady
-            self._steady_frames = int(TUNING.update_period_s / elapsed_s) if steady else 0
+            self._steady_frames = int(self._period_s(sample) / elapsed_s) if steady else 0
 
     def _protected_tiles(self, opinion: Array | None) -> Array:
         """Clothes of the wall's colour must not pass for a change in the light on the wall."""
@@ -220,7 +214,7 @@ class AdaptiveModel(BackgroundModel):
         if former is not None and self._fits(frame, former):
             self._state, self._former = former, state
         elif self._lost_s > min(TUNING.adopt_after_s, age_s):
-            self._state = self._new_state(frame, vouched=False)
+            self._state = BackgroundState(frame, vouched=False)
             # Keep a vouched background while the lens is covered, so that it can be restored.
             if former is None or state.vouched or not former.vouched:
                 self._former = state
@@ -238,7 +232,7 @@ class AdaptiveModel(BackgroundModel):
     def adopt_as_empty(self, image: Image) -> None:
         classification = self.classify(image)
         if classification.abstains:
-            self._state, self._former = self._new_state(to_planes(image), True), self._state
+            self._state, self._former = BackgroundState(to_planes(image), True), self._state
         else:
             self._state.adopt_as_empty(classification.details)
         self._lost_s, self._steady_frames = 0.0, 0
@@ -260,7 +254,7 @@ class AdaptiveModel(BackgroundModel):
         }
 
     def restore(self, state: Mapping[str, Array]) -> None:
-        self._state = self._new_state(to_planes(np.zeros(self.shape, np.uint8)), self.vouched)
+        self._state = BackgroundState(to_planes(np.zeros(self.shape, np.uint8)), self.vouched)
         saved = {name: checked(state, name, like) for name, like in self.state().items()}
         finite = all(np.isfinite(array).all() for array in saved.values())
         mean, variance, slopes = saved["mean"], saved["variance"], saved["shadow_slopes"]
@@ -271,7 +265,7 @@ class AdaptiveModel(BackgroundModel):
         rows, columns = plane_shape(*self._size)
         below, beside = rows - TILE - self._size[0], columns - TILE - self._size[1]
         margins = (0, 0), (TILE, below), (TILE, beside)
-        self._state = restored = self._new_state(np.pad(mean, margins, "edge"), self.vouched)
+        self._state = restored = BackgroundState(np.pad(mean, margins, "edge"), self.vouched)
         restored.variance[:] = np.pad(variance, margins, "edge")
         restored.slopes, restored.roughness = slopes, float(saved["roughness"])
         restored.updates = self.training_frames

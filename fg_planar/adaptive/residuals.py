@@ -12,30 +12,37 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_planar.adaptive.lanes import Lanes, load, spread, store, total
 from fg_planar.adaptive.light import GAIN_ERROR
 from fg_planar.adaptive.tiles import TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import Lanes, load, prefetch, spread, store, total
 
 VARIANCES = 5
 LUMA, BLUE, RED, PATCH, TEXTURE = range(VARIANCES)
 """The planes of `variance`."""
 PLANES = 6
 RATIO, STRENGTH, LEVEL = range(3, PLANES)
-"""The planes of `residual`, after luma and chroma: the brightness ratio as −1 to 1, the whole
+"""The planes of a window, after luma and chroma: the brightness ratio as −1 to 1, the whole
 residual's size, and the brightness that was expected."""
+REACH = 2
+"""A window holds the residuals of one row of tiles, and of this many rows of pixels on either side.
+It slides down the frame, and is small enough to stay in the processor's cache."""
+WINDOW_ROWS = TILE + 2 * REACH
 
 
 @inline
 def expected_level(seen: Lanes, known: Lanes, gain: float) -> Lanes:
     """The background's level in one channel, under a gain."""
-    lit = min((known + TUNING.black_levels) * gain - TUNING.black_levels, 255)
+    black = np.float32(TUNING.black_levels)
+    lit = min(known * gain + (black * gain - black), 255)
     # A clipped background may be brighter than it looked, and so dim less than the rest.
     return max(lit, min(seen, known) * (known > TUNING.clipped_levels))
 
 
 @inline
-def _residuals(frame: Array, mean: Array, gains: Array, at: int, tile: int) -> tuple[Lanes, ...]:
+def strip_residuals(
+    frame: Array, mean: Array, gains: Array, at: int, tile: int
+) -> tuple[Lanes, ...]:
     """Luma, chroma at equal brightness, and the expected brightness."""
     size, black = frame.shape[1] * frame.shape[2], TUNING.black_levels
     blue, green, red = load(frame, at), load(frame, at + size), load(frame, at + 2 * size)
@@ -49,6 +56,15 @@ def _residuals(frame: Array, mean: Array, gains: Array, at: int, tile: int) -> t
     towards_blue = ((blue + black) * known - known_blue * level) * scale
     towards_red = ((red + black) * known - known_red * level) * scale
     return level - known, towards_blue, towards_red, known
+
+
+@inline
+def fetch_below(planes: Array, at: int, count: int) -> None:
+    """Prefetch the strip one tile lower in the first planes. Work in tiles reads too many rows at a
+    time for the processor to foresee."""
+    _, height, width = planes.shape
+    for plane in range(count):
+        prefetch(planes, at + (plane * height + TILE) * width)
 
 
 @kernel
@@ -68,7 +84,9 @@ def find_changes(frame: Array, mean: Array, variance: Array, gains: Array, count
                 if y == 2 and not 0 < total(hits) < TUNING.seed_pixels:
                     break
                 at = (row * TILE + y) * width + column * TILE
-                luma, blue, red, known = _residuals(frame, mean, gains, at, tile)
+                luma, blue, red, known = strip_residuals(frame, mean, gains, at, tile)
+                fetch_below(mean, at, 3)
+                fetch_below(variance, at + BLUE * size, 3)
                 error = known * gains[tile, GAIN_ERROR]
                 distance = luma * luma / (load(variance, at + PATCH * size) + error * error)
                 distance += blue * blue / load(variance, at + BLUE * size)
@@ -78,38 +96,82 @@ def find_changes(frame: Array, mean: Array, variance: Array, gains: Array, count
     return changed
 
 
+@inline
+def new_window(frame: Array) -> Array:
+    """A window for `slide_window`."""
+    return np.empty((PLANES, WINDOW_ROWS, frame.shape[2]), np.float32)
+
+
 @kernel
-def subtract(frame: Array, mean: Array, gains: Array, strips: Array, residual: Array) -> None:
-    """Fill the strips of the `residual` planes."""
-    size = frame.shape[1] * frame.shape[2]
-    for index in range(len(strips)):
-        at, tile = strips[index, 0], strips[index, 1]
-        luma, blue, red, known = _residuals(frame, mean, gains, at, tile)
-        store(residual, at + LUMA * size, luma)
-        store(residual, at + BLUE * size, blue)
-        store(residual, at + RED * size, red)
-        store(residual, at + RATIO * size, luma / (luma + 2 * known))
-        store(residual, at + STRENGTH * size, abs(luma) + abs(blue) + abs(red))
-        store(residual, at + LEVEL * size, known)
+def slide_window(
+    frame: Array, mean: Array, gains: Array, tiles: Array, row: int, window: Array
+) -> None:
+    """Move the window on to the non-zero `tiles` of `row`, from those of the row above it.
+
+    Beside them, the planes that are read at a pixel's neighbours are 0.
+    """
+    width, columns = frame.shape[2], tiles.shape[1]
+    size = WINDOW_ROWS * width
+    for column in range(columns):
+        x, first = column * TILE, -REACH
+        if not tiles[row, column]:
+            if tiles[row, max(column - 1, 0)] or tiles[row, min(column + 1, columns - 1)]:
+                for y in range(WINDOW_ROWS):
+                    store(window, x + y * width + LUMA * size, 0)
+                    store(window, x + y * width + RATIO * size, 0)
+                    store(window, x + y * width + STRENGTH * size, 0)
+            continue
+        if tiles[row - 1, column]:
+            first = REACH
+            for plane in range(PLANES):
+                for y in range(2 * REACH):
+                    at = x + y * width + plane * size
+                    store(window, at, load(window, at + TILE * width))
+        for y in range(first, TILE + REACH):
+            at, tile = (row * TILE + y) * width + x, (row + y // TILE) * columns + column
+            luma, blue, red, known = strip_residuals(frame, mean, gains, at, tile)
+            fetch_below(mean, at, 3)
+            at = (y + REACH) * width + x
+            store(window, at + LUMA * size, luma)
+            store(window, at + BLUE * size, blue)
+            store(window, at + RED * size, red)
+            store(window, at + RATIO * size, luma / (luma + 2 * known))
+            store(window, at + STRENGTH * size, abs(luma) + abs(blue) + abs(red))
+            store(window, at + LEVEL * size, known)
+
+
+@kernel
+def colour_distances(frame: Array, mean: Array, variance: Array, gains: Array) -> Array:
+    """A plane of each pixel's distance in luma and chroma alone."""
+    _, height, width = frame.shape
+    size, distances = height * width, np.empty((height, width), np.float32)
+    for y in range(height):
+        for column in range(width // TILE):
+            at, tile = y * width + column * TILE, y // TILE * (width // TILE) + column
+            luma, blue, red, _ = strip_residuals(frame, mean, gains, at, tile)
+            distance = luma * luma / load(variance, at + LUMA * size)
+            distance += blue * blue / load(variance, at + BLUE * size)
+            store(distances, at, distance + red * red / load(variance, at + RED * size))
+    return distances
 
 
 @inline
-def patch_residual(residual: Array, at: int) -> Lanes:
+def patch_residual(window: Array, at: int) -> Lanes:
     """Luma averaged over nine pixels of a 5 × 5 patch."""
-    width = residual.shape[2]
-    near = load(residual, at - width - 1) + load(residual, at - width + 1)
-    near += load(residual, at + width - 1) + load(residual, at + width + 1)
-    far = load(residual, at - 2) + load(residual, at + 2)
-    far += load(residual, at - 2 * width) + load(residual, at + 2 * width)
-    return (near + far + load(residual, at)) * (1 / 9)
+    width = window.shape[2]
+    near = load(window, at - width - 1) + load(window, at - width + 1)
+    near += load(window, at + width - 1) + load(window, at + width + 1)
+    far = load(window, at - 2) + load(window, at + 2)
+    far += load(window, at - 2 * width) + load(window, at + 2 * width)
+    return (near + far + load(window, at)) * (1 / 9)
 
 
 @inline
-def squared_texture_residual(residual: Array, at: int) -> Lanes:
+def squared_texture_residual(window: Array, at: int) -> Lanes:
     """The squared slope of the brightness ratio, in grey levels. Under even light it is 0."""
-    _, height, width = residual.shape
-    here = at + RATIO * height * width
-    across = load(residual, here + 1) - load(residual, here - 1)
-    down = load(residual, here + width) - load(residual, here - width)
-    level = 2 * load(residual, at + LEVEL * height * width) + min(load(residual, at), 0)
+    width = window.shape[2]
+    here = at + RATIO * WINDOW_ROWS * width
+    across = load(window, here + 1) - load(window, here - 1)
+    down = load(window, here + width) - load(window, here - width)
+    level = 2 * load(window, at + LEVEL * WINDOW_ROWS * width) + min(load(window, at), 0)
     return (across * across + down * down) * level * level

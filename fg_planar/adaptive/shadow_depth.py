@@ -10,6 +10,7 @@ from fg_core.arrays import Array
 from fg_core.jit import kernel
 from fg_planar.adaptive.tiles import TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import load, spread, store, total
 
 RATIOS = 16
 """Brightness ratios from 0 to 1 are counted in this many bins."""
@@ -22,43 +23,34 @@ def count_slopes(scores: Array, frame: Array, mean: Array, gain: float) -> Array
     Only pixels with a non-zero score are looked at. `gain` is that of the light.
     """
     height, width = scores.shape
-    suspect = scores.ravel()
-    blue, green, red = frame[0].ravel(), frame[1].ravel(), frame[2].ravel()
-    known_blue, known_green, known_red = mean[0].ravel(), mean[1].ravel(), mean[2].ravel()
-    counts = np.zeros((2, RATIOS))
+    size, words = scores.size, scores.ravel().view(np.uint64)
+    counts, strip = np.zeros((2, RATIOS)), np.empty((3, TILE), np.float32)
     for y in range(TILE, height - TILE, 2):
-        for at in range(y * width + TILE, (y + 1) * width - TILE, 2):
-            if not suspect[at]:
+        for at in range(y * width + TILE, (y + 1) * width - TILE, TILE):
+            if not words[at // TILE]:
                 continue
-            ratio = (green[at] + 1) / (known_green[at] + 1)
-            tint = abs(blue[at] - ratio * known_blue[at]) + abs(red[at] - ratio * known_red[at])
-            if ratio >= gain or tint > TUNING.shadow_tint_levels:
+            green = at + size
+            ratio = (load(frame, green) + 1) / (load(mean, green) + 1)
+            tint = abs(load(frame, at) - ratio * load(mean, at))
+            tint += abs(load(frame, green + size) - ratio * load(mean, green + size))
+            darker = (load(scores, at) > 0) * (ratio < gain) * (tint < TUNING.shadow_tint_levels)
+            if not total(darker):
                 continue
+            compared = agreeing = spread(0)
             for step in (1, width):
-                if not (suspect[at - 2 * step] and suspect[at + 2 * step]):
-                    continue
-                before = known_green[at + step] - known_green[at - step]
-                now = np.float32(green[at + step]) - np.float32(green[at - step])
-                if abs(before) > TUNING.shadow_slope_levels and abs(now) < 2 * abs(before):
-                    level = min(int(ratio / gain * RATIOS), RATIOS - 1)
-                    counts[0, level] += 1
-                    counts[1, level] += np.sign(now * before)
+                before = load(mean, green + step) - load(mean, green - step)
+                now = load(frame, green + step) - load(frame, green - step)
+                within = min(load(scores, at - 2 * step), load(scores, at + 2 * step)) > 0
+                clear = (abs(before) > TUNING.shadow_slope_levels) * (abs(now) < 2 * abs(before))
+                compared += darker * within * clear
+                agreeing += darker * within * clear * ((now * before > 0) - (now * before < 0))
+            store(strip, 0, min(ratio * (RATIOS / gain), RATIOS - 1))
+            store(strip, TILE, compared)
+            store(strip, 2 * TILE, agreeing)
+            for x in range(0, TILE, 2):
+                counts[0, int(strip[0, x])] += strip[1, x]
+                counts[1, int(strip[0, x])] += strip[2, x]
     return counts
-
-
-def black_and_white(mean: Array) -> tuple[float, float]:
-    """The level that stands for no light, and that of the brightest parts.
-
-    Black is 0, except in the washed-out grey of a thermal camera. There no pixel is near 0, and
-    every object would look like a slight change of light.
-    """
-    pitch = TUNING.summary_sample_px
-    blue, green, red = mean[:, ::pitch, ::pitch].reshape(3, -1)
-    grey = np.mean(abs(blue - green) + abs(red - green)) < TUNING.grey_chroma_levels
-    levels, extremes = np.sort(green), len(green) // TUNING.extreme_share
-    low, high = levels[extremes], levels[-1 - extremes]
-    washed_out = np.interp(low / (high + 1), TUNING.washed_out_ratios, (0, 1))
-    return float(grey * TUNING.washed_out_black_share * low * washed_out), float(high)
 
 
 def shadow_ratio(counts: Array) -> float:

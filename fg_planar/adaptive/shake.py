@@ -4,9 +4,9 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.tiles import TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import load, spread, store, total
 
 Shift = tuple[float, float]
 """x and y, in pixels."""
@@ -80,7 +80,11 @@ def find_shift(frame: Array, green: Array, anchors: Array) -> Shift:
     reach = TUNING.reach_px
     zero = x = y = len(anchors) * 0  # A literal 0 would compile `_misfit` a second time.
     best = _misfit(frame, green, anchors, x, y)
-    if best > TUNING.good_misfit:
+    # A crowd hides many anchors, but those that it leaves are in their places.
+    placed = 0
+    for index in range(len(anchors) if best > TUNING.good_misfit else 0):
+        placed += _misfit(frame, green, anchors[index : index + 1], x, y) < TUNING.good_misfit
+    if best > TUNING.good_misfit and placed < TUNING.placed_share * len(anchors):
         for dy in range(-reach, reach + 1, 2):
             for dx in range(-reach + dy // 2 % 2, reach + 1, 2):
                 misfit = _misfit(frame, green, anchors, dx, dy)

@@ -9,145 +9,150 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_planar.adaptive.lanes import Lanes, load, spread, store, total
-from fg_planar.adaptive.tiles import TILE, clear
+from fg_planar.adaptive.tiles import ABOVE, CORNER, LEFT, TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import Lanes, load, spread, store, total, transpose
 
-PLANES = 7
-ODDS, LEFT_LINK, UP_LINK, DOWN, UP, SIDEWAYS, OWN = range(PLANES)
-"""The planes of the field: a pixel's odds; its links to the left and upwards; the messages that it
-gets from above, from below and along its row; and its odds with the vertical messages. Odds are
-stored plus 1, so that zeros, outside the strips, are certain background."""
+PLANES = 5
+ODDS, LEFT_LINK, UP_LINK, OWN, MESSAGES = range(PLANES)
+"""A field is (N, PLANES, TILE, TILE) float32 for a list of tiles. Its planes hold a pixel's odds;
+its links to the left and upwards; its odds with the messages from across; and the sum of the
+messages along."""
+BLOCK = TILE * TILE
+FIELD = PLANES * BLOCK
+"""The flat steps from plane to plane of a field, and from tile to tile."""
+ODDS_UNIT = 100
+"""In a uint8 plane, odds are stored plus 1 and times this, so that 0 is certain background."""
 
 
-def smooth(field: Array, strips: Array) -> Array:
-    """A uint8 plane of scores from the field's odds and links, with foreground from 128."""
-    clear(field[SIDEWAYS : SIDEWAYS + 1], strips)
-    scores = np.zeros(field.shape[1:], np.uint8)
-    _along_columns(field, strips)
-    _along_rows(field, strips)
-    _along_columns(field, strips)
-    _believe(field, strips, scores)
+@kernel
+def smooth(field: Array, listed: Array, shape: tuple[int, int]) -> Array:
+    """A uint8 plane of scores, with foreground from 128, from the odds and links of `listed` tiles.
+
+    Messages pass along columns, rows and columns again. This uses the field up.
+    """
+    scores = np.zeros(shape, np.uint8)
+    above, left = listed[:, ABOVE], listed[:, LEFT]
+    pass_messages(field, above, ODDS, UP_LINK, 0.0)
+    for first in range(0, field.size, FIELD):
+        _cross(field, first)
+        transpose(field, first + OWN * BLOCK)
+        transpose(field, first + LEFT_LINK * BLOCK)
+    pass_messages(field, left, OWN, LEFT_LINK, -1.0)
+    for first in range(0, field.size, FIELD):
+        transpose(field, first + MESSAGES * BLOCK)
+        _cross(field, first)
+        for y in range(TILE):
+            at = first + y * TILE
+            store(field, at, load(field, at) + load(field, at + MESSAGES * BLOCK))
+    pass_messages(field, above, OWN, UP_LINK, 0.0)
+    for place in range(len(listed)):
+        corner = listed[place, CORNER]
+        for y in range(TILE):
+            at = place * FIELD + y * TILE
+            belief = load(field, at) + load(field, at + MESSAGES * BLOCK)
+            score = min(max(128 + TUNING.score_per_odds * belief, 0), 255)
+            store(scores, corner + y * shape[1], score)
     return scores
 
 
-@kernel
-def _along_columns(field: Array, strips: Array) -> None:
-    _, height, width = field.shape
-    size = height * width
-    for index in range(len(strips)):
-        at = strips[index, 0]
-        above, link = at - width, load(field, at + UP_LINK * size)
-        message = load(field, above) - 1 + load(field, above + DOWN * size)
-        message += TUNING.crossing_weight * load(field, above + SIDEWAYS * size)
-        store(field, at + DOWN * size, min(max(message, 0 - link), link))
-        at = strips[len(strips) - 1 - index, 0]
-        below = at + width
-        link = load(field, below + UP_LINK * size)
-        message = load(field, below) - 1 + load(field, below + UP * size)
-        message += TUNING.crossing_weight * load(field, below + SIDEWAYS * size)
-        store(field, at + UP * size, min(max(message, 0 - link), link))
-
-
-@kernel
-def _along_rows(field: Array, strips: Array) -> None:
-    size = field.shape[1] * field.shape[2]
-    for index in range(len(strips)):
-        at = strips[index, 0]
-        vertical = load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(field, at + OWN * size, load(field, at) - 1 + TUNING.crossing_weight * vertical)
-    own, link, out = field[OWN].ravel(), field[LEFT_LINK].ravel(), field[SIDEWAYS].ravel()
-    first = 0
-    while first < len(strips):
-        last = first
-        while last + 1 < len(strips) and strips[last + 1, 0] == strips[last, 0] + TILE:
-            last += 1
-        start, end = np.uint64(strips[first, 0]), np.uint64(strips[last, 0] + TILE)
-        # Both ways in one loop, since each step waits for the one before it.
-        rightwards = leftwards = np.float32(-1)
-        for x in range(start, end):
-            back = end + start - x - np.uint64(1)
-            rightwards = min(max(rightwards, -link[x]), link[x])
-            out[x] += rightwards
-            rightwards += own[x]
-            out[back] += leftwards
-            leftwards = min(max(leftwards + own[back], -link[back]), link[back])
-        first = last + 1
-
-
-@kernel
-def _believe(field: Array, strips: Array, scores: Array) -> None:
-    size = field.shape[1] * field.shape[2]
-    for index in range(len(strips)):
-        at = strips[index, 0]
-        belief = load(field, at) - 1 + load(field, at + SIDEWAYS * size)
-        belief += load(field, at + DOWN * size) + load(field, at + UP * size)
-        store(scores, at, min(max(128 + TUNING.score_per_odds * belief, 0), 255))
+@inline
+def _cross(field: Array, first: int) -> None:
+    """Fill a tile's `OWN` from its odds and messages, for the pass that crosses the last."""
+    for y in range(TILE):
+        at = first + y * TILE
+        across = TUNING.crossing_weight * load(field, at + MESSAGES * BLOCK)
+        store(field, at + OWN * BLOCK, load(field, at + ODDS * BLOCK) + across)
 
 
 @inline
-def _sorted(a: Lanes, b: Lanes, c: Lanes) -> tuple[Lanes, Lanes, Lanes]:
-    low, high = min(a, b), max(a, b)
-    return min(low, c), max(low, min(high, c)), max(high, c)
+def pass_messages(field: Array, before: Array, own: int, link: int, last: float) -> None:
+    """Fill `MESSAGES`, both ways along the first axis of each tile, from the planes given.
 
-
-@inline
-def _sorted_row(scores: Array, at: int) -> tuple[Lanes, Lanes, Lanes]:
-    return _sorted(load(scores, at - 1), load(scores, at), load(scores, at + 1))
-
-
-@kernel
-def median_filtered(scores: Array, strips: Array) -> Array:
-    """The 3 × 3 median of a uint8 plane within the strips, and 0 outside them."""
-    width, filtered = scores.shape[1], np.zeros_like(scores)
-    for index in range(len(strips)):
-        at = strips[index, 0]
-        a, b = _sorted_row(scores, at - width), _sorted_row(scores, at)
-        c = _sorted_row(scores, at + width)
-        low, high = max(max(a[0], b[0]), c[0]), min(min(a[2], b[2]), c[2])
-        store(filtered, at, _sorted(low, _sorted(a[1], b[1], c[1])[1], high)[1])
-    return filtered
-
-
-@kernel
-def occupied_tiles(scores: Array, strips: Array) -> Array:
-    """1 for the tiles that hold foreground."""
-    height, width = scores.shape
-    occupied = np.zeros(height // TILE * (width // TILE), np.uint8)
-    for index in range(len(strips)):
-        occupied[strips[index, 1]] |= total(load(scores, strips[index, 0]) > 127) > 0
-    return occupied.reshape(height // TILE, width // TILE)
+    `before` is the place of the tile that precedes each. A chain of tiles starts from certain
+    background, and gets the message `last` at its end.
+    """
+    count = len(field)
+    carried = np.full((count + 1, TILE), -1, np.float32)
+    for place in range(count):
+        message = load(carried, before[place] * TILE)
+        for y in range(TILE):
+            at = place * FIELD + y * TILE
+            limit = load(field, at + link * BLOCK)
+            message = min(max(message, 0 - limit), limit)
+            store(field, at + MESSAGES * BLOCK, message)
+            message += load(field, at + own * BLOCK)
+        store(carried, place * TILE, message)
+    for place in range(count):
+        store(carried, place * TILE, last)
+    for place in range(count - 1, -1, -1):
+        message = load(carried, place * TILE)
+        for y in range(TILE):
+            at = place * FIELD + (TILE - 1 - y) * TILE
+            limit = load(field, at + link * BLOCK)
+            store(field, at + MESSAGES * BLOCK, load(field, at + MESSAGES * BLOCK) + message)
+            message = min(max(message + load(field, at + own * BLOCK), 0 - limit), limit)
+        store(carried, before[place] * TILE, message)
 
 
 @kernel
-def grade(decided: Array, field: Array, strength: Array, near: Array, strips: Array) -> Array:
-    """Scores for the `near` tiles: weak evidence is kept for fusion, and a pixel on an
-    outline gets the share of it that the object covers, so that outlines scale up sharply."""
-    width, tiles = decided.shape[1], near.ravel()
+def near_foreground(scores: Array, listed: Array, near: Array) -> int:
+    """Set to 1 the `listed` tiles that hold foreground, and their eight neighbours.
+
+    Returns the area of the foreground.
+    """
+    width, area = scores.shape[1], np.float32(0)
+    for place in range(len(listed)):
+        corner, found = listed[place, CORNER], spread(0)
+        for y in range(TILE):
+            found += load(scores, corner + y * width) > 127
+        if total(found):
+            area += total(found)
+            row, column = corner // (TILE * width), corner % width // TILE
+            for down in range(3):
+                for across in range(3):
+                    near[row - 1 + down, column - 1 + across] = 1
+    return int(area)
+
+
+@kernel
+def grade(decided: Array, pixels: Array, near: Array, listed: Array) -> Array:
+    """Scores for the `listed` tiles that are `near`: weak evidence is kept for fusion, and a pixel
+    on an outline gets the share of it that the object covers, so that outlines scale up sharply.
+
+    `pixels` is two uint8 planes: the odds, and the size of the residual.
+    """
+    width, size = decided.shape[1], decided.size
     scores = np.zeros_like(decided)
-    for index in range(len(strips)):
-        at = strips[index, 0]
-        if not tiles[strips[index, 1]]:
+    for place in range(len(listed)):
+        corner = listed[place, CORNER]
+        if not near[corner // (TILE * width), corner % width // TILE]:
             continue
-        odds = peak = neighbours = spread(0)
-        for step in (-1, 1, -width, width):
-            foreground = load(decided, at + step) > 127
-            neighbours += foreground
-            inside = max(
-                load(strength, at + step),
-                TUNING.second_neighbour_weight * load(strength, at + 2 * step),
-            )
-            peak = max(peak, inside * foreground)
-            odds += load(field, at + step)
-        odds = min(odds * 0.25, load(field, at)) - 1
-        own = min(
-            load(decided, at),
-            TUNING.borrowed_score + TUNING.own_score_per_odds * max(load(field, at) - 1, 0),
-        )
-        own = max(own, min(1 - odds / TUNING.weakest_odds, 1) * TUNING.weak_score)
-        cover = min(load(strength, at) * TUNING.full_cover_score / (peak + 1), 255)
-        inner = (own > 127) * (neighbours < 3.5)
-        outer = (own < 127.5) * (neighbours > 0.5)
-        inner_score = min(cover, min(own + TUNING.outline_gain_score, 255))
-        store(scores, at, own + inner * (inner_score - own) + outer * (min(cover, 127) - own))
+        for at in range(corner, corner + TILE * width, width):
+            odds = load(pixels, at) * (1 / ODDS_UNIT) - 1
+            around = load(pixels, at - 1) + load(pixels, at + 1)
+            around += load(pixels, at - width) + load(pixels, at + width)
+            weak = 1 - min(around * (0.25 / ODDS_UNIT) - 1, odds) * (1 / TUNING.weakest_odds)
+            own = TUNING.borrowed_score + TUNING.own_score_per_odds * max(odds, 0)
+            own = max(min(load(decided, at), own), min(weak, 1) * TUNING.weak_score)
+            left, right = load(decided, at - 1) > 127, load(decided, at + 1) > 127
+            up, down = load(decided, at - width) > 127, load(decided, at + width) > 127
+            inner = (own > 127) * (left + right + up + down < 3.5)
+            outer = (own < 127.5) * (left + right + up + down > 0.5)
+            if total(inner + outer):
+                here = at + size
+                peak = max(_inside(pixels, here, -1) * left, _inside(pixels, here, 1) * right)
+                peak = max(peak, _inside(pixels, here, -width) * up)
+                peak = max(peak, _inside(pixels, here, width) * down)
+                cover = min(load(pixels, here) * TUNING.full_cover_score / (peak + 1), 255)
+                inner_score = min(cover, own + TUNING.outline_gain_score)
+                own += inner * (inner_score - own) + outer * (min(cover, 127) - own)
+            store(scores, at, own)
     return scores
+
+
+@inline
+def _inside(pixels: Array, at: int, step: int) -> Lanes:
+    """The size of the residual within an outline, which lies towards `step`."""
+    second = TUNING.second_neighbour_weight * load(pixels, at + 2 * step)
+    return max(load(pixels, at + step), second)

@@ -9,9 +9,9 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_planar.adaptive.lanes import Lanes, load, spread, total
 from fg_planar.adaptive.tiles import TILE
 from fg_planar.adaptive.tuning import TUNING
+from fg_planar.lanes import Lanes, load, spread, total
 
 
 @inline
@@ -61,12 +61,14 @@ def drop_stirred(frame: Array, mean: Array, gains: Array, changed: Array) -> Arr
                 seen = _luma(frame, at)
                 strays += (seen < low * gain - margin) + (seen > high * gain + margin)
             stirred[row, column] = total(strays) <= TUNING.stir_strays
-    kept = changed & ~stirred
+    before = changed.copy()
     for row in range(1, len(changed) - 1):
         for column in range(1, columns - 1):
-            if kept[row, column]:
-                around = slice(row - 1, row + 2), slice(column - 1, column + 2)
-                changed[row, column] = stirred[around].sum() < 1 + kept[around].sum()
-            else:
-                changed[row, column] = 0
+            if before[row, column]:
+                lead = 0
+                for down in range(3):
+                    for across in range(3):
+                        beside = row - 1 + down, column - 1 + across
+                        lead += -1 if stirred[beside] else before[beside] > 0
+                changed[row, column] = lead >= 0 and not stirred[row, column]
     return stirred

@@ -8,9 +8,12 @@ import numpy as np
 
 from fg_core.arrays import Array, Image
 from fg_core.jit import kernel
-from fg_planar.adaptive.lanes import LANES, store
+from fg_planar.lanes import LANES
 
 TILE = LANES
+CORNER, ABOVE, LEFT = range(3)
+"""Columns of a list of tiles: the flat index of a tile's first pixel in a plane, and the places in
+the list of two neighbours. A neighbour that is not listed has the place after the last."""
 
 
 def plane_shape(height: int, width: int) -> tuple[int, int]:
@@ -52,33 +55,29 @@ def _split(image: Array, channels: int, planes: Array) -> None:
 
 
 @kernel
-def strips_of(tiles: Array) -> Array:
-    """(N, 2) for the strips of the non-zero tiles, in raster order: flat index in a plane, and
-    flat index of the tile. Tiles of the margin are left out."""
-    rows, columns = tiles.shape
-    strips = np.empty((rows * columns * TILE, 2), np.int32)
-    chosen = np.empty(columns, np.int32)
-    count = 0
+def with_neighbours(changed: Array) -> tuple[Array, Array]:
+    """1 for the `changed` tiles and their four neighbours, but not in the margin; and their list.
+
+    The list is (N, 3) in raster order. See `CORNER`.
+    """
+    rows, columns = changed.shape
+    tiles, count = np.zeros_like(changed), 0
     for row in range(1, rows - 1):
-        found = 0
+        above, here, below, found = changed[row - 1], changed[row], changed[row + 1], tiles[row]
+        for left in range(columns - 2):
+            beside = here[left] | here[left + 2] | above[left + 1] | below[left + 1]
+            found[left + 1] = here[left + 1] | beside
+            count += found[left + 1]
+    listed, places, place = np.empty((count, 3), np.int64), np.empty(columns, np.int64), 0
+    for row in range(1, rows - 1):
         for column in range(1, columns - 1):
-            chosen[found] = column
-            found += tiles[row, column] != 0
-        for y in range(row * TILE, (row + 1) * TILE):
-            for index in range(found):
-                strips[count, 0] = (y * columns + chosen[index]) * TILE
-                strips[count, 1] = row * columns + chosen[index]
-                count += 1
-    return strips[:count]
-
-
-@kernel
-def clear(planes: Array, strips: Array) -> None:
-    """Zero the strips of every float32 plane."""
-    size = planes.shape[1] * planes.shape[2]
-    for plane in range(len(planes)):
-        for index in range(len(strips)):
-            store(planes, strips[index, 0] + plane * size, 0)
+            if tiles[row, column]:
+                listed[place, CORNER] = (row * TILE * columns + column) * TILE
+                listed[place, ABOVE] = places[column] if tiles[row - 1, column] else count
+                listed[place, LEFT] = place - 1 if tiles[row, column - 1] else count
+                places[column] = place
+                place += 1
+    return tiles, listed
 
 
 def square(side: int) -> Array:

@@ -17,6 +17,12 @@ class AdaptiveTuning(NamedTuple):
     """That median is of about this many frames, which outvote someone who walks by."""
     update_period_s: float = 0.19
     """A settled model learns five times a second, which is cheap and quick enough for light."""
+    calm_period_s: float = 0.59
+    """A vouched background in steady light has no imprints to shed and little to follow."""
+    calm_area_ratio: float = 2.0
+    calm_area_px: int = 50
+    """But only while its foreground is at most this many times what feedback last protected, plus
+    these specks. More may be a patch of light that is to be learned."""
     first_updates: int = 10
     """A new background learns from every frame until it has had this many, and is then settled."""
     young_updates: int = 30
@@ -25,10 +31,10 @@ class AdaptiveTuning(NamedTuple):
     mean_s: float = 4.0
     variance_s: float = 8.0
     """Time constants. Until they have passed, each quantity is the mean of the updates so far."""
-    variance_period_s: float = 0.35
-    """Variances are updated this often, since that takes a pass over the whole frame."""
+    variance_updates: int = 2
+    """Variances are learned in one of this many updates, since that is their dearest part."""
     summary_period_s: float = 1.0
-    """Shake anchors, shadow depth and contrast are derived from the background this often."""
+    """Shake anchors and shadow depth are derived from the background this often."""
     absorb_s: float = 0.3
     """The time constant for foreground that feedback refutes, so that it goes within a second."""
     halo_px: int = 5
@@ -38,8 +44,6 @@ class AdaptiveTuning(NamedTuple):
     doubtful_mean_weight: float = 0.5
     doubtful_variance_weight: float = 0.1
     """Its weights. Shadows in the variance would hide objects for many seconds."""
-    uncertain_light_s: float = 0.5
-    """For this long into a change of light, the foreground from before it is not learned."""
 
     # A lost background
     lost_share: float = 0.8
@@ -60,18 +64,15 @@ class AdaptiveTuning(NamedTuple):
     chroma_edge_share: float = 0.1
     texture_edge_share: float = 2.0
     """The shares of that edge's variance that chroma and texture get."""
-    full_contrast_levels: float = 170.0
-    least_floor_scale: float = 0.5
-    """In a picture with a smaller range of levels, objects differ less. The floors are lowered in
-    proportion, down to the second value."""
     first_variance_factor: float = 1.5
     """Variances start at this many times their floors, until the noise has been measured."""
     outlier_variances: float = 9.0
     """A squared residual is learned as at most this many variances."""
     replaced_variance_rate: float = 0.7
     """Where the mean is replaced, the variances go this share of the way to their floors."""
-    noise_sample_px: int = 13
-    """The whole view's noise is measured on a lattice of this pitch, which avoids JPEG's blocks."""
+    noise_sample_px: tuple[int, int] = (37, 13)
+    """The whole view's noise is measured on strips this far apart, across and down. These steps
+    avoid JPEG's blocks."""
     noise_margin: float = 1.2
     """All variances are raised at once if that noise is this many times their size."""
     patch_noise_share: float = 0.3
@@ -131,15 +132,13 @@ class AdaptiveTuning(NamedTuple):
     empty_room_highlight_share: float = 0.06
     """Light may make a pixel brighter by this share. Against a vouched room in even light, what is
     brighter is an object, like a pale shirt."""
-    least_light_share: float = 0.15
-    """At least this share of a level is light, whatever level stands for black."""
     hard_shadow_ratios: tuple[float, float] = (0.6, 0.1)
     hard_shadow_edge_share: float = 0.8
     hard_shadow_pixel_ratios: tuple[float, float] = (0.85, 0.75)
     """A scene has hard shadows if they fall under the first ratio, fully so by the second more.
     This share of a darkened pixel's texture is then put down to the shadow's own edge."""
 
-    # Smoothing and regions
+    # Smoothing
     weakest_link: float = 0.7
     smooth_link: float = 2.5
     link_step_levels: float = 14.0
@@ -160,14 +159,6 @@ class AdaptiveTuning(NamedTuple):
     """An outline pixel's score may exceed its own by this much."""
     second_neighbour_weight: float = 0.9
     """Of the pixel two steps inside an outline, which is clear of the blur."""
-    smallest_object_px: int = 8
-    small_hole_px: int = 12
-    """Smaller regions and holes are noise."""
-    doubtful_hole_odds: float = -0.2
-    """A hole whose mean odds are above this is filled, whatever its size."""
-    filled_score: int = 160
-    dropped_score: int = 96
-    """For filled holes and dropped specks: close enough to 128 for feedback to reverse them."""
 
     # Light
     black_levels: float = 3.0
@@ -189,15 +180,11 @@ class AdaptiveTuning(NamedTuple):
     tolerance_per_unevenness: float = 4.0
     """A plain tile whose gain is further from the view's, and more in uneven light, may be an
     object."""
-    most_tint: float = 0.2
-    """Beside foreground, a tile whose blue and red gains differ more has no say."""
     foreground_gain_weight: float = 0.05
     """Of a tile with foreground in the median gain. It decides only if there are no others."""
-    near_tiles: int = 3
-    far_tiles: int = 9
     far_weight: float = 0.2
     overall_weight: float = 0.002
-    """Gains are averaged over two boxes and the whole view, which fill in behind objects."""
+    """Of the far box and the whole view in the pooled gains. They fill in behind objects."""
     roughness_margin: float = 1.3
     """Water makes gains uneven under any light. Only what exceeds this many times that counts."""
     rougher_s: float = 30.0
@@ -244,14 +231,6 @@ class AdaptiveTuning(NamedTuple):
     and compression keep it far below 1."""
     shadow_memory_s: float = 30.0
     """The counts fade with this time constant, to follow the sun."""
-    summary_sample_px: int = 11
-    extreme_share: int = 50
-    """Black and white are read off a lattice of this pitch, leaving out one in this many."""
-    grey_chroma_levels: float = 2.0
-    washed_out_ratios: tuple[float, float] = (0.2, 0.45)
-    washed_out_black_share: float = 0.85
-    """A grey picture whose darkest level is between these ratios of its brightest is increasingly
-    taken as thermal, with black at this share of that level."""
 
     # Each pixel's history
     still_levels: float = 7.0
@@ -321,9 +300,11 @@ class AdaptiveTuning(NamedTuple):
     good_misfit: float = 0.3
     poor_misfit: float = 0.7
     """Under the first, no wide search is made. Over the second, the shift is not believed."""
+    placed_share: float = 0.4
+    """Nor is a wide search made if this share of the anchors fit well where they were."""
     stayed_margin: float = 0.1
     stayed_share: float = 0.1
-    """Nor is it if over this share of the anchors fit better, by this margin, where they were."""
+    """No shift is believed if over this share of the anchors fit better unmoved, by the margin."""
     smallest_shift_px: float = 0.2
     """Less is not worth the blur of resampling."""
 

@@ -29,19 +29,19 @@ points where it joins other foreground."""
 def find_false_foreground(
     frame: Array, mean: Array, gain: float, history: Array, mask: Array, unproven: Array,
     feedback: Array, vouched: bool, switch_s: tuple[float, float] | None,
-) -> Array:  # fmt: skip
-    """A plane that is 255 on the parts of the 0/255 plane `mask` that are no object.
+) -> Array | None:  # fmt: skip
+    """A plane that is 255 on the parts of the 0/255 plane `mask` that are no object, if any.
 
     `gain` is that of the light, `unproven` comes from `history.advance`, and `switch_s` is
     `LightSwitch.window_s`. Unless the background is `vouched`, parts of regions are tested too.
     """
     tests: list[tuple[Array, Callable[[Array], Array]]] = [(mask, is_no_object)]
-    if cv2.countNonZero(unproven):
-        tests.append((cv2.medianBlur(unproven, 3) & mask, is_unproven_imprint))
     if not vouched:
+        if cv2.countNonZero(unproven):
+            tests.append((cv2.medianBlur(unproven, 3) & mask, is_unproven_imprint))
         resting = (history[planes.STILL] > TUNING.brief_s).view(np.uint8) * mask
         tests.append((cv2.medianBlur(resting, 3) & mask, is_joined_imprint))
-    found = np.zeros_like(mask)
+    found = None
     for regions, test in tests:
         runs = find_runs(regions, False)
         counts = count_pixels(regions, runs, history, feedback)
@@ -52,23 +52,29 @@ def find_false_foreground(
             if switch_s and regions is mask:
                 held_s = history[planes.HELD]
                 count_switched_on(runs, still, frame[1], mean[1], held_s, gain, switch_s, counts)
-            paint(runs, test(counts), found)
+            if (chosen := test(counts)).any():
+                found = np.zeros_like(mask) if found is None else found
+                paint(runs, chosen, found)
     return found
 
 
+@kernel
 def is_no_object(counts: Array) -> Array:
     """Which whole, still regions are imprints, patches of light or lamps, from (N, COUNTS).
 
     An imprint that all cameras share has a volume, so feedback does not protect a clear one.
     """
-    area, outline = counts[:, AREA], counts[:, OUTLINE]
-    in_frame, in_background = counts[:, IN_FRAME], counts[:, IN_BACKGROUND]
-    clear = in_background > TUNING.clear_imprint[0] * in_frame + TUNING.clear_imprint[1]
-    likely = in_background > TUNING.likely_imprint[0] * in_frame + TUNING.likely_imprint[1]
-    soft = in_frame + 1 < TUNING.soft_outline_share * outline
-    lamp = counts[:, SWITCHED_ON] > TUNING.most_share * area
-    settled = counts[:, SETTLED] > TUNING.most_share * area
-    return clear | ((lamp | ((likely | soft) & settled)) & (counts[:, PROTECTED] == 0))
+    chosen = np.zeros(len(counts), np.bool_)
+    for region in range(len(counts)):
+        most, outline = TUNING.most_share * counts[region, AREA], counts[region, OUTLINE]
+        in_frame, in_background = counts[region, IN_FRAME], counts[region, IN_BACKGROUND]
+        clear = in_background > TUNING.clear_imprint[0] * in_frame + TUNING.clear_imprint[1]
+        likely = in_background > TUNING.likely_imprint[0] * in_frame + TUNING.likely_imprint[1]
+        soft = in_frame + 1 < TUNING.soft_outline_share * outline
+        lamp, settled = counts[region, SWITCHED_ON] > most, counts[region, SETTLED] > most
+        unprotected = counts[region, PROTECTED] == 0
+        chosen[region] = clear | ((lamp | ((likely | soft) & settled)) & unprotected)
+    return chosen
 
 
 def is_unproven_imprint(counts: Array) -> Array:
@@ -97,14 +103,15 @@ def count_pixels(regions: Array, runs: Array, history: Array, feedback: Array) -
     counts = np.zeros((len(runs), COUNTS), np.int32)
     for run in range(len(runs)):
         if own[runs[run, START]]:
-            region = runs[run, REGION]
-            for at in range(runs[run, START], runs[run, END]):
-                overdue_s = TUNING.overdue_s + TUNING.overdue_ratio * proven_s[at]
-                counts[region, AREA] += 1
-                counts[region, STILL] += still_s[at] > TUNING.still_s
-                counts[region, SETTLED] += still_s[at] > TUNING.settled_s
-                counts[region, OVERDUE] += still_s[at] > overdue_s
-                counts[region, PROTECTED] += opinion[at] > NO_OPINION
+            still = settled = overdue = protected = 0
+            for at in range(np.uint64(runs[run, START]), np.uint64(runs[run, END])):
+                still += still_s[at] > TUNING.still_s
+                settled += still_s[at] > TUNING.settled_s
+                overdue += still_s[at] > TUNING.overdue_s + TUNING.overdue_ratio * proven_s[at]
+                protected += opinion[at] > NO_OPINION
+            area = np.int64(runs[run, END] - runs[run, START])
+            for column, count in enumerate((area, still, settled, overdue, protected)):
+                counts[runs[run, REGION], AREA + column] += count
     return counts
 
 

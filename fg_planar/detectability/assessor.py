@@ -143,7 +143,9 @@ class Assessor:
         room, colours, weight = self.room, self._colours, self._weight
         self._gains = local_gains(colours, room.colours, weight)
         visible = ~room.differs(colours, self._gains)
-        room.update_unproven(~visible & ~self._occluded, foreground)
+        # Where foreground is learned at a cover's rim, the room's mean colour is there by chance.
+        rim = grown(grown(self._covers)) if self._covers.any() else self._covers
+        room.update_unproven((~visible | rim) & ~self._occluded, foreground)
 
         overall = weight.ravel() @ self._gains.reshape(weight.size, -1) / weight.sum()
         changed = room.differs(colours, np.full_like(colours, overall)) & counted
@@ -188,14 +190,16 @@ class Assessor:
         centres = cv2.resize(feedback, grid[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         self._occluded, scores = np.zeros(grid, bool), classification.probability
         if feedback.min() <= OCCLUDED:
-            self._occluded = tile_shares(equal_to(feedback, OCCLUDED), grid, shift) > 0
-            if self.vouched and cv2.countNonZero(patches := equal_to(feedback, LEARN)):
-                proven = tile_shares(patches, grid, shift) > tile_shares(scores, grid, shift) / 2
+            self._occluded = tile_shares(feedback, grid, shift, OCCLUDED) > 0
+            if self.vouched and (patches := tile_shares(feedback, grid, shift, LEARN)).any():
+                proven = patches > tile_shares(scores, grid, shift) / 2
                 room.accept_patch(proven & ~grown(self._covers), self._unlit(classification))
         self._confirmed = (centres == PROTECT) | self._occluded
         if (self._confirmed & (room.unproven | self._hidden)).any():
-            confirmed = (equal_to(feedback, PROTECT) | equal_to(feedback, OCCLUDED)) & scores
-            crossed = tile_shares(confirmed, grid, shift) >= TUNING.crossing_share
+            confirmed = equal_to(feedback, PROTECT)
+            if self._occluded.any():
+                confirmed |= equal_to(feedback, OCCLUDED)
+            crossed = tile_shares(confirmed & scores, grid, shift) >= TUNING.crossing_share
             room.note_crossing(crossed, self._unlit(classification))
 
     def _unlit(self, classification: Classification) -> Array:

@@ -15,7 +15,7 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array
-from fg_core.jit import kernel
+from fg_core.jit import kernel, plain
 from fg_planar.detectability.tile_means import closed, grown, pooled
 from fg_planar.detectability.tuning import TUNING
 
@@ -53,8 +53,20 @@ def measure_contrast(now: Array, room: Array, weight: Array, local: bool) -> Con
 
 def local_gains(now: Array, room: Array, weight: Array) -> Array:
     """(rows, columns, C) smooth gains from the room's tile colours to the frame's."""
-    ratios = (now + TUNING.black_levels) / (room + TUNING.black_levels)
-    return pooled(np.dstack([weight, ratios * weight[..., None]]))
+    return pooled(_weighted_ratios(plain(now), plain(room), weight))
+
+
+@kernel
+def _weighted_ratios(now: Array, room: Array, weight: Array) -> Array:
+    rows, columns, channels = now.shape
+    weighted, black = np.empty((rows, columns, 1 + channels), np.float32), TUNING.black_levels
+    for row in range(rows):
+        for column in range(columns):
+            weighted[row, column, 0] = share = weight[row, column]
+            for channel in range(channels):
+                ratio = (now[row, column, channel] + black) / (room[row, column, channel] + black)
+                weighted[row, column, 1 + channel] = share * ratio
+    return weighted
 
 
 def find_covers(now: Array, room: Array, changed: Array, counted: Array) -> Array:

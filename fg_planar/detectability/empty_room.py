@@ -5,6 +5,7 @@ foreground that vanishes while its tile looks the same has been learned, whichev
 """
 
 from collections.abc import Mapping
+from typing import Any
 
 import cv2
 import numpy as np
@@ -15,6 +16,8 @@ from fg_planar.detectability.contrast import local_gains
 from fg_planar.detectability.tile_means import closed, grid_of, grown, tile_means, tile_pixels
 from fg_planar.detectability.tuning import TUNING
 from fg_planar.model import checked
+
+_SAME_LEVELS, _SAME_SHARE = np.float32(TUNING.same_levels), np.float32(TUNING.same_share)
 
 
 class EmptyRoom:
@@ -80,7 +83,8 @@ class EmptyRoom:
         if not unproven.any():
             return unproven
         neighbours = cv2.boxFilter(unproven.view(np.uint8), -1, (3, 3), normalize=False)
-        return grown(closed(unproven & (neighbours >= TUNING.fewest_tiles)))
+        unproven &= neighbours >= TUNING.fewest_tiles
+        return grown(closed(unproven)) if unproven.any() else unproven
 
     def accept_patch(self, tiles: Array, colours: Array) -> None:
         """Let tiles show these colours, given in the room's light, which 3D has proven a patch."""
@@ -136,23 +140,40 @@ def _lit(image: Image, gains: Array) -> Image:
 
 
 @inline
+def _same_level(now: Array, before: Array) -> Any:
+    return abs(now - before) <= _SAME_LEVELS + _SAME_SHARE * before
+
+
+@inline
 def _same(now: Array, before: Array, row: int, column: int) -> bool:
     same = True
     for channel in range(now.shape[2]):
-        level = before[row, column, channel]
-        limit = TUNING.same_levels + TUNING.same_share * level
-        same &= abs(now[row, column, channel] - level) <= limit
+        same &= _same_level(now[row, column, channel], before[row, column, channel])
     return same
+
+
+@inline
+def _in_any_channel(flags: Array, channels: int) -> Array:
+    """Each tile's flags, from those of its one or three channels in a flat uint8 array."""
+    if channels == 1:
+        return flags
+    tiles = np.empty(len(flags) // 3, np.uint8)
+    for tile in range(len(tiles)):
+        tiles[tile] = flags[3 * tile] | flags[3 * tile + 1] | flags[3 * tile + 2]
+    return tiles
 
 
 @kernel
 def count_surprises(colours: Array, before: Array, shares: Array, shares_before: Array) -> int:
     """How many tiles have changed their colour, while holding no foreground now or before."""
-    count = 0
-    for row in range(colours.shape[0]):
-        for column in range(colours.shape[1]):
-            clear = shares[row, column] + shares_before[row, column] == 0
-            count += clear and not _same(colours, before, row, column)
+    now, then, channels = colours.ravel(), before.ravel(), colours.shape[2]
+    changed = np.empty(len(now), np.uint8)
+    for at in range(len(now)):
+        changed[at] = not _same_level(now[at], then[at])
+    count, held, held_before = 0, shares.ravel(), shares_before.ravel()
+    tiles = _in_any_channel(changed, channels)
+    for tile in range(len(tiles)):
+        count += (tiles[tile] != 0) & (held[tile] + held_before[tile] == 0)
     return count
 
 
@@ -179,7 +200,7 @@ def follow_foreground(
                 greatest[row, column], rest_s[row, column] = share, 0
                 for channel in range(colours.shape[2]):
                     object_colours[row, column, channel] = colours[row, column, channel]
-            else:
+            elif most > 0:
                 greatest[row, column] = 0
             count += vanished[row, column]
     return count
@@ -189,17 +210,12 @@ def follow_foreground(
 def differ(colours: Array, gains: Array, first: Array, second: Array) -> Array:
     """(rows, columns) true where a colour is neither the `first` nor the `second` under gains."""
     rows, columns, channels = colours.shape
-    found = np.empty((rows, columns), np.bool_)
-    black = TUNING.black_levels
-    for row in range(rows):
-        for column in range(columns):
-            unlike_first = unlike_second = False
-            for channel in range(channels):
-                now, gain = colours[row, column, channel], gains[row, column, channel]
-                one = min((first[row, column, channel] + black) * gain - black, 255)
-                other = min((second[row, column, channel] + black) * gain - black, 255)
-                limit = TUNING.same_levels + TUNING.changed_share * now
-                unlike_first |= abs(now - one) > limit
-                unlike_second |= abs(now - other) > limit
-            found[row, column] = unlike_first and unlike_second
-    return found
+    now, gain, one, other = colours.ravel(), gains.ravel(), first.ravel(), second.ravel()
+    black, white = np.float32(TUNING.black_levels), np.float32(255)
+    unlike = np.empty(len(now), np.uint8)
+    for at in range(len(now)):
+        limit = _SAME_LEVELS + np.float32(TUNING.changed_share) * now[at]
+        from_first = abs(now[at] - min((one[at] + black) * gain[at] - black, white))
+        from_second = abs(now[at] - min((other[at] + black) * gain[at] - black, white))
+        unlike[at] = (from_first > limit) + 2 * (from_second > limit)
+    return (_in_any_channel(unlike, channels) == 3).reshape(rows, columns)

@@ -43,8 +43,8 @@ class FreezeDetector:
         if first or not typical:
             return
         steady, moving = self.has_steady_noise, motion >= TUNING.motion_share
-        usual = median_low(self._noise) if steady else 0.0
         # An encoder that drops most of the noise may drop nearly all, so only exact repeats count.
+        usual = median_low(self._noise) if steady and noise <= TUNING.repeat_ratio else 0.0
         faded = usual >= TUNING.full_noise_share and noise <= TUNING.repeat_ratio * usual
         repeated = unchanged == 1 or (faded and not moving)
         if repeated:

@@ -6,11 +6,14 @@ import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.jit import kernel, plain
+from fg_core.jit import inline, kernel, plain
 from fg_planar.detectability.tuning import TUNING
+from fg_planar.lanes import LANES, load, spread, store
+from fg_planar.pooling import pool
 
 Grid = tuple[int, int]
 """Rows and columns of tiles. They divide the image evenly, so their sizes differ by a pixel."""
+_NEIGHBOURS, _HOLE = (np.ones((side, side), np.uint8) for side in (3, TUNING.cover_hole_tiles))
 
 
 def grid_of(height: int, width: int) -> Grid:
@@ -24,16 +27,16 @@ def tile_means(image: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) ->
 
     `shift` is the x and y, in pixels, by which a shaking camera has moved the picture.
     """
-    means = np.empty((*grid, image.shape[2]), np.float32)
-    _average(image.reshape(len(image), -1), round(shift[0]), round(shift[1]), means)
-    return means
+    return _average(image, grid, round(shift[0]), round(shift[1]))
 
 
-def tile_shares(mask: Image, grid: Grid, shift: tuple[float, float] = (0, 0)) -> Array:
-    """(rows, columns) float32 share, 0 to 1, of the pixels from 128 up, in every other row."""
-    shares = np.zeros(grid, np.float32)
-    _count(plain(mask), round(shift[0]), round(shift[1]), shares)
-    return shares
+def tile_shares(
+    image: Image, grid: Grid, shift: tuple[float, float] = (0, 0), level: int | None = None
+) -> Array:
+    """(rows, columns) float32 share, 0 to 1, of the pixels in every other row that have this
+    `level` or, by default, 128 and up."""
+    low, high = (128, 255) if level is None else (level, level)
+    return _count(plain(image), grid, round(shift[0]), round(shift[1]), low, high)
 
 
 def equal_to(image: Image, level: int) -> Image:
@@ -49,16 +52,17 @@ def tile_pixels(tiles: Array, size: tuple[int, ...]) -> Image:
 
 def grown(tiles: Array) -> Array:
     """The true tiles and their eight neighbours."""
-    return cv2.dilate(tiles.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    return cv2.dilate(tiles.view(np.uint8), _NEIGHBOURS).view(bool)
 
 
 def closed(tiles: Array) -> Array:
     """The true tiles and the holes between them, where a cover has the room's own colour."""
-    square = np.ones((TUNING.cover_hole_tiles,) * 2, np.uint8)
     # Without a margin, the gap between a region and the image's edge would count as a hole.
     margin = TUNING.cover_hole_tiles
-    padded = np.pad(tiles.view(np.uint8), margin)
-    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, square)[margin:-margin, margin:-margin] > 0
+    padded = cv2.copyMakeBorder(
+        tiles.view(np.uint8), margin, margin, margin, margin, cv2.BORDER_CONSTANT
+    )
+    return cv2.morphologyEx(padded, cv2.MORPH_CLOSE, _HOLE)[margin:-margin, margin:-margin] > 0
 
 
 def pooled(weighted: Array) -> Array:
@@ -67,17 +71,28 @@ def pooled(weighted: Array) -> Array:
     `weighted` is (rows, columns, 1 + N) float32 with N ≤ 3: a weight, then values times that
     weight. The result is (rows, columns, N), and 1 if there are no weights at all.
     """
-    near_box, far_box = (TUNING.near_tiles,) * 2, (TUNING.far_tiles,) * 2
-    near = cv2.blur(cv2.blur(weighted, near_box), near_box)
-    sums = cv2.scaleAdd(cv2.blur(cv2.blur(near, far_box), far_box), TUNING.far_weight, near)
-    sums = cv2.add(sums, tuple(TUNING.overall_weight * x + 1e-7 for x in cv2.mean(weighted)))
-    return sums[..., 1:] / sums[..., :1]
+    return _divided(pool(weighted, TUNING.far_weight), cv2.mean(weighted))
 
 
 @kernel
+def _divided(sums: Array, overall: tuple[float, float, float, float]) -> Array:
+    """Pooled sums over their weights, both with a little of the `overall` mean."""
+    rows, columns, count = sums.shape
+    means = np.empty((rows, columns, count - 1), np.float32)
+    least_weight = np.float32(TUNING.overall_weight * overall[0] + 1e-7)
+    for value in range(count - 1):
+        least = np.float32(TUNING.overall_weight * overall[value + 1] + 1e-7)
+        for row in range(rows):
+            for column in range(columns):
+                weight = sums[row, column, 0] + least_weight
+                means[row, column, value] = (sums[row, column, value + 1] + least) / weight
+    return means
+
+
+@inline
 def _column_edges(columns: int, width: int, dx: int) -> Array:
     """(columns, 2) each tile's first and end pixel, moved by `dx` but never empty or outside."""
-    edges = np.empty((columns, 2), np.uint64)
+    edges = np.empty((columns, 2), np.int64)
     for column in range(columns):
         left = min(max(column * width // columns + dx, 0), width - 1)
         edges[column, 0] = left
@@ -85,55 +100,51 @@ def _column_edges(columns: int, width: int, dx: int) -> Array:
     return edges
 
 
+@inline
+def _average_row(
+    sums: Array, lines: int, edges: Array, channels: int, row: int, out: Array
+) -> None:
+    """From the `sums` over the `lines` of a row of tiles to their means, in the flat `out`.
+
+    The first lanes hold a tile's channels. What the others hold is overwritten by the next tile.
+    """
+    for column in range(len(edges)):
+        left, right, summed = edges[column, 0], edges[column, 1], spread(0)
+        for x in range(left, right):
+            summed += load(sums, x * channels)
+        store(out, (row * len(edges) + column) * channels, summed / (lines * (right - left)))
+
+
 @kernel
-def _average(image: Array, dx: int, dy: int, means: Array) -> None:
-    rows, columns, channels = means.shape
-    height, width = image.shape[0], image.shape[1] // channels
-    sums = np.empty(image.shape[1], np.uint16)
-    pixels = sums.reshape(-1, channels)
+def _average(image: Array, grid: Grid, dx: int, dy: int) -> Array:
+    (rows, columns), (height, width, channels) = grid, image.shape
+    length, count, pixels = width * channels, rows * columns * channels, image.ravel()
+    sums, means = np.zeros(length + LANES, np.uint16), np.empty(count + LANES, np.float32)
     edges = _column_edges(columns, width, dx)
     for row in range(rows):
         top, bottom = row * height // rows, (row + 1) * height // rows
         sums[:] = 0
         for y in range(top, bottom, 2):
-            line = image[min(max(y + dy, 0), height - 1)]
-            for x in range(len(sums)):
-                sums[x] += line[x]
-        lines = (bottom - top + 1) // 2
-        for column in range(columns):
-            left, right = edges[column, 0], edges[column, 1]
-            share = np.float32(1) / np.float32(lines * (right - left))
-            if channels == 1:
-                grey = 0
-                for x in range(left, right):
-                    grey += sums[x]
-                means[row, column, 0] = grey * share
-            else:
-                blue = green = red = 0
-                for x in range(left, right):
-                    blue += pixels[x, 0]
-                    green += pixels[x, 1]
-                    red += pixels[x, 2]
-                means[row, column, 0] = blue * share
-                means[row, column, 1] = green * share
-                means[row, column, 2] = red * share
+            first = np.uint64(min(max(y + dy, 0), height - 1) * length)
+            for x in range(np.uint64(length)):
+                sums[x] += pixels[first + x]
+        _average_row(sums, (bottom - top + 1) // 2, edges, channels, row, means)
+    return means[:count].reshape(rows, columns, channels)
 
 
 @kernel
-def _count(mask: Array, dx: int, dy: int, shares: Array) -> None:
-    (rows, columns), (height, width) = shares.shape, mask.shape
-    counts, edges = np.empty(width, np.uint16), _column_edges(columns, width, dx)
+def _count(image: Array, grid: Grid, dx: int, dy: int, low: int, high: int) -> Array:
+    (rows, columns), (height, width), pixels = grid, image.shape, image.ravel()
+    counts, shares = np.zeros(width + LANES, np.uint8), np.zeros(rows * columns + LANES, np.float32)
+    edges, lowest, span = _column_edges(columns, width, dx), np.uint8(low), np.uint8(high - low)
     for row in range(rows):
         top, bottom = row * height // rows, (row + 1) * height // rows
         counts[:], found = 0, np.uint8(0)
         for y in range(top, bottom, 2):
-            line = mask[min(max(y + dy, 0), height - 1)]
-            for x in range(width):
-                counts[x] += line[x] >> 7
-                found |= line[x]
-        for column in range(columns if found > 127 else 0):
-            left, right = edges[column, 0], edges[column, 1]
-            count = 0
-            for x in range(left, right):
-                count += counts[x]
-            shares[row, column] = count / ((bottom - top + 1) // 2 * (right - left))
+            first = np.uint64(min(max(y + dy, 0), height - 1) * width)
+            for x in range(np.uint64(width)):
+                counts[x] += np.uint8(pixels[first + x] - lowest) <= span
+                found = np.uint8(found | counts[x])
+        if found:
+            _average_row(counts, (bottom - top + 1) // 2, edges, 1, row, shares)
+    return shares[: rows * columns].reshape(rows, columns)

@@ -39,9 +39,6 @@ class DetectabilityTuning(NamedTuple):
     clipped_levels: float = 250.0
     unclipped_levels: float = 225.0
     """A tile that rises from under the second level to over the first has lost its contrast."""
-    near_tiles: int = 3
-    far_tiles: int = 9
-    """Sides of the boxes in which neighbours are pooled. Plain walls need the far one."""
     far_weight: float = 0.6
     """Of the far box against the near one. It keeps a shadow's outline from passing for a cover."""
     overall_weight: float = 0.01

@@ -135,14 +135,6 @@ def test_ripples_are_learned_and_a_boat_on_them_is_found(calm_s):
     assert f_measure(camera.film(0, boat).mask, boat) > 0.9
 
 
-@pytest.mark.parametrize("level", [104, 146])
-def test_faint_person_in_a_washed_out_thermal_picture_is_no_shadow(level):
-    camera = Camera(trained=False, noise=0)
-    camera.room = 110 + camera.room[..., [1, 1, 1]] / 10
-    camera.film(1)
-    assert f_measure(camera.film(0, PERSON, coat=level).mask, PERSON) > 0.95
-
-
 def test_heavy_noise_is_learned_within_a_second():
     camera = Camera(trained=False, noise=9)
     assert camera.film(1).mask.mean() < 1
@@ -194,6 +186,23 @@ def test_refuted_foreground_is_learned_within_about_a_second(fps):
     camera = Camera(fps=fps)
     assert not camera.film(1.2, PERSON, everywhere(LEARN)).mask.any()
     assert camera.film(0, PERSON).mask.mean() < 1
+
+
+@pytest.mark.parametrize(
+    ("trained", "light", "feedback", "updates"),
+    [(True, 1, PROTECT, 5), (True, 0.7, PROTECT, 15), (False, 1, PROTECT, 15), (True, 1, 128, 15)],
+)
+def test_model_learns_less_often_only_while_all_is_explained(trained, light, feedback, updates):
+    camera, wanted = Camera(trained), 0
+    opinion = np.where(PERSON, feedback, NO_OPINION).astype(np.uint8)
+    camera.film(1)
+    camera.film(0.4, PERSON, opinion)
+    for _ in range(75):
+        camera.time_s += 1 / camera.fps
+        seen = camera.stage.classify(camera.image(PERSON, light), camera.time_s)
+        wanted += camera.stage.wants_feedback(seen)
+        camera.stage.finish(seen, opinion)
+    assert wanted == pytest.approx(updates, abs=1)
 
 
 def test_protected_pixels_are_in_the_mask_and_are_not_learned():

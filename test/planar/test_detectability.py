@@ -12,9 +12,9 @@ from planar.staged import HEIGHT, WIDTH, Camera, box, f_measure, room
 from fg_core.evidence import LEARN, NO_OPINION, OCCLUDED, PROTECT, UNEXPLAINED
 from fg_core.settings import CameraSettings
 from fg_planar.detectability.contrast import TRANSMITTED, WEIGHT, compare_edges
+from fg_planar.detectability.empty_room import count_surprises, differ
 from fg_planar.detectability.freeze import FreezeDetector
 from fg_planar.detectability.tile_means import tile_means, tile_shares
-from fg_planar.images import look_up
 
 PERSON, COVER, CRATE = box(), box(32, 24, 136, 96), box(16, 56, 40, 40)
 
@@ -257,6 +257,19 @@ def test_tile_means_and_shares_are_those_of_every_other_row(seed, channels, dy):
     assert tile_means(image, (3, 5), (0, dy)) == pytest.approx(rows.mean(axis=(1, 3)))
     shares = (rows[..., 0] > 127).mean(axis=(1, 3))
     assert tile_shares(image[..., 0], (3, 5), (0, dy)) == pytest.approx(shares)
+    shares = (rows[..., 0] // 64 == 2).mean(axis=(1, 3))
+    assert tile_shares(image[..., 0] // 64, (3, 5), (0, dy), 2) == pytest.approx(shares)
+
+
+@pytest.mark.parametrize("channels", [1, 3])
+def test_tiles_differ_and_surprise_by_any_one_channel(channels):
+    before = np.full((2, 3, channels), 100, np.float32)
+    colours, shares = before.copy(), np.float32([[0, 0, 0], [0, 0, 0.5]])
+    colours[0, 0, 0], colours[0, 1, -1], colours[1, 2, 0] = 110, 60, 200
+    assert count_surprises(colours, before, shares, 0 * shares) == 2
+    patches = np.where(colours == 200, colours, before)
+    found = differ(colours, np.ones_like(before), before, patches)
+    assert np.argwhere(found).tolist() == [[0, 1]]
 
 
 @pytest.mark.parametrize(("gain", "contrast"), [(1, 1), (0.3, 1), (1, 0.4), (0.5, 0)])
@@ -265,11 +278,3 @@ def test_transmission_is_the_contrast_that_is_left_under_any_light(gain, contras
     sums = compare_edges(gain * (100 + contrast * (before - 100)), before, np.ones_like(before))
     assert sums[2, 2, WEIGHT] == 4
     assert sums[..., TRANSMITTED] / sums[..., WEIGHT] == pytest.approx(contrast, abs=0.04)
-
-
-@given(st.integers(1, 9), st.integers(1, 30))
-def test_looking_up_is_indexing(height, width):
-    random = np.random.default_rng(0)
-    image = random.integers(0, 256, (height, width), np.uint8) * (random.random(width) < 0.2)
-    table = np.arange(256, dtype=np.uint8) * 7
-    assert (look_up(image, table) == table[image]).all()

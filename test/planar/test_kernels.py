@@ -14,19 +14,17 @@ from scipy import ndimage
 from fg_core.evidence import LEARN, NO_OPINION, PROTECT
 from fg_planar.adaptive import history, odds, residuals, shadow_depth, shake, smoothing, updates
 from fg_planar.adaptive import uncovered_background as uncovered
-from fg_planar.adaptive.lanes import load, spread, store, total
 from fg_planar.adaptive.light import estimate_light
-from fg_planar.adaptive.regions import tidy
 from fg_planar.adaptive.stirring import drop_stirred
-from fg_planar.adaptive.tiles import TILE, inside, strips_of, tiles_of, to_planes
+from fg_planar.adaptive.tiles import TILE, inside, pixels_of, tiles_of, to_planes, with_neighbours
 from fg_planar.adaptive.tuning import TUNING
-from fg_planar.adaptive.workspace import Workspace
 from fg_planar.enlarge import enlarged_mask
+from fg_planar.lanes import load, spread, store, total, transpose
 from fg_planar.runs import find_runs
 
 SIZE = (HEIGHT, WIDTH)
 TILES = tiles_of(np.ones(SIZE, bool))
-STRIPS = strips_of(TILES)
+LISTED = with_neighbours(TILES)[1]
 seeds = st.integers(0, 1000)
 
 
@@ -46,9 +44,13 @@ def gains_of(gain):
     return np.tile(np.float32([gain] * 3 + [0]), (TILES.size, 1))
 
 
-def residual_of(frame, mean, gain=1.0):
+def residual_of(frame, mean, gain=1.0, tiles=TILES):
+    """The planes that a window shows as it slides down."""
     residual = np.zeros((residuals.PLANES, *mean.shape[1:]), np.float32)
-    residuals.subtract(frame, mean, gains_of(gain), STRIPS, residual)
+    window = np.zeros((residuals.PLANES, residuals.WINDOW_ROWS, mean.shape[2]), np.float32)
+    for row in range(1, len(tiles) - 1):
+        residuals.slide_window(frame, mean, gains_of(gain), tiles, row, window)
+        residual[:, row * TILE : (row + 1) * TILE] = window[:, residuals.REACH : -residuals.REACH]
     return residual
 
 
@@ -56,11 +58,9 @@ def field_of(image, background, shadow_ratio=TUNING.soft_shadow_ratio):
     """The odds, from below 0 for background to above it, and the left links, at a variance of 9."""
     frame, mean = planes(image), planes(background).astype(np.float32)
     variance = np.full((residuals.VARIANCES, *mean.shape[1:]), 9, np.float32)
-    field = np.zeros((smoothing.PLANES, *mean.shape[1:]), np.float32)
-    allowance = odds.LightAllowance(shadow_ratio, highlight=0.25, black=0.0)
-    residual = residual_of(frame, mean)
-    odds.weigh(frame, mean, variance, residual, gains_of(1), *allowance, 1.0, STRIPS, field)
-    return inside(field[smoothing.ODDS], SIZE) - 1, inside(field[smoothing.LEFT_LINK], SIZE)
+    field, _ = odds.weigh(frame, mean, variance, gains_of(1), TILES, float(shadow_ratio), 0.25, 1.0)
+    field = field.reshape(HEIGHT // TILE, -1, *field.shape[1:]).transpose(2, 0, 3, 1, 4)
+    return field[smoothing.ODDS].reshape(SIZE), field[smoothing.LEFT_LINK].reshape(SIZE)
 
 
 def test_lanes_compute_like_numpy():
@@ -80,6 +80,20 @@ def test_lanes_compute_like_numpy():
     assert (small[:8] == (b * b).astype(np.uint8)).all()
 
 
+def test_lanes_transpose_a_block():
+    values = np.arange(80, dtype=np.float32)
+    numba.njit(lambda array: transpose(array, 8))(values)
+    assert (values[8:72].reshape(8, 8).T.ravel() == np.arange(8, 72)).all()
+
+
+@pytest.mark.parametrize("at", [-1, 3])
+def test_lanes_check_their_bounds_when_numba_does(at):
+    summed = numba.njit(lambda array, at: total(load(array, at)), boundscheck=True)
+    assert summed(np.ones(10, np.uint16), 2) == 8
+    with pytest.raises(IndexError):
+        summed(np.ones(10, np.uint16), at)
+
+
 @given(st.integers(1, 40), st.integers(1, 40), st.sampled_from([1, 3]))
 def test_planes_hold_the_image_with_its_edge_repeated(height, width, channels):
     image = np.random.default_rng(0).integers(0, 256, (height, width, channels), np.uint8)
@@ -87,10 +101,31 @@ def test_planes_hold_the_image_with_its_edge_repeated(height, width, channels):
     assert (to_planes(image) == np.pad(image.transpose(2, 0, 1), margins, "edge")).all()
 
 
-def test_strips_cover_the_chosen_tiles_in_raster_order():
-    chosen = (np.random.default_rng(0).random(TILES.shape) < 0.3).astype(np.uint8)
-    covered = strips_of(chosen)[:, :1] + np.arange(TILE)
-    assert (covered.ravel() == np.flatnonzero(np.kron(chosen & TILES, np.ones((TILE, TILE))))).all()
+def test_list_holds_the_changed_tiles_and_their_neighbours_in_raster_order():
+    changed = (np.random.default_rng(0).random(TILES.shape) < 0.1) & TILES
+    tiles, listed = with_neighbours(changed)
+    assert (tiles == ndimage.binary_dilation(changed) & TILES).all()
+    found = [tuple(tile) for tile in np.argwhere(tiles)]
+    place = {tile: index for index, tile in enumerate(found)}
+    assert listed.tolist() == [
+        [
+            (row * TILE * TILES.shape[1] + column) * TILE,
+            place.get((row - 1, column), len(found)),
+            place.get((row, column - 1), len(found)),
+        ]
+        for row, column in found
+    ]
+
+
+def test_window_holds_the_same_residuals_for_any_tiles_and_zeros_beside_them():
+    frame, mean = planes(room(1)), planes(room(2)).astype(np.float32)
+    tiles = (np.random.default_rng(0).random(TILES.shape) < 0.4) & TILES
+    beside = ndimage.binary_dilation(tiles, np.ones((1, 3))) & (tiles == 0)
+    found, chosen = residual_of(frame, mean, tiles=tiles), pixels_of(tiles) > 0
+    assert (found[:, chosen] == residual_of(frame, mean)[:, chosen]).all()
+    assert not found[[residuals.LUMA, residuals.RATIO, residuals.STRENGTH]][
+        :, pixels_of(beside) > 0
+    ].any()
 
 
 def test_residuals_are_the_changes_of_brightness_and_of_chromaticity():
@@ -101,6 +136,8 @@ def test_residuals_are_the_changes_of_brightness_and_of_chromaticity():
     found = residual_of(frame, mean, 0.9)[:3]
     wanted = np.array([level - expected, chroma[0], chroma[2]])
     np.testing.assert_allclose(inside(found, SIZE), inside(wanted, SIZE), atol=2e-3)
+    distances = residuals.colour_distances(frame, mean, np.full_like(mean, 9), gains_of(0.9))
+    np.testing.assert_allclose(distances, (wanted**2).sum(axis=0) / 9, rtol=1e-3, atol=1e-3)
 
 
 def test_a_clipped_background_may_dim_less_than_the_rest():
@@ -156,7 +193,7 @@ def test_means_follow_the_frame_where_weighted_and_only_the_light_elsewhere():
     frame, mean = planes(uniform(180)), planes(uniform(97)).astype(np.float32)
     weight, replaced = plane(box(x=10)), plane(box(x=150))
     for _ in range(5):
-        updates.learn_means(frame, gains_of(1), gains_of(0.5), weight, replaced, 0.1, STRIPS, mean)
+        updates.learn_means(frame, gains_of(1), gains_of(0.5), weight, replaced, 0.1, mean)
     weighted, hidden, taken = inside(mean, SIZE)[1, 70, [20, 100, 160]]
     assert weighted == pytest.approx(180 - 83 * 0.9**5)
     assert hidden == pytest.approx(100 * 0.95**5 - 3)
@@ -168,17 +205,28 @@ def test_variances_settle_at_the_noise_plus_their_floors_and_resist_outliers():
     variance = np.full((residuals.VARIANCES, *mean.shape[1:]), 30, np.float32)
     weight = plane(box(0, 0, 100, HEIGHT))
     for _ in range(20):
-        residual = residual_of(planes(uniform(100) + random.normal(0, 6, (*SIZE, 1))), mean)
-        updates.learn_variances(residual, mean, weight, 0.3, 1.0, STRIPS, variance)
+        frame = planes(uniform(100) + random.normal(0, 6, (*SIZE, 1)))
+        updates.learn_variances(frame, mean, gains_of(1), weight, 0.3, variance)
     luma, blue, _, patch, _ = inside(variance, SIZE)[:, 4:-4, 4:96].mean(axis=(1, 2))
     floor = TUNING.luma_floor_levels**2 + (100 * TUNING.level_floor_share) ** 2
     expected = [36 + floor, TUNING.chroma_floor_levels**2, 36 / 9 + floor]
     assert [luma, blue, patch] == pytest.approx(expected, rel=0.04)
     assert (inside(variance, SIZE)[..., 100:] == 30).all()
 
-    residual = residual_of(planes(uniform(250)), mean)
-    updates.learn_variances(residual, mean, ~weight, 1.0, 1.0, STRIPS, variance)
+    updates.learn_variances(planes(uniform(250)), mean, gains_of(1), ~weight, 1.0, variance)
     assert variance[0, 70, 170] == pytest.approx(TUNING.outlier_variances * 30 + floor)
+    updates.forget_variances(mean, ~weight, 1.0, variance)
+    texture = floor - TUNING.luma_floor_levels**2 + TUNING.texture_floor_levels**2
+    assert variance[:, 70, 170] == pytest.approx([floor, *[expected[1]] * 2, floor, texture], 1e-3)
+
+
+@pytest.mark.parametrize(("before", "after"), [(4, 400), (450, 450)])
+def test_noise_of_the_whole_view_raises_variances_that_are_clearly_too_low(before, after):
+    mean = planes(uniform(100)).astype(np.float32)
+    frame = planes(uniform(100) + np.random.default_rng(0).normal(0, 20, (*SIZE, 1)))
+    variance = np.full((residuals.VARIANCES, *mean.shape[1:]), before, np.float32)
+    updates.raise_variances_to_noise(frame, mean, gains_of(1), variance)
+    assert variance[:2, 70, 70] == pytest.approx([after, before], rel=0.3)
 
 
 @pytest.mark.parametrize("shift", [(0, 1), (1, 1), (-1, 0)])
@@ -191,47 +239,53 @@ def test_texture_that_moves_by_a_pixel_has_stirred_and_other_texture_has_not(shi
     assert changed[2:-2, 2:9].mean() < 0.02
 
 
-def test_workspace_is_zero_outside_the_tiles_that_are_asked_for():
-    workspace, tiles = Workspace(plane(box()).shape), tiles_of(box())
-    inside(workspace.whole_residual(), SIZE)[:] = 1
-    for stack in workspace.for_tiles(TILES):
-        inside(stack, SIZE)[:] = 1
-    outside = np.kron(tiles, np.ones((TILE, TILE))) == 0
-    residual, field = workspace.for_tiles(tiles)
-    assert not residual[:, outside].any() and not field[: smoothing.OWN, outside].any()
-    assert not workspace.zero_residual().any()
+def messages_along_columns(own, links, last):
+    """Min-sum messages from above and below, for (H, W) odds and links to the pixel above."""
+    found, down, up = np.zeros_like(own), -1, last
+    for y in range(len(own)):
+        down = np.clip(down, -links[y], links[y])
+        found[y] += down
+        down = down + own[y]
+        found[-1 - y] += up
+        up = np.clip(up + own[-1 - y], -links[-1 - y], links[-1 - y])
+    return found
 
 
 @given(seeds)
-def test_messages_along_a_row_give_the_exact_min_marginals(seed):
+def test_messages_along_a_chain_give_the_exact_min_marginals(seed):
     random = np.random.default_rng(seed)
     own, links = random.uniform(-1, 1, TILE), random.uniform(0, 2, TILE)
     links[0] = 0
-    field = np.zeros((smoothing.PLANES, 3 * TILE, 3 * TILE), np.float32)
-    field[smoothing.ODDS, 10, 8:16], field[smoothing.LEFT_LINK, 10, 8:16] = own + 1, links
-    strips = strips_of(np.ones((3, 3), np.uint8))
-    turned = field[[0, 2, 1, 3, 4, 5, 6]].transpose(0, 2, 1).copy()
-
     labels = np.array(list(itertools.product((0, 1), repeat=TILE)))
     score = labels @ own - abs(np.diff(labels)) @ links[1:]
     belief = np.array([score[on == 1].max() - score[on == 0].max() for on in labels.T])
+    field = np.zeros((1, smoothing.PLANES, TILE, TILE), np.float32)
+    field[0, smoothing.ODDS, :, 3], field[0, smoothing.UP_LINK, :, 3] = own, links
+    smoothing.pass_messages(field, np.array([1]), smoothing.ODDS, smoothing.UP_LINK, 0.0)
+    assert own + field[0, smoothing.MESSAGES, :, 3] == pytest.approx(belief, abs=1e-4)
+
+
+@given(seeds)
+def test_smoothing_passes_messages_along_columns_rows_and_columns_across_tiles(seed):
+    random, weight = np.random.default_rng(seed), TUNING.crossing_weight
+    own, (left, up) = random.uniform(-1, 1, (24, 32)), random.uniform(0, 2, (2, 24, 32))
+    vertical = messages_along_columns(own, up, 0)
+    sideways = messages_along_columns((own + weight * vertical).T, left.T, -1).T
+    belief = own + sideways + messages_along_columns(own + weight * sideways, up, 0)
+    field = np.float32([own, left, up, own, own]).reshape(-1, 3, TILE, 4, TILE)
+    field = field.transpose(1, 3, 0, 2, 4).reshape(12, -1, TILE, TILE).copy()
+    scores = smoothing.smooth(field, with_neighbours(tiles_of(own == own))[1], plane(own).shape)
     expected = (128 + TUNING.score_per_odds * belief).clip(0, 255)
-    assert smoothing.smooth(turned, strips)[8:16, 10] == pytest.approx(expected, abs=1.01)
-    field[smoothing.LEFT_LINK, 10, 16] = 0
-    smoothing.smooth(field, strips)
-    # A run of strips ends in background, which pulls on its last pixel with a strength of 1.
-    score = score - labels[:, -1]
-    belief = np.array([score[on == 1].max() - score[on == 0].max() for on in labels.T])
-    assert own + field[smoothing.SIDEWAYS, 10, 8:16] == pytest.approx(belief, abs=1e-4)
+    assert inside(scores, own.shape) == pytest.approx(expected, abs=1.01)
 
 
 def test_outline_pixels_get_the_share_that_the_object_covers():
-    decided, strength = plane(box()), plane(box()) / np.float32(2.55)
-    strength[:, 88], strength[:, 118] = 70, 30
-    field = np.where(decided, 2, 0).astype(np.float32)[None]
-    occupied = smoothing.occupied_tiles(decided, STRIPS)
-    assert (occupied == tiles_of(box())).all()
-    graded = smoothing.grade(decided, field, strength, TILES, STRIPS)
+    decided, near = plane(box()), np.zeros_like(TILES)
+    pixels = np.uint8([(decided > 0) * 2 * smoothing.ODDS_UNIT, (decided > 0) * 100])
+    pixels[1, :, 88], pixels[1, :, 118] = 70, 30
+    assert smoothing.near_foreground(decided, LISTED, near) == 30 * 70
+    assert (near == ndimage.maximum_filter(tiles_of(box()), 3)).all()
+    graded = smoothing.grade(decided, pixels, near, LISTED)
     assert graded[70, [87, 88, 100, 118, 119]] == pytest.approx([0, 161, 255, 69, 0], abs=6)
 
 
@@ -245,21 +299,6 @@ def test_runs_give_scipys_regions(seed, density, diagonal):
     expected = ndimage.label(mask, neighbours)[0] - ndimage.label(mask == 0)[0]
     pairs = set(zip(found, expected.ravel(), strict=True))
     assert len(pairs) == len(set(found)) == len(np.unique(expected))
-
-
-@given(seeds)
-def test_median_is_scipys(seed):
-    scores = plane(np.random.default_rng(seed).integers(0, 256, SIZE, np.uint8))
-    found, expected = smoothing.median_filtered(scores, STRIPS), ndimage.median_filter(scores, 3)
-    assert (inside(found, SIZE) == inside(expected, SIZE)).all()
-
-
-def test_tidying_drops_specks_and_fills_only_small_or_doubtful_holes():
-    holes = [box(84, 44, 3, 3), box(84, 55, 15, 15), box(84, 80, 15, 15)]
-    probability = plane(box() - sum(holes) + box(10, 10, 2, 2))
-    leaning = plane(holes[1] / np.float32(255))
-    tidy(probability, leaning, find_runs(probability, False))
-    assert ((probability > 127) == plane(box() - holes[2]).astype(bool)).all()
 
 
 @pytest.mark.parametrize("left", [False, True])
@@ -307,8 +346,16 @@ def test_weights_of_mean_variance_and_replacement(score, feedback, held_s, restl
     scores, opinion = np.full((1, 8), score, np.uint8), np.full((1, 8), feedback, np.uint8)
     past = np.zeros((history.PLANES, 1, 8), np.float32)
     past[history.HELD], past[history.RESTLESS] = held_s, restless
-    found = updates.learning_weights(scores, scores, opinion, past, 10.0, 0.4)
+    found = updates.learning_weights(scores, opinion, past, 10.0, (0.4, 0.8))
     assert found[:, 0, 0] / 255 == pytest.approx(expected, abs=0.005)
+
+
+def test_refuted_foreground_is_replaced_faster_where_it_has_been_still():
+    scores, opinion = np.full((1, 8), 255, np.uint8), np.full((1, 8), LEARN, np.uint8)
+    past = np.zeros((history.PLANES, 1, 8), np.float32)
+    past[history.STILL, 0, 1] = 0.6
+    found = updates.learning_weights(scores, opinion, past, 10.0, (0.4, 0.8))
+    assert found[2, 0, :2] / 255 == pytest.approx([0.4, 0.8], abs=0.005)
 
 
 def test_gains_follow_coloured_uneven_light_and_pass_over_an_object():

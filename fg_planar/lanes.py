@@ -4,7 +4,8 @@ LLVM turns each operation into the processor's vector instructions. Left to itse
 vectorise loops as short as a tile's row, or ones that touch as many arrays as ours do.
 
 Lanes mix with plain numbers in `+ - * /`, `min`, `max` and `abs`. `<` and `>` give 1 or 0 in each
-lane. Arrays are C-ordered uint8 or float32, and are indexed as if flat, with no bounds check.
+lane. Arrays are C-ordered uint8, uint16 or float32, and are indexed as if flat. Like all of numba's
+indexing, that is checked only under NUMBA_BOUNDSCHECK=1.
 """
 
 import operator
@@ -13,6 +14,7 @@ from typing import Any, TypeAlias, cast
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 LANES = 8
@@ -20,8 +22,12 @@ Lanes: TypeAlias = Any
 
 _FLOATS = ir.VectorType(ir.FloatType(), LANES)
 _INTEGERS = ir.VectorType(ir.IntType(32), LANES)
-_BYTES = ir.VectorType(ir.IntType(8), LANES)
-_FAST = ("contract", "arcp", "nsz")
+_STORED = {
+    types.uint8: ir.VectorType(ir.IntType(8), LANES),
+    types.uint16: ir.VectorType(ir.IntType(16), LANES),
+    types.float32: _FLOATS,
+}
+_FAST = ("contract", "arcp", "nsz", "nnan")
 
 
 class LanesType(types.Type):
@@ -103,11 +109,14 @@ def _lower_abs(context: Any, builder: Any, signature: Any, values: Any) -> Any:
     return builder.bitcast(unsigned, _FLOATS)
 
 
-def _pointer(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-    kind = signature.args[0]
-    data = context.make_array(kind)(context, builder, values[0]).data
-    vector = _BYTES if kind.dtype == types.uint8 else _FLOATS
-    return builder.bitcast(builder.gep(data, [values[1]]), vector.as_pointer())
+def _pointer(context: Any, builder: Any, signature: Any, values: Any, vectors: int = 1) -> Any:
+    """To the first of some vectors in a row, from an array and a flat index."""
+    kind, at = signature.args[0], values[1]
+    array = context.make_array(kind)(context, builder, values[0])
+    if context.enable_boundscheck:
+        for index in (at, builder.add(at, at.type(vectors * LANES - 1))):
+            cgutils.do_boundscheck(context, builder, index, array.nitems)
+    return builder.bitcast(builder.gep(array.data, [at]), _STORED[kind.dtype].as_pointer())
 
 
 def _builtin(definition: Callable[..., Any]) -> Callable[..., Any]:
@@ -116,7 +125,7 @@ def _builtin(definition: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _is_plane(array: Any) -> bool:
-    return array.layout == "C" and array.dtype in (types.uint8, types.float32)
+    return array.layout == "C" and array.dtype in _STORED
 
 
 @_builtin
@@ -125,7 +134,7 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = builder.load(_pointer(context, builder, signature, values), align=1)
-        if array.dtype == types.uint8:
+        if array.dtype != types.float32:
             return builder.sitofp(builder.zext(vector, _INTEGERS), _FLOATS)
         return vector
 
@@ -134,16 +143,32 @@ def load(typing: Any, array: Any, at: Any) -> Any:
 
 @_builtin
 def store(typing: Any, array: Any, at: Any, value: Any) -> Any:
-    """`store(array, at, value)`. For uint8 the value must be 0 to 255, and is rounded down."""
+    """`store(array, at, value)`. An integer array's value must fit, and is rounded down."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         vector = _as_lanes(context, builder, values[2], signature.args[2])
-        if array.dtype == types.uint8:
-            vector = builder.trunc(builder.fptosi(vector, _INTEGERS), _BYTES)
+        if array.dtype != types.float32:
+            vector = builder.trunc(builder.fptosi(vector, _INTEGERS), _STORED[array.dtype])
         builder.store(vector, _pointer(context, builder, signature, values), align=1)
         return context.get_dummy_value()
 
     return (types.void(array, types.intp, value), emit) if _is_plane(array) else None
+
+
+@_builtin
+def prefetch(typing: Any, array: Any, at: Any) -> Any:
+    """`prefetch(array, at)`: start to bring these values into the cache. Any index is harmless."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        data = context.make_array(array)(context, builder, values[0]).data
+        address = builder.bitcast(builder.gep(data, [values[1]]), cgutils.voidptr_t)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[cgutils.int32_t] * 3])
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        # For reading, into the second level, as data.
+        builder.call(function, [address, *map(cgutils.int32_t, (0, 2, 1))])
+        return context.get_dummy_value()
+
+    return (types.void(array, types.intp), emit) if _is_plane(array) else None
 
 
 @_builtin
@@ -168,3 +193,28 @@ def total(typing: Any, value: Any) -> Any:
         return builder.extract_element(vector, ir.IntType(32)(0))
 
     return types.float32(_lanes), emit
+
+
+@_builtin
+def transpose(typing: Any, array: Any, at: Any) -> Any:
+    """`transpose(array, at)`: the 8 × 8 float32 values from flat index `at` on, in place."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        first = _pointer(context, builder, signature, values, LANES)
+        pointers = [builder.gep(first, [ir.IntType(32)(row)]) for row in range(LANES)]
+        rows = [builder.load(pointer, align=1) for pointer in pointers]
+        # Swap the off-diagonal quarters of each block of side 2, then 4, then 8.
+        for step in (1, 2, 4):
+            upper = [lane + (LANES - step) * bool(lane & step) for lane in range(LANES)]
+            for row in (row for row in range(LANES) if not row & step):
+                pair = rows[row], rows[row + step]
+                rows[row] = builder.shuffle_vector(*pair, _INTEGERS(upper))
+                rows[row + step] = builder.shuffle_vector(
+                    *pair, _INTEGERS([n + step for n in upper])
+                )
+        for row, pointer in zip(rows, pointers, strict=True):
+            builder.store(row, pointer, align=1)
+        return context.get_dummy_value()
+
+    is_floats = _is_plane(array) and array.dtype == types.float32
+    return (types.void(array, types.intp), emit) if is_floats else None
