@@ -1,6 +1,7 @@
 """The fusion node's connection to one camera node: evidence in, feedback out, and vouching."""
 
 import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,15 +16,19 @@ from fg_core.evidence import NO_OPINION, Evidence
 from fg_core.messages import Message
 from fg_core.messages.cdr import make_plain
 from fg_core.rig import RigCamera
+from fg_core.sync import SECOND
 from fg_ros.images import IMAGE
-from fg_ros.interfaces import INPUT_DEPTH, Output, interface, make
+from fg_ros.interfaces import HEADER, INPUT_DEPTH, Output, interface, make
 from fg_ros.matched import MatchedSubscription
 from fg_ros.service_calls import call_all
+from fg_tools.camera_loop import MAX_WAITING
 
 _FULL, _PLAIN = "fg3d/msg/FullEvidence", "fg3d/msg/Evidence"
 _VOUCH = "fg3d/srv/Vouch"
 _ANSWER_S = 5.0
 _RECENT_S = 2.0
+_KEPT_SETS = 8
+"""A camera may ask about a frame until so many later ones have been fused."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +66,16 @@ class CameraLink:
         self._arrived_s, self._is_plain = float("-inf"), False
         self._feedback = Output(node, IMAGE, f"{name}/feedback", INPUT_DEPTH)
         self._packed = Output(node, "fg3d/msg/Feedback", f"{name}/packed_feedback", INPUT_DEPTH)
+        self._requested: deque[int] = deque(maxlen=MAX_WAITING)
+        self._unsent: dict[int, tuple[StampedEvidence, Callable[[], Image | None]]] = {}
+        self._requests = MatchedSubscription(
+            node,
+            f"{name}/feedback_request",
+            [HEADER],
+            self._on_request,
+            depth=MAX_WAITING,
+            plain=True,
+        )
         self._vouch: Any = node.create_client(interface(_VOUCH), f"{name}/vouch")
         self.subscription = MatchedSubscription(
             node,
@@ -76,8 +91,34 @@ class CameraLink:
         """The newest evidence, unless the camera has fallen silent."""
         return self.newest if time.monotonic() - self._arrived_s < _RECENT_S else None
 
-    def answer(self, frame: StampedEvidence, feedback: Image | None) -> None:
-        """Send a frame's feedback; even if there is none, so that the camera need not wait."""
+    def refresh(self) -> None:
+        """Call it several times a second."""
+        self.subscription.refresh()
+        self._requests.refresh()
+
+    def answer(self, frame: StampedEvidence, feedback: Callable[[], Image | None]) -> None:
+        """Send a frame's feedback if it is wanted, or once the camera asks for it.
+
+        It is always wanted by a camera that does not ask, and by any further subscriber.
+        """
+        stamp_ns = frame.stamp_ns - self._camera.time_offset_ns
+        subscribers = self._feedback.subscribers + self._packed.subscribers
+        if stamp_ns in self._requested or subscribers > 1 or not self._requests.publishers:
+            self._send(frame, feedback())
+        else:
+            self._unsent[stamp_ns] = frame, feedback
+            if len(self._unsent) > _KEPT_SETS:
+                del self._unsent[next(iter(self._unsent))]
+
+    def _on_request(self, header: Message) -> None:
+        stamp_ns = header.stamp.sec * SECOND + header.stamp.nanosec
+        if unsent := self._unsent.pop(stamp_ns, None):
+            self._send(unsent[0], unsent[1]())
+        else:
+            self._requested.append(stamp_ns)
+
+    def _send(self, frame: StampedEvidence, feedback: Image | None) -> None:
+        """Even if there is no feedback, so that the camera need not wait."""
         if feedback is None:
             feedback = np.full_like(frame.evidence.probability, NO_OPINION)
         header = frame.image_header

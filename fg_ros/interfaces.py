@@ -13,6 +13,7 @@ from fg_core.arrays import Array
 from fg_core.messages import Factory, Message
 from fg_core.messages.cdr import serialise
 
+HEADER = "std_msgs/msg/Header"
 INPUT_DEPTH = 5
 """Under overload, older messages than these are dropped, which bounds latency and memory."""
 OUTPUT_DEPTH = 10
@@ -60,9 +61,13 @@ class Output:
         self._publisher.publish(serialise(message, self._type_name) if plain else message)
 
     @property
+    def subscribers(self) -> int:
+        return int(self._publisher.get_subscription_count())
+
+    @property
     def wanted(self) -> bool:
         """Whether anybody subscribes."""
-        return bool(self._publisher.get_subscription_count())
+        return self.subscribers > 0
 
     def offer(self, build: Callable[[], Message]) -> None:
         """Build a message and publish it, if anybody subscribes."""

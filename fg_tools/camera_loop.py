@@ -2,7 +2,8 @@
 
 A frame is classified once and learned from at most once, however often fusion uses its evidence:
 
-- It is learned with the feedback of the set in which it was fresh.
+- It is learned with the feedback of the set in which it was fresh. Most frames are not learned
+  from, and need none.
 - If fusion answers a later frame first, it was in no set as a fresh frame, and is not learned.
 - If fusion does not answer at all, it is learned without feedback.
 """
@@ -44,6 +45,14 @@ class CameraLoop(Generic[T]):
     def waiting(self, stamp_ns: int) -> PendingFrame | None:
         """The frame with this stamp, if it still waits for feedback."""
         return self._waiting[stamp_ns][0] if stamp_ns in self._waiting else None
+
+    def all_waiting(self) -> list[tuple[int, PendingFrame, T]]:
+        """The stamp, frame and context of each frame that waits, oldest first."""
+        return [(stamp_ns, *waiting) for stamp_ns, waiting in self._waiting.items()]
+
+    def wants_feedback(self, frame: PendingFrame) -> bool:
+        """Whether the oldest waiting frame would be learned from. If not, only its mask gains."""
+        return isinstance(self.stage, CameraStage) and self.stage.wants_feedback(frame)
 
     def finish(self, stamp_ns: int, feedback: Image | None) -> tuple[Segmentation, T]:
         """Learn from a waiting frame, and forget the frames before it."""

@@ -24,7 +24,7 @@ from fg_core.tracks import Track3D
 from fg_core.validation import within
 from fg_core.volume import CameraReport, Volume
 from fg_core.zone import LineCount, RoomState, ZoneEvent, ZoneState
-from fg_planar import CameraStage, PendingFrame, Segmentation
+from fg_planar import PendingFrame, Segmentation
 from fg_tools.camera_loop import CameraLoop
 from fg_tools.cameras import open_stage
 from fg_tools.sources.footage import Shots
@@ -223,8 +223,7 @@ class Pipeline:
     ) -> None:
         for index, (loop, frame) in enumerate(zip(self._loops, frames, strict=True)):
             if frame and inputs.fresh[index]:
-                wanted = isinstance(loop.stage, CameraStage) and loop.stage.wants_feedback(frame)
-                feedback = fused().feedback_for(index) if wanted else None
+                feedback = fused().feedback_for(index) if loop.wants_feedback(frame) else None
                 loop.finish(inputs.stamps_ns[index], feedback)
 
     def _track(self, frames: list[PendingFrame | None], fused: Fused) -> Result:

@@ -2,9 +2,8 @@
 
 import threading
 import time
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
 
 import fg_planar
 import fg_tracking
@@ -23,28 +22,32 @@ from fg_ros.camera_services import CameraServices
 from fg_ros.diagnostics import Status
 from fg_ros.graph import Graph, Process
 from fg_ros.images import COMPRESSED, IMAGE, ImageReader
-from fg_ros.interfaces import INPUT_DEPTH, Output, make, now_ns
+from fg_ros.interfaces import HEADER, INPUT_DEPTH, Output, make, now_ns
 from fg_ros.matched import MatchedSubscription
 from fg_ros.model_store import ModelStore
 from fg_ros.names import image_topic
 from fg_ros.node import StageNode, WarmUps, every
 from fg_ros.parameters import Parameters
 from fg_ros.warm import warm
-from fg_tools.camera_loop import CameraLoop
+from fg_tools.camera_loop import MAX_WAITING, CameraLoop
 from fg_tools.cameras import prepared
 from fg_tools.sources import read_image
 
 _RECORD_TURNS = 5
 """A record takes in every fifth frame at 25 Hz. Cameras start in turn, to spread that load."""
+_PATIENCE_S = 0.12
+"""Fusion never answers a frame that came too late. After this, the later ones are asked about."""
 
 
-class _Arrival(NamedTuple):
+@dataclass
+class _Arrival:
     header: Message
     at_s: float
+    requested: bool = False
 
 
 class CameraNode(StageNode):
-    """Keeps each frame until its feedback comes, and goes on alone when none does."""
+    """Keeps each frame that needs feedback until that comes, and goes on alone when none does."""
 
     @staticmethod
     def warm_ups(rig: Rig, process: Process) -> WarmUps:
@@ -70,7 +73,6 @@ class CameraNode(StageNode):
         self.record = persistence.PersistenceRecord(still.value, roi)
         place = [each.name for each in rig.cameras].index(camera.name)
         self._record_delay_frames = place % _RECORD_TURNS
-        self._unrecorded: tuple[InputImage, float] | None = None
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
@@ -99,6 +101,7 @@ class CameraNode(StageNode):
         self._mask = Output(self, IMAGE, f"{name}/mask")
         self._background = Output(self, IMAGE, f"{name}/background", depth=1)
         self._blobs = Output(self, "fg3d/msg/Blobs", f"{name}/blobs")
+        self._requests = Output(self, HEADER, f"{name}/feedback_request", MAX_WAITING)
         topic, kind = ("packed_feedback", "fg3d/msg/Feedback") if remote else ("feedback", IMAGE)
         self._feedback = MatchedSubscription(
             self, f"{name}/{topic}", [kind], self._on_feedback, plain=True
@@ -143,9 +146,8 @@ class CameraNode(StageNode):
         self._probability.offer(
             lambda: messages.image_message(make_plain, header, evidence.probability)
         )
-        self._update_record()
-        self._unrecorded = None if self.camera.masks else (image, time_s)
-        self._finish_overdue()
+        self._move_on()
+        self._update_record(image, time_s)
         self._health.count_frame(time_s, time.monotonic() - arrived_s)
 
     def _on_feedback(self, message: Message) -> None:
@@ -163,6 +165,27 @@ class CameraNode(StageNode):
             self.get_logger().warning(f"unusable feedback: {error}", throttle_duration_sec=10)
             return
         self._publish_final(*finished)
+        self._move_on()
+
+    def _move_on(self) -> None:
+        """Finish the frames that need not wait, and ask for the feedback that the rest need."""
+        self._finish_overdue()
+        waiting = self._loop.all_waiting()
+        if not waiting:
+            return
+        shown = self._mask.wanted or self._blobs.wanted
+        with self.lock:
+            while waiting and not shown and not self._loop.wants_feedback(waiting[0][1]):
+                self._loop.finish(waiting.pop(0)[0], None)
+        arrivals = [arrival for _, _, arrival in waiting]
+        # Whether a frame is learned from is known only once the one before it is finished.
+        expected = arrivals and arrivals[0].requested
+        if expected and not shown and time.monotonic() - arrivals[0].at_s < _PATIENCE_S:
+            return
+        for arrival in arrivals:
+            if not arrival.requested:
+                self._requests.publish(arrival.header)
+                arrival.requested = True
 
     def _finish_overdue(self) -> None:
         wait_s = self.sync.value.feedback_wait_s if self._feedback.publishers else 0.0
@@ -175,16 +198,13 @@ class CameraNode(StageNode):
     def _publish_final(self, final: Segmentation, arrival: _Arrival) -> None:
         self._mask.offer(lambda: messages.image_message(make_plain, arrival.header, final.mask))
         self._blobs.offer(lambda: messages.blobs_message(make_plain, arrival.header, final.blobs))
-        self._update_record()
 
-    def _update_record(self) -> None:
-        """Give it the newest image: once fusion no longer needs the cores, or the next has come."""
-        unrecorded, self._unrecorded = self._unrecorded, None
-        if unrecorded and self._record_delay_frames:
+    def _update_record(self, image: InputImage, time_s: float) -> None:
+        if self._record_delay_frames:
             self._record_delay_frames -= 1
-        elif unrecorded:
+        elif not self.camera.masks:
             with self.lock:
-                self.record.update(*unrecorded)
+                self.record.update(image, time_s)
 
     def _show_background(self) -> None:
         if self._background.wanted and self.header and not self.camera.masks:
@@ -197,7 +217,7 @@ class CameraNode(StageNode):
         self._images.refresh()
         self._feedback.refresh()
         self._blob_tracker.tick()
-        self._finish_overdue()
+        self._move_on()
 
     def statuses(self, elapsed_s: float) -> list[Status]:
         status = self._health.status(elapsed_s, self.condition)

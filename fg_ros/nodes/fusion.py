@@ -135,7 +135,7 @@ class FusionNode(StageNode):
         self._outputs.publish_rest(header, fused.volume, fused.accepted)
         for index, frame in enumerate(frame_set.items):
             if frame and frame_set.fresh[index]:
-                self._links[index].answer(frame, fused.feedback_for(index))
+                self._links[index].answer(frame, partial(fused.feedback_for, index))
         if self._collision_objects:
             self._collision_objects.publish(header, fused.volume, fused.accepted)
         if self._robots:
@@ -169,7 +169,7 @@ class FusionNode(StageNode):
         if self._robots:
             self._robots.tick()
         for link in self._links:
-            link.subscription.refresh()
+            link.refresh()
         for index, calibration in self._calibrations.items():
             if camera := calibration.update():
                 self._fusion.set_camera(index, camera)

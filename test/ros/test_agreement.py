@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pytest
 from ros.site import LIVE, Site, cloud_points, holds_everybody, with_stamp
-from ros.support import START_NS, STEP_NS, Feeder, sets, small_room
+from ros.support import START_NS, STEP_NS, Feeder, diagnosis, sets, small_room
 
 from fg_core import messages
 from fg_core.sync import SECOND, Synchroniser, synchronise
@@ -79,6 +79,24 @@ def test_in_lock_step_the_results_are_the_same_to_the_voxel(tmp_path):
                     np.testing.assert_array_equal(ImageReader()(answer), image)
         assert len(results[-1].tracks) == 2
         assert with_stamp(heard["feedback"]["cam2"], START_NS + 35 * STEP_NS) is None
+
+
+def test_cameras_ask_for_the_feedback_of_few_frames_and_the_results_stay_the_same(tmp_path):
+    with Site() as site:
+        feeder = Feeder(site, tmp_path)
+        volumes = site.listen("/fg3d/full_volume", "fg3d/msg/FullVolume")
+        requests = site.listen("/fg3d/cam1/feedback_request", "std_msgs/msg/Header")
+        feeder.start()
+        pipeline = Pipeline.from_file(feeder.rig_path)
+        for number in range(40):
+            feeder.send()
+            offline = pipeline.step(feeder.frame.images, number * STEP_NS / SECOND)
+            live = messages.VolumeReader()(feeder.answer(volumes))
+            np.testing.assert_array_equal(live.indices, offline.volume.indices)
+            # Nothing shows when the cameras have learned, short of subscribing to their masks.
+            time.sleep(0.2)
+        assert 4 <= len(requests) <= 20
+        assert diagnosis(site, "fg3d/camera_cam1: cam1", "")[1]["without_feedback"] == "0"
 
 
 @pytest.fixture(scope="module")

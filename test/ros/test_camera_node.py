@@ -164,6 +164,19 @@ def test_late_feedback_is_applied_to_the_frame_that_it_belongs_to(driver, fusion
     assert set_parameter(site, "camera_cam", "sync.feedback_wait_s", 60).successful
 
 
+def test_a_frame_that_fusion_leaves_out_does_not_hold_up_the_next(tmp_path):
+    with Site() as site:
+        requests = site.listen("/fg3d/cam/feedback_request", "std_msgs/msg/Header")
+        publishers = [site.publisher(topic) for topic in ("/cam/image_raw", "/fg3d/cam/feedback")]
+        site.start(*one_node(rig_in(tmp_path), "camera_cam"))
+        site.wait(lambda: all(each.get_subscription_count() for each in publishers), 900)
+        time.sleep(1)
+        for second in range(3):
+            site.send("cam", scene(LEFT) + second, START_NS + second * 25 * STEP_NS)
+            time.sleep(0.2)
+        site.wait(lambda: requests and requests[-1].stamp.sec == START_NS // 10**9 + 2, 20)
+
+
 def test_a_parameter_set_while_running_reaches_the_stage(driver):
     shaded = WALL.copy()
     shaded[LEFT] = WALL[LEFT] * 0.7
