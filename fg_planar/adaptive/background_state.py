@@ -52,6 +52,8 @@ class BackgroundState:
         self.mean[:], self.variance[:] = planes, 1
         self.slopes = np.zeros((2, shadow_depth.RATIOS))
         """The counts from which the depth of shadows is found."""
+        self.since_patch_s = math.inf
+        """Since feedback last refuted what may be a patch of light."""
         self.roughness = 0.0
         """The usual `Light.roughness`."""
 
@@ -133,6 +135,9 @@ class BackgroundState:
         opinion = self._no_opinion if graded is None else graded
         mask = final_mask(sample.scores, graded)
         false = self._false_foreground(sample, mask, opinion, elapsed_s)
+        still, refuted = updates.refuted_shares(sample.scores, opinion, self._history)
+        patch = still > TUNING.patch_shares[0] or refuted > TUNING.patch_shares[1]
+        self.since_patch_s = 0.0 if patch else self.since_patch_s + elapsed_s
         halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
         # However long ago the last update was, a shadow that moves has only just come.
         passing_s = min(elapsed_s, TUNING.update_period_s)

@@ -156,6 +156,7 @@ class AdaptiveModel(BackgroundModel):
     def _period_s(self, sample: UpdateSample) -> float:
         """Longer while the light and the background are known, and 3D explains the foreground."""
         calm = sample.area <= self._most_calm_px and self._state.vouched and sample.light.steady
+        calm = calm and self._state.since_patch_s > TUNING.patch_s
         return TUNING.calm_period_s if calm else TUNING.update_period_s
 
     def learn(

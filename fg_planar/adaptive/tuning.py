@@ -23,6 +23,10 @@ class AdaptiveTuning(NamedTuple):
     calm_area_px: int = 50
     """But only while its foreground is at most this many times what feedback last protected, plus
     these specks. More may be a patch of light that is to be learned."""
+    patch_shares: tuple[float, float] = (0.001, 0.01)
+    patch_s: float = 2.0
+    """Nor for this long after feedback has refuted still foreground on the first share of the view,
+    or any on the second, which passing shadows seldom reach. 3D refutes a slide only at times."""
     first_updates: int = 10
     """A new background learns from every frame until it has had this many, and is then settled."""
     young_updates: int = 30

@@ -70,6 +70,20 @@ def learning_weights(
 
 
 @kernel
+def refuted_shares(scores: Array, feedback: Array, history: Array) -> tuple[float, float]:
+    """The shares of a plane that are foreground which feedback refutes: what has been still since
+    the last update, and all."""
+    words, still, refuted = scores.ravel().view(np.uint64), spread(0), spread(0)
+    for word in range(len(words)):
+        if words[word]:
+            at = word * LANES
+            found = (load(scores, at) > 127) * (load(feedback, at) < NO_OPINION)
+            still += found * (load(history, at + STILL * scores.size) > 0)
+            refuted += found
+    return total(still) / scores.size, total(refuted) / scores.size
+
+
+@kernel
 def learn_means(
     frame: Array, gains: Array, behind: Array, weight: Array, replaced: Array, rate: float,
     mean: Array,

@@ -205,6 +205,18 @@ def test_model_learns_less_often_only_while_all_is_explained(trained, light, fee
     assert wanted == pytest.approx(updates, abs=1)
 
 
+def test_slide_that_is_refuted_only_at_times_is_learned_beside_a_protected_person():
+    camera, slide = Camera(fps=5), box(10, 10, 30, 20)
+    protected = np.where(PERSON, PROTECT, NO_OPINION).astype(np.uint8)
+    refuting = np.where(slide, LEARN, protected).astype(np.uint8)
+    camera.film(1, PERSON, protected)
+    camera.film(0.6, PERSON | slide, protected)
+    camera.film(0.6, PERSON | slide, refuting)
+    for step in range(9):
+        view = camera.film(0, PERSON | slide, protected if step % 3 == 2 else refuting)
+    assert not view.seen.evidence.probability[slide > 0].any()
+
+
 def test_protected_pixels_are_in_the_mask_and_are_not_learned():
     camera = Camera()
     before = camera.stage.background().astype(int)

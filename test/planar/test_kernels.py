@@ -356,6 +356,8 @@ def test_refuted_foreground_is_replaced_faster_where_it_has_been_still():
     past[history.STILL, 0, 1] = 0.6
     found = updates.learning_weights(scores, opinion, past, 10.0, (0.4, 0.8))
     assert found[2, 0, :2] / 255 == pytest.approx([0.4, 0.8], abs=0.005)
+    assert updates.refuted_shares(scores, opinion, past) == (1 / 8, 1)
+    assert updates.refuted_shares(scores, opinion + NO_OPINION, past) == (0, 0)
 
 
 def test_gains_follow_coloured_uneven_light_and_pass_over_an_object():
