@@ -74,6 +74,8 @@ class AdaptiveModel(BackgroundModel):
         if lost:
             self._occupied = self._protected = np.zeros_like(self._occupied)
             scores, area = np.zeros_like(frame[0]), 0
+        if lost or not light.steady:
+            self._most_calm_px = 0.0  # What comes after a trouble is learned without delay.
         sample = UpdateSample(frame, light, scores, area, shift, stirred)
         if shift != shake.UNMOVED:
             scores = np.zeros_like(scores)
