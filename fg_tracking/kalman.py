@@ -8,10 +8,10 @@ from typing import Any
 from fg_core.jit import inline
 
 
-def motion_fields(axes: int) -> list[tuple[str, str, int]]:
+def motion_fields(axes: int) -> list[tuple[str, str, tuple[int]]]:
     """The filter's state and covariance, as fields of a NumPy record."""
     names = ("position", "velocity", "position_var", "cross_var", "velocity_var")
-    return [(name, "f8", axes) for name in names]
+    return [(name, "f8", (axes,)) for name in names]
 
 
 @inline

@@ -1,7 +1,7 @@
 """Falls: a person goes from upright to the floor quickly, and stays down."""
 
 import math
-from collections import deque
+from collections import defaultdict, deque
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -19,7 +19,8 @@ class _HeightHistory:
     """One person's recent heights above the floor, and the fall that they may show."""
 
     samples: deque[tuple[float, float]] = field(default_factory=deque)
-    """(time in seconds, height in metres), oldest first."""
+    """(time in seconds, height in metres), oldest first, of those that no later one has reached.
+    So the first is the greatest, and the greatest since any time is among them."""
     tallest_m: float = 0.0
     """The greatest of those heights, kept from before the drop while they are down."""
     down_s: float | None = None
@@ -30,11 +31,13 @@ class _HeightHistory:
         return self.down_s is not None and self.down_s >= TUNING.stay_s
 
     def add(self, time_s: float, height_m: float) -> None:
+        while self.samples and self.samples[-1][1] <= height_m:
+            self.samples.pop()
         self.samples.append((time_s, height_m))
         while self.samples[0][0] < time_s - TUNING.recent_s:
             self.samples.popleft()
         if self.down_s is None:
-            self.tallest_m = max(height_m for _, height_m in self.samples)
+            self.tallest_m = self.samples[0][1]
 
     def was_upright_since(self, time_s: float) -> bool:
         upright_m = max(TUNING.upright_m, TUNING.upright_share * self.tallest_m)
@@ -47,7 +50,7 @@ class Falls:
     def __init__(self) -> None:
         self._clock = FrameClock()
         self._now_s = 0.0
-        self._histories: dict[int, _HeightHistory] = {}
+        self._histories: defaultdict[int, _HeightHistory] = defaultdict(_HeightHistory)
 
     @property
     def fallen_ids(self) -> tuple[int, ...]:
@@ -61,15 +64,13 @@ class Falls:
         # Not by `kind`, which is a guess: a missed fall costs more than a toppled coat stand.
         people = [track for track in tracks if track.may_be_person]
         falls = [track.id for track in people if self._follow(track, volume, step_s)]
-        self._histories = {
-            key: history
-            for key, history in self._histories.items()
-            if self._now_s - history.samples[-1][0] <= TUNING.memory_s
-        }
+        for key, history in list(self._histories.items()):
+            if self._now_s - history.samples[-1][0] > TUNING.memory_s:
+                del self._histories[key]
         return falls
 
     def _follow(self, track: Track3D, volume: Volume, step_s: float) -> bool:
-        history = self._histories.setdefault(track.id, _HeightHistory())
+        history = self._histories[track.id]
         height_m = track.height - volume.grid.origin[2]
         # A coasting track keeps its state, so a drop that nobody saw counts as a quick one.
         history.add(self._now_s, height_m)

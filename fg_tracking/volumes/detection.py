@@ -24,6 +24,8 @@ class Foreground(NamedTuple):
     """Some groups are empty."""
     bodies: Array
     """(B,) STANDING_BODY."""
+    headed: Array
+    """(B,) bool: its hull has a head."""
     colour_weight: float
     """The number of sets that the columns' colours stand for; 0 if they have none."""
 
@@ -31,7 +33,7 @@ class Foreground(NamedTuple):
 @kernel
 def describe(foreground: Foreground, bounds: Bounds) -> Array:
     """The DETECTION of each group."""
-    columns, groups, count, bodies, colour_weight = foreground
+    columns, groups, count, bodies, headed, colour_weight = foreground
     detections: Array = np.zeros(count, DETECTION)
     weights, colours = np.zeros(count), np.zeros((count, 3))
     for n, column in enumerate(columns):
@@ -62,6 +64,7 @@ def describe(foreground: Foreground, bounds: Bounds) -> Array:
             colours[group, channel] /= detection.volume_m3
         if group < len(bodies):
             _add_body(detection, bodies[group], bounds)
+            detection.person_like = headed[group]
         else:
             set_colour(detection, WHOLE, colours[group], colour_weight)
             detection.person_like = heads[group] < TUNING.most_head_share and has_person_size(
@@ -74,7 +77,7 @@ def describe(foreground: Foreground, bounds: Bounds) -> Array:
 @inline
 def _add_body(detection: Any, body: Any, bounds: Bounds) -> None:
     """Improve a detection with what fusion knows from the images."""
-    detection.standing, detection.person_like, detection.support = True, True, body.support
+    detection.standing, detection.support = True, body.support
     for band in range(COLOUR_BANDS):
         set_colour(detection, band, body.colours[band], min(body.colour_views[band], 1.0))
     crown = bounds.floor_m + body.stature_m + TUNING.above_crown_m

@@ -1,14 +1,14 @@
 """Which columns belong together: a standing person's, or else a basin's.
 
 Fusion fits bodies to whatever is upright, and tiles a wardrobe with them. So a body divides the
-foreground only if its hull has a head.
+foreground only if its hull has a head, or if it continues the track of a standing person.
 """
 
 import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.jit import inline, kernel
-from fg_tracking.volumes.kinds import head_share
+from fg_tracking.volumes.kinds import head_share, is_person
 from fg_tracking.volumes.records import NONE
 from fg_tracking.volumes.tuning import TUNING
 
@@ -20,8 +20,11 @@ def squared_m2(one: Array, other: Array) -> float:
 
 
 @kernel
-def group_columns(columns: Array, basins: int, bodies: Array, floor_m: float) -> Array:
-    """For each column, the number of its body, or len(bodies) + its basin."""
+def group_columns(
+    columns: Array, basins: int, bodies: Array, tracks: Array, floor_m: float
+) -> tuple[Array, Array]:
+    """For each column, the number of its body, or len(bodies) + its basin; and for each body,
+    whether it has a head."""
     groups = _nearest_bodies(columns, bodies)
     # For each basin, its peak; and the highest thickness that each body has of it.
     peaks, held, tops = (
@@ -41,7 +44,8 @@ def group_columns(columns: Array, basins: int, bodies: Array, floor_m: float) ->
     holds = np.empty(held.shape, np.bool_)
     for basin, body in np.ndindex(held.shape):
         holds[basin, body] = held[basin, body] > TUNING.held_share * peaks[basin]
-    accepted = _headed(head_share(columns, groups, np.full(len(bodies), floor_m), tops), holds)
+    headed = _headed(head_share(columns, groups, np.full(len(bodies), floor_m), tops), holds)
+    accepted = headed | _continuing(bodies, tracks)
     for number, body in enumerate(bodies):
         accepted[number] &= tops[number] - floor_m >= TUNING.least_reached * body.stature_m
 
@@ -51,7 +55,7 @@ def group_columns(columns: Array, basins: int, bodies: Array, floor_m: float) ->
     for basin, body in np.ndindex(holds.shape):
         holds[basin, body] &= accepted[body]
     _attach_limbs(columns, bodies, holds, groups)
-    return groups
+    return groups, headed
 
 
 @kernel
@@ -96,3 +100,19 @@ def _headed(shares: Array, holds: Array) -> Array:
         for body in range(len(shares) if excess > 0 else 0):
             headed[body] &= not holds[basin, body]
     return headed
+
+
+@kernel
+def _continuing(bodies: Array, tracks: Array) -> Array:
+    """The bodies that are the nearest to where a standing person is expected."""
+    continuing = np.zeros(len(bodies), np.bool_)
+    for track in tracks:
+        if track.standing and not track.dormant and is_person(track):
+            best, least = NONE, TUNING.continuing_m**2
+            for number, body in enumerate(bodies):
+                away = squared_m2(body.position, track.position)
+                if away < least:
+                    best, least = number, away
+            if best != NONE:
+                continuing[best] = True
+    return continuing

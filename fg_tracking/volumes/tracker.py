@@ -25,7 +25,7 @@ from fg_tracking.volumes.tuning import TUNING
 
 _NO_COLOURS = np.empty((0, 3), np.uint8)
 
-_Found = tuple[Array, Array, int, Array, float]
+_Found = tuple[Array, Array, int, Array, Array, float]
 """A `Foreground` as a plain tuple, which passes through Python faster."""
 
 
@@ -91,8 +91,8 @@ def _detect(
     """Move the tracks on. Returns the foreground, its detections, and the cost of each pair."""
     motion.predict(tracks, dt)
     columns, basins = pool(indices, colours, shape, bounds)
-    groups = group_columns(columns, basins, bodies, bounds.floor_m)
-    found = columns, groups, len(bodies) + basins, bodies, colour_weight
+    groups, headed = group_columns(columns, basins, bodies, tracks, bounds.floor_m)
+    found = columns, groups, len(bodies) + basins, bodies, headed, colour_weight
     detections = describe(Foreground(*found), bounds)
     return found, detections, pairing_costs(tracks, detections)
 
@@ -112,10 +112,9 @@ def _follow(
 ) -> tuple[Array, int, tuple[Array, Array]]:
     """The tracks after taking in their `matches`, the highest id so far, and what to report."""
     confirm_s, max_coast_s, memory_s, recognition_s = spans_s
-    columns, groups, _, bodies, colour_weight = found
     count = regroup(Foreground(*found), detections, tracks, matches)
     if count != NONE:
-        detections = describe(Foreground(columns, groups, count, bodies, colour_weight), bounds)
+        detections = describe(Foreground(found[0], found[1], count, *found[3:]), bounds)
     tracks = lifecycle.update(tracks, detections, matches, dt, least_m3, bounds)
     tracks = lifecycle.age_lost(tracks, coverage, dt, max_coast_s, memory_s, recognition_s, bounds)
     last_id = identify(tracks, last_id, confirm_s, memory_s, bounds)

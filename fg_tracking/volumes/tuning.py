@@ -24,6 +24,8 @@ class VolumeTrackerTuning(NamedTuple):
     """The rest is something else if it reaches further than a leg from the axis..."""
     most_far_m3: float = 0.02
     """...with more than this, like a trolley or someone who has fallen at their feet."""
+    continuing_m: float = 0.7
+    """A body this near a standing person's prediction needs no head: a crowd's hull hides heads."""
     axis_weight: float = 0.4
     """A body's position is this far from the centre of its hull towards its fitted axis."""
     above_crown_m: float = 0.12

@@ -11,8 +11,8 @@ class ObjectsTuning(NamedTuple):
     """People up to this far outside the volume are fitted too, since they explain pixels."""
     probes_per_side: int = 40
     """A panorama's bounds are found from this many points along each side of the volume."""
-    panorama_cell_m: float = 0.05
-    """The size of a cell at a camera's median distance. A head is about four cells wide."""
+    panorama_cell_m: float = 0.06
+    """The size of a cell at a camera's median distance. A head is about three cells wide."""
     least_panorama_cells: int = 50
     """A table-top volume gets smaller cells: this many along its longest side."""
     most_panorama_cells: int = 30_000
@@ -25,7 +25,7 @@ class ObjectsTuning(NamedTuple):
     """Of legs, torso and head."""
     part_half_widths: tuple[float, float, float] = (0.097, 0.131, 0.057)
     """Between a body's front and side views, with arms and stride."""
-    half_depth: float = 0.06
+    half_depth: float = 0.08
     """Along the line of sight. It makes a body look longer from above."""
     overhead_m: float = 0.5
     """A camera nearer than this over the floor sees no upright outline, and is left out."""
@@ -60,9 +60,9 @@ class ObjectsTuning(NamedTuple):
     """More for an unusual stature, or a short body would fit into every gap in a crowd."""
     refinable_gain: float = 0.2
     """A lattice point this far short of paying for a body is still refined."""
-    refinement_steps_m: tuple[float, float] = (0.1, 0.05)
+    refinement_steps_m: tuple[float, float] = (0.12, 0.04)
     """Of the pattern search in x, y and stature."""
-    spacing_m: float = 0.38
+    spacing_m: float = 0.4
     """The least distance between two axes: chest to back."""
     rounds: int = 3
     """How often at most each body is taken out and placed again, given the others..."""
