@@ -1,15 +1,14 @@
 """Image and CompressedImage messages as 8-bit BGR or grey arrays, with no ROS installed."""
 
 import re
-from collections.abc import Callable, Sequence
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import cv2
 import numpy as np
 
 from fg_core.arrays import Array, Image
-from fg_core.encoded import EncodedImage, InputImage, YuvImage, decoded
+from fg_core.encoded import EncodedImage, InputImage, block_means, decoded
 from fg_core.errors import InputError
 from fg_core.image_headers import declared_size, jpeg_shape
 
@@ -93,7 +92,7 @@ class ImageDecoder:
             pixels = pixels.view(">u2" if message.is_bigendian else "<u2").astype("=u2", copy=False)
         pixels = pixels.reshape((rows, width, channels) if channels > 1 else (rows, width))
         if channels == 2 or encoding in _HALF_CHROMA:
-            return _yuv_image(pixels, height, conversion)
+            return _YuvImage(pixels, height, conversion)
         return _converted(self.to_8_bits(pixels), conversion)
 
     def decode_file(self, data: Array, flags: int = cv2.IMREAD_ANYCOLOR) -> Image:
@@ -155,23 +154,30 @@ class _JpegImage(EncodedImage):
         return self._decode_at(factor)
 
 
-def _yuv_image(pixels: Image, height: int, conversion: Any) -> InputImage:
+class _YuvImage(EncodedImage):
     """From (H, W, 2) packed pairs of pixels, or from luma with rows of chroma pairs below it."""
-    width = pixels.shape[1]
-    if height % YuvImage.least_factor or width % YuvImage.least_factor:
-        return _converted(pixels, conversion)
-    if pixels.ndim == 3:
-        # Halving mixes the two lumas of neighbouring pairs, which the last halving averages anyway.
-        planes = [pixels.reshape(height, -1, 4)]
-    else:
-        planes = [pixels[:height], pixels[height:].reshape(height // 2, -1, 2)]
-    return YuvImage(height, width, planes, partial(_yuv_to_bgr, conversion))
 
+    least_factor = 4
 
-def _yuv_to_bgr(conversion: int, planes: Sequence[Image]) -> Image:
-    if len(planes) == 2:
-        return cv2.cvtColorTwoPlane(planes[0], planes[1], conversion)
-    return cv2.cvtColor(planes[0].reshape(len(planes[0]), -1, 2), conversion)
+    def __init__(self, pixels: Image, height: int, conversion: Any) -> None:
+        super().__init__(height, pixels.shape[1])
+        self._pixels, self._conversion = pixels, conversion
+
+    def _decode(self, factor: int) -> Image:
+        pixels, (rows, columns, _) = self._pixels, self.shape
+        if factor == 1:
+            return _converted(pixels, self._conversion)
+        # It is converted at twice the size, so that each pixel keeps a chroma of its own.
+        height, width = rows // factor, columns // factor
+        if pixels.ndim == 3:
+            # This mixes the lumas of neighbouring pairs, which the last halving averages anyway.
+            pairs = block_means(pixels.reshape(rows, -1, 4), 2 * height, width)
+            image = cv2.cvtColor(pairs.reshape(2 * height, -1, 2), self._conversion)
+        else:
+            luma = block_means(pixels[:rows], 2 * height, 2 * width)
+            chroma = block_means(pixels[rows:].reshape(rows // 2, -1, 2), height, width)
+            image = cv2.cvtColorTwoPlane(luma, chroma, self._conversion)
+        return block_means(image, height, width)
 
 
 def _converted(pixels: Image, conversion: int | None) -> Image:

@@ -1,7 +1,6 @@
 """Images that stay JPEG or YUV until it is known how small a copy is needed."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 import cv2
@@ -56,29 +55,8 @@ def decoded(image: InputImage) -> Image:
     return image.full() if isinstance(image, EncodedImage) else image
 
 
-class YuvImage(EncodedImage):
-    """Planes with chroma at half the width, which `convert` makes into BGR at any size."""
-
-    least_factor = 4
-
-    def __init__(
-        self,
-        height: int,
-        width: int,
-        planes: Sequence[Image],
-        convert: Callable[[Sequence[Image]], Image],
-    ) -> None:
-        super().__init__(height, width)
-        self._planes, self._convert = planes, convert
-
-    def _decode(self, factor: int) -> Image:
-        # The last halving follows the conversion, so that each pixel keeps a chroma of its own.
-        planes = self._planes
-        for _ in range(factor.bit_length() - 2):
-            planes = [_halved(plane) for plane in planes]
-        image = self._convert(planes)
-        return image if factor == 1 else _halved(image)
-
-
-def _halved(image: Image) -> Image:
-    return cv2.resize(image, (image.shape[1] // 2, image.shape[0] // 2))
+def block_means(plane: Image, height: int, width: int) -> Image:
+    """Reduce each side by a power of two. OpenCV averages quickly only when it halves."""
+    while plane.shape[:2] != (height, width):
+        plane = cv2.resize(plane, (max(width, plane.shape[1] // 2), max(height, len(plane) // 2)))
+    return plane

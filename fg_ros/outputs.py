@@ -28,6 +28,11 @@ def unknown_volume(grid: Grid) -> Volume:
     return Volume(0.0, grid, np.zeros((0, 3), np.int16), np.zeros(0, np.int32), None, known)
 
 
+def _centres(grid: Grid, indices: Array) -> Array:
+    """`grid.centres` as float32 in columns, which takes a fifth of the time."""
+    return np.array([grid.axis(a).astype(np.float32).take(indices[:, a]) for a in range(3)]).T
+
+
 def volume_subscription(node: Node, callback: Callable[[Message], None]) -> MatchedSubscription:
     """`full_volume`, or `volume` while only that is published, as by an old bag."""
     kinds = ["fg3d/msg/FullVolume", "fg3d/msg/Volume"]
@@ -53,13 +58,15 @@ class VolumeOutputs:
 
     def publish_cloud(self, header: Message, volume: Volume) -> None:
         self._occupied.offer(
-            lambda: messages.cloud_message(make_plain, header, volume.points, volume.colours)
+            lambda: messages.cloud_message(
+                make_plain, header, _centres(volume.grid, volume.indices), volume.colours
+            )
         )
 
     def publish_rest(self, header: Message, volume: Volume, accepted: Sequence[Array] = ()) -> None:
         # Its readers stop a robot when it is late, so it must not come while nothing is seen.
         if self._obstacles.wanted and volume.known_fraction:
-            points = volume.grid.centres(np.concatenate([volume.indices, *accepted]))
+            points = _centres(volume.grid, np.concatenate([volume.indices, *accepted]))
             self._obstacles.publish(messages.cloud_message(make_plain, header, points, None))
         self._full_volume.offer(lambda: self._write_volume.full(header, volume))
         self._volume.offer(lambda: self._write_volume(header, volume))
@@ -76,5 +83,5 @@ class VolumeOutputs:
             step = math.ceil((grid.size / _MAX_UNKNOWN_POINTS) ** (1 / 3))
             hidden = np.argwhere(~volume.known[::step, ::step, ::step]) * step
             self._unknown.publish(
-                messages.cloud_message(make_plain, header, grid.centres(hidden), None)
+                messages.cloud_message(make_plain, header, _centres(grid, hidden), None)
             )

@@ -146,9 +146,11 @@ def read_prior(message: Message, grid: Grid) -> Array | None:
 def cloud_message(make: Factory, header: Message, points: Array, colours: Array | None) -> Message:
     """A PointCloud2 of float32 x, y, z and rgb, from (N, 3) metres and (N, 3) BGR."""
     rows = np.empty((len(points), 4), "<f4")
-    rows[:, :3] = points
     data = rows.view(np.uint8)
-    data[:, 12:15] = _NO_COLOUR if colours is None else colours
+    # By columns, since NumPy would run an inner loop for each row of three.
+    for column in range(3):
+        rows[:, column] = points[:, column]
+        data[:, 12 + column] = _NO_COLOUR if colours is None else colours[:, column]
     # An alpha of 255 would make some colours a NaN, and readers drop points that hold one.
     data[:, 15] = 0
     fields = [

@@ -69,8 +69,12 @@ class PersistenceRecord:
         elif time_s != self._time_s:
             self._watched_s += step_s
         self._time_s, self._size = time_s, frame.shape[:2]
-        if self._watched_s - self._sampled_s >= TUNING.period_s - 1e-3:
+        if self._is_due(self._watched_s):
             self._sample(frame)
+
+    def takes_in(self, time_s: float) -> bool:
+        """Whether `update` would take in the next frame, if it had this time."""
+        return self._is_due(self._watched_s + self._clock.step_to(time_s))
 
     def snapshot(self) -> Snapshot:
         """The present state, for `analyse` on any thread."""
@@ -87,6 +91,9 @@ class PersistenceRecord:
         return Snapshot(
             self.settings, *times, self._size, image, still, beneath, gain, self._counted
         )
+
+    def _is_due(self, watched_s: float) -> bool:
+        return watched_s - self._sampled_s >= TUNING.period_s - 1e-3
 
     def _start(self, frame: InputImage, time_s: float) -> None:
         self.reset()

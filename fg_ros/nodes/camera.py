@@ -35,6 +35,8 @@ from fg_tools.sources import read_image
 
 _RECORD_TURNS = 5
 """A record takes in every fifth frame at 25 Hz. Cameras start in turn, to spread that load."""
+_RECORD_LATER_S = 0.015
+"""That work waits until the other cameras have classified their frames, and a core is free."""
 _PATIENCE_S = 0.12
 """Fusion never answers a frame that came too late. After this, the later ones are asked about."""
 
@@ -73,6 +75,7 @@ class CameraNode(StageNode):
         self.record = persistence.PersistenceRecord(still.value, roi)
         place = [each.name for each in rig.cameras].index(camera.name)
         self._record_delay_frames = place % _RECORD_TURNS
+        self._unrecorded: tuple[float, InputImage, float] | None = None
         self.lock = threading.Lock()
         """Held while the stage or the record is in use: services run on another thread."""
         self.header: Message = None
@@ -200,11 +203,22 @@ class CameraNode(StageNode):
         self._blobs.offer(lambda: messages.blobs_message(make_plain, arrival.header, final.blobs))
 
     def _update_record(self, image: InputImage, time_s: float) -> None:
+        self.at_deadline()
         if self._record_delay_frames:
             self._record_delay_frames -= 1
         elif not self.camera.masks:
+            self._unrecorded = time.monotonic() + _RECORD_LATER_S, image, time_s
+            if not self.record.takes_in(time_s):
+                self.at_deadline()
+
+    def deadline_s(self) -> float | None:
+        return self._unrecorded[0] if self._unrecorded else None
+
+    def at_deadline(self) -> None:
+        unrecorded, self._unrecorded = self._unrecorded, None
+        if unrecorded:
             with self.lock:
-                self.record.update(image, time_s)
+                self.record.update(*unrecorded[1:])
 
     def _show_background(self) -> None:
         if self._background.wanted and self.header and not self.camera.masks:

@@ -1,32 +1,27 @@
 """Video files, read with PyAV, which unlike OpenCV can give a frame before its conversion."""
 
 import logging
-import threading
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from functools import partial
 from itertools import dropwhile
 from pathlib import Path
 from typing import Any
 
 import av
 import cv2
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
-from fg_core.arrays import Image
 from fg_core.camera import Intrinsics
-from fg_core.encoded import InputImage, YuvImage, decoded
+from fg_core.encoded import InputImage, decoded
 from fg_core.errors import InputError
 from fg_tools.sources.base import DEFAULT_FPS, Frame, believable_fps
 from fg_tools.sources.tuning import TUNING
+from fg_tools.sources.video_image import VideoImage
 
 _COUNTERCLOCKWISE = {
     90: cv2.ROTATE_90_COUNTERCLOCKWISE,
     180: cv2.ROTATE_180,
     270: cv2.ROTATE_90_CLOCKWISE,
 }
-_HALF_CHROMA = ("yuv420p", "yuvj420p", "yuv422p", "yuvj422p")
 
 log = logging.getLogger(__name__)
 
@@ -58,7 +53,6 @@ class Video:
         self.fps = fps or stated or DEFAULT_FPS
         self._stamped = fps is None and stated is not None
         self._turn = None if autorotate is False else _rotation(first, None if autorotate else lens)
-        self._reformatters = _Reformatters()
 
     def __iter__(self) -> Iterator[Frame]:
         with closing(self.encoded()) as frames:
@@ -66,7 +60,7 @@ class Video:
                 yield time_s, None if image is None else decoded(image)
 
     def encoded(self, threads: int = 0) -> Generator[tuple[float, InputImage | None], None, None]:
-        """The frames, YUV ones unconverted. The decoder has so many `threads`; 0 is all cores."""
+        """The frames, unconverted. The decoder has so many `threads`; 0 is all cores."""
         is_avi = self._path.suffix.lower() == ".avi"
         slack = TUNING.avi_slack_frames if is_avi else 0
         ticks, start = -1.0, None
@@ -106,39 +100,8 @@ class Video:
         return InputError(f"{self._path} is not a video that FFmpeg can read, or has no frames")
 
     def _image(self, frame: Any) -> InputImage:
-        if self._grey:
-            return cv2.cvtColor(self._upright_bgr(frame), cv2.COLOR_BGR2GRAY)
-        if frame.format.name not in _HALF_CHROMA:
-            return self._upright_bgr(frame)
-        size = frame.height, frame.width
-        if self._turn in (cv2.ROTATE_90_CLOCKWISE, cv2.ROTATE_90_COUNTERCLOCKWISE):
-            size = size[::-1]
-        return YuvImage(*size, _planes(frame), partial(self._converted, frame))
-
-    def _converted(self, frame: Any, planes: Sequence[Image]) -> Image:
-        """A frame's planes, which may have been scaled, by its own colour matrix and range."""
-        height, width = planes[0].shape
-        if width != frame.width:
-            small: Any = av.VideoFrame(width, height, frame.format.name)
-            small.colorspace, small.color_range = frame.colorspace, frame.color_range
-            for target, plane in zip(_planes(small), planes, strict=True):
-                target[:] = plane
-            frame = small
-        return self._upright_bgr(frame)
-
-    def _upright_bgr(self, frame: Any) -> Image:
-        try:
-            image = self._reformatters.own.reformat(frame, format="bgr24").to_ndarray()
-        except av.FFmpegError:
-            raise InputError(f"{self._path} has frames that FFmpeg cannot convert") from None
-        return np.ascontiguousarray(image) if self._turn is None else cv2.rotate(image, self._turn)
-
-
-class _Reformatters(threading.local):
-    """One for each thread. Setting one up for every frame would cost as much as it saves."""
-
-    def __init__(self) -> None:
-        self.own: Any = VideoReformatter()
+        image = VideoImage(frame, self._turn)
+        return cv2.cvtColor(image.full(), cv2.COLOR_BGR2GRAY) if self._grey else image
 
 
 def _frames(stream: Any) -> Iterator[Any]:
@@ -156,14 +119,6 @@ def _decoded_packets(stream: Any) -> Iterator[Any]:
     except av.FFmpegError:  # The file breaks off, and the decoder may hold its last frames.
         with suppress(av.FFmpegError):
             yield from stream.codec_context.decode(None)
-
-
-def _planes(frame: Any) -> list[Image]:
-    """Views of an 8-bit planar frame, without the padding of its rows."""
-    return [
-        np.frombuffer(plane, np.uint8).reshape(plane.height, -1)[:, : plane.width]
-        for plane in frame.planes
-    ]
 
 
 def _rotation(frame: Any, lens: Intrinsics | None) -> int | None:
