@@ -18,7 +18,7 @@ from fg_core.rig import load_rig, rig_document
 BITS_PER_S = 4_000_000
 """Usual for an IP camera at 1080p. More would favour `fg3d run`, by making decoding slower."""
 FPS = 25
-REPEATS = 2
+REPEATS = 3
 HEADER = ("", "sets/s", "CPU ms a set", "time, against decoding alone")
 
 

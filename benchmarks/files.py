@@ -166,10 +166,12 @@ def main() -> None:
             ("Writers, CPU ms for a set of five cameras", writers),
             ("Sources, CPU ms for a frame", sources),
             ("Commands, five cameras", commands),
-            ("`fg3d run` with an option, sets/s", options),
         ):
             columns = [measure(rig) for rig in rigs]
             print_table(title, header, ([name, *(c[name] for c in columns)] for name in columns[0]))
+        middle = len(rigs) // 2
+        rates = options(rigs[middle]).items()
+        print_table("`fg3d run` with an option, sets/s", ["", header[1 + middle]], rates)
         rows = long_runs(rigs[0], (1, 10))
         print_table("Long runs at 320×240", ["sets", "CPU s", "peak MB"], rows)
         title = f"Five H.264 videos of {header[-1]} at {decoding.BITS_PER_S / 1e6:g} Mbit/s"
