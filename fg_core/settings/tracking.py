@@ -22,7 +22,7 @@ class TrackingSettings(Section):
     )
     max_coast_s: float = setting(
         1.0,
-        "Report a lost track this long, or three times as long if another hides it.",
+        "Report a lost track this long; in an image, three times as long if another hides it.",
         live=True,
         ge=0,
         le=60,

@@ -11,8 +11,8 @@ class ObjectsTuning(NamedTuple):
     """People up to this far outside the volume are fitted too, since they explain pixels."""
     probes_per_side: int = 40
     """A panorama's bounds are found from this many points along each side of the volume."""
-    panorama_cell_m: float = 0.06
-    """The size of a cell at a camera's median distance. A head is about three cells wide."""
+    panorama_cell_m: float = 0.05
+    """The size of a cell at a camera's median distance. A head is about four cells wide."""
     least_panorama_cells: int = 50
     """A table-top volume gets smaller cells: this many along its longest side."""
     most_panorama_cells: int = 30_000
