@@ -18,6 +18,7 @@ from fg_core.volume import CameraReport, Volume
 from fg_volumetric.camera import FusionCamera
 from fg_volumetric.classification.classifier import VoxelClassifier
 from fg_volumetric.classification.hull import Hull
+from fg_volumetric.classification.inconsistent_hull import InconsistentHull
 from fg_volumetric.classification.prior import Prior
 from fg_volumetric.classification.recovery import Recovery, recover, recover_nothing
 from fg_volumetric.classification.sfis import unbiased_hull
@@ -106,6 +107,7 @@ class Fusion:
         self._coverage = Coverage(self._layout)
         """Where enough cameras could see one for space to be called free."""
         self._remainder = RemainderSorter(self._layout, rig.occluders)
+        self._inconsistent = InconsistentHull()
         self._known_occluders = KnownOccluders(self._layout)
         self._hull = Hull(self._layout, self.settings.remove_phantoms)
         self._bodies = BodyFinder(rig.grid)
@@ -160,12 +162,13 @@ class Fusion:
         if fit is not None:
             hull.add(torso_gaps(fit.bodies, hull.voxels, self._in_reach.words))
         hull.draw()
-        objects = self._objects.find(hull, fit, settings, elapsed_s)
-        remainder = self._remainder.sort(
-            classifier, hull, unexplained.now(), objects, self._coverage
+        objects, covered = self._objects.find(hull, fit, settings, elapsed_s), self._coverage.words
+        inconsistent = self._inconsistent.find(
+            classifier, consistent, recovery, unexplained.now(), covered
         )
+        remainder = self._remainder.sort(hull, inconsistent, objects, self._coverage, settings)
         objects, remainder = self._known_occluders.resolve(
-            occlusion, hull, objects, remainder, self._coverage.words, settings
+            occlusion, hull, objects, remainder, covered, settings
         )
         self._prior.measure(len(objects.indices) / max(self._in_reach.count, 1))
         feedback = self._compare_views(hull, objects, remainder, recovery, elapsed_s)

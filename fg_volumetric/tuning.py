@@ -15,10 +15,12 @@ class FusionTuning(NamedTuple):
     """A view with this mean probability has lost its background, whether or not it says so."""
 
     # Geometry
+    cell_m: float = 0.06
+    """A cell is about this wide at a camera's median distance: a quarter of a head."""
+    cell_columns: tuple[int, int] = (100, 200)
+    """Within about this many across an image, which serves table tops and halls too."""
     voxel_cells: float = 1.5
-    """A voxel appears about this many cells wide, so that drawing one touches few cells."""
-    most_cell_columns: int = 200
-    """Cells grow to keep about this many across an image, however fine the voxels are."""
+    """A voxel appears at most about this many cells wide, so that drawing one is quick."""
     least_depth_share: float = 0.2
     """A fisheye sees points beside it, whose z is near 0. Depth is at least this share of range."""
     splat_reach: float = 0.2
@@ -38,8 +40,8 @@ class FusionTuning(NamedTuple):
     solid_share: float = 0.75
     """Silhouettes lose their outlines, so an object leaves a pocket of this share of its side."""
     least_seeds: int = 8
-    """Fewer recovered voxels than this are noise on outlines."""
-    most_missing_share: float = 0.34
+    """Fewer voxels than this, on which views disagree, are noise on outlines."""
+    most_missing_share: float = 0.4
     """At most this share of a recovered voxel's views may see background; more makes ghosts."""
 
     # Patches on the floor and the sides
@@ -111,7 +113,7 @@ class FusionTuning(NamedTuple):
     disagreement_s: float = 0.7
     error_rate_s: float = 5.0
     """Time constants: a fault should show within a second, and error rates should be steady."""
-    least_volume_cells: int = 40
+    least_volume_cells: int = 15
     """With less of the volume in its view, nothing is concluded about a camera."""
     miss_rate_range: tuple[float, float] = (0.03, 0.4)
     false_alarm_rate_range: tuple[float, float] = (0.01, 0.4)

@@ -7,6 +7,7 @@ from fg_volumetric.geometry.blocks import NO_VOXELS
 
 _TUNING = "fg_volumetric.tuning."
 _HULL = "fg_volumetric.classification.hull."
+_INCONSISTENT = "fg_volumetric.classification.inconsistent_hull.InconsistentHull."
 
 RULES = [
     Rule("feedback", settings={"fusion.feedback": "none"}),
@@ -27,10 +28,8 @@ RULES = [
     ),
     Rule("edge-on sides", tuning={_TUNING + "edge_on_m": 0}),
     Rule("planar filter", tuning={_TUNING + "stopped_s": 1e9}),
-    Rule(
-        "inconsistent hull",
-        replaced={"fg_volumetric.objects.unresolved.inconsistent_hull": lambda *_: NO_VOXELS},
-    ),
+    Rule("inconsistent hull", replaced={_INCONSISTENT + "find": lambda *_: NO_VOXELS}),
+    Rule("suspect cameras", replaced={_INCONSISTENT + "_suspect_views": lambda *_: 0}),
     Rule(
         "freeing small pockets",
         tuning={_TUNING + "solid_share": 0},

@@ -40,6 +40,8 @@ class Recovery(NamedTuple):
     """Some may be in the hull already."""
     missed: Array | None = None
     """A stack with 255 on the cells where a view misses some of it."""
+    missed_seeds: Array | int = 0
+    """How many seeds each view misses."""
 
 
 def recover_nothing(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -> Recovery:
@@ -59,7 +61,7 @@ def recover(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -
         _filled(views, classifier.pixels, missed),
     )
     voxels = classifier.shape_in(pixels, classifier.integrals + filled, filled, min_hits=1)
-    return Recovery(voxels, missed)
+    return Recovery(voxels, missed, np.array([count_bits(words) for words in missed_by]))
 
 
 def _find_seeds(classifier: VoxelClassifier, unexplained: Unexplained) -> tuple[Array, Array]:

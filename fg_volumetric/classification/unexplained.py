@@ -8,7 +8,6 @@ from fg_volumetric.classification.hull import Hull
 from fg_volumetric.geometry.coverage import in_at_least
 from fg_volumetric.geometry.culling import cull
 from fg_volumetric.geometry.views import ROWS, Views, image_of, integrals_of, words_on
-from fg_volumetric.silhouette import FOREGROUND
 
 PLACING_VIEWS = 2
 """It takes two views to place unexplained foreground in space."""
@@ -21,8 +20,8 @@ class Unexplained:
         """`votes` are the integral images of the cells that can vote for shape. `among` are the
         `blocks` from before the hull grew, which spares searching the grid again."""
         self._hull, self._votes, self._drawings = hull, votes, len(hull.drawings)
-        self._cells = _mark_views(hull.voting, hull.means, hull.covered, hull.patches)
-        self.integrals = integrals_of(hull.voting, self._cells, False, FOREGROUND)
+        self._cells = _mark_views(hull.voting, votes, hull.covered, hull.patches)
+        self.integrals = integrals_of(hull.voting, self._cells, False, 1)
         self.proving = sum(view.silhouette.proves_free << n for n, view in enumerate(hull.views))
         """A bit for each view whose background can show space to be free."""
         self.blocks = cull(
@@ -46,29 +45,30 @@ class Unexplained:
 
 
 @kernel
-def _mark_views(views: Views, means: Array, covered: Array, patches: Array) -> Array:
-    unexplained = np.zeros_like(means)
+def _mark_views(views: Views, votes: Array, covered: Array, patches: Array) -> Array:
+    unexplained = np.zeros_like(covered)
     for view in range(len(views.rows)):
         mark_unexplained(
-            image_of(views, view, means, ROWS, 0), image_of(views, view, covered, ROWS, 0),
+            image_of(views, view, votes, ROWS, 1), image_of(views, view, covered, ROWS, 0),
             image_of(views, view, patches, ROWS, 0), image_of(views, view, unexplained, ROWS, 0),
         )  # fmt: skip
     return unexplained
 
 
 @kernel
-def mark_unexplained(mean: Image, covered: Image, patches: Image, unexplained: Image) -> None:
-    """Set FOREGROUND on the foreground that stands a cell clear of what is covered or a patch,
-    since outlines never match to the pixel."""
-    rows, columns = mean.shape
+def mark_unexplained(integral: Array, covered: Image, patches: Image, unexplained: Image) -> None:
+    """Set 1 on the cells of an `integral` image that stand a cell clear of what is covered or a
+    patch, since outlines never match to the pixel."""
+    rows, columns = covered.shape
     near = np.zeros(columns + 2, np.uint8)
     for y in range(rows):
-        above, below, bare = max(y - 1, 0), min(y + 1, rows - 1), np.uint8(0)
+        before, after = integral[y], integral[y + 1]
+        if after[-1] == before[-1]:
+            continue
+        above, below = max(y - 1, 0), min(y + 1, rows - 1)
         for x in range(columns):
-            bare = np.uint8(bare | mean[y, x] & ~(covered[y, x] | patches[y, x]))
-        if bare >= FOREGROUND:
-            for x in range(columns):
-                shape = covered[above, x] | covered[y, x] | covered[below, x]
-                near[x + 1] = shape | patches[above, x] | patches[y, x] | patches[below, x]
-            for x in range(columns):
-                unexplained[y, x] = mean[y, x] & FOREGROUND & ~(near[x] | near[x + 1] | near[x + 2])
+            shape = covered[above, x] | covered[y, x] | covered[below, x]
+            near[x + 1] = shape | patches[above, x] | patches[y, x] | patches[below, x]
+        for x in range(columns):
+            marked = np.uint8(after[x + 1] - after[x] - before[x + 1] + before[x])
+            unexplained[y, x] = marked & ~(near[x] | near[x + 1] | near[x + 2])

@@ -69,7 +69,9 @@ class VoxelProjector:
         hide_behind(occluders, self.eye, blocks, self.in_view)
 
         voxel_px = float(np.median((u1 - u0)[near])) / SIDE if len(near) else 1.0
-        cell_px = max(voxel_px / TUNING.voxel_cells, size[0] / TUNING.most_cell_columns, 1)
+        widest, narrowest = (size[0] / columns for columns in TUNING.cell_columns)
+        cell_px = min(voxel_px * TUNING.cell_m / blocks.grid.voxel_size, widest)
+        cell_px = max(cell_px, voxel_px / TUNING.voxel_cells, narrowest, 1)
         self.shift = 0 if pixel_cells else min(MAX_SHIFT, round(np.log2(cell_px)))
         self.cells = (-(-size[1] >> self.shift), -(-size[0] >> self.shift))
         """Rows and columns of cells, each 2^shift pixels wide."""

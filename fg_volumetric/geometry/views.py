@@ -118,6 +118,16 @@ def words_at(words: Array, rows: Array, blocks: Array) -> Array:
 
 
 @kernel
+def count_in_views(views: Views, blocks: Array, words: Array) -> Array:
+    """For each view, on how many of some voxels its background would be a vote."""
+    counts = np.zeros(len(views.rows), np.int64)
+    for view, row in enumerate(views.rows):
+        for n, block in enumerate(blocks):
+            counts[view] += bits_in(np.int64(words[n] & views.detecting[row, block]))
+    return counts
+
+
+@kernel
 def sample_views(views: Views, blocks: Array, pixels: Array, veto_below: int) -> Array:
     """(views, blocks, 64) the pixel that each voxel's centre falls on, or 0.
 

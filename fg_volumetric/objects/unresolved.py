@@ -7,10 +7,8 @@ import numpy as np
 
 from fg_core.arrays import Array
 from fg_core.regions import Box
-from fg_volumetric.classification.classifier import VoxelClassifier
+from fg_core.settings import FusionSettings
 from fg_volumetric.classification.hull import Hull
-from fg_volumetric.classification.inconsistent_hull import inconsistent_hull
-from fg_volumetric.classification.unexplained import Unexplained
 from fg_volumetric.geometry.blocks import NO_VOXELS, Blocks, Voxels
 from fg_volumetric.geometry.coverage import Coverage
 from fg_volumetric.geometry.voxel_set import VoxelSet
@@ -43,11 +41,11 @@ class RemainderSorter:
 
     def sort(
         self,
-        classifier: VoxelClassifier,
         hull: Hull,
-        unexplained: Unexplained,
+        inconsistent: Voxels,
         objects: Objects,
         coverage: Coverage,
+        settings: FusionSettings,
     ) -> Remainder:
         """Only voxels of `coverage` can be unresolved: the others are unknown in any case."""
         on_occluder, doubted = NO_VOXELS, objects.of_run < 0
@@ -59,7 +57,6 @@ class RemainderSorter:
         if not coverage.count:
             return Remainder(on_occluder=on_occluder)
         set_aside = Voxels.of(objects.codes(doubted))
-        inconsistent = inconsistent_hull(classifier, unexplained, coverage.words)
         self._in_doubt.fill(set_aside, *hull.unsupported, inconsistent)
         if not len(self._in_doubt.blocks):
             return Remainder(on_occluder=on_occluder)
@@ -67,6 +64,6 @@ class RemainderSorter:
         self._occupied.remove(set_aside)
         self._occupied.remove(on_occluder)
         unresolved = large_pockets(
-            self._in_doubt, self._occupied, coverage.words, classifier.settings.smallest_object_m
+            self._in_doubt, self._occupied, coverage.words, settings.smallest_object_m
         )
         return Remainder(unresolved, on_occluder)

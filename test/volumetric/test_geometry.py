@@ -172,8 +172,10 @@ def test_marked_cells_and_unexplained_cells_match_numpy(shape):
     np.testing.assert_array_equal(marked_cells(explained.ravel()), np.flatnonzero(explained))
     mean, patches = random.integers(0, 256, shape, np.uint8), np.roll(explained, 5)
     expected = (mean >= 128) & (cv2.dilate(explained | patches, np.ones((3, 3), np.uint8)) == 0)
-    mark_unexplained(mean, explained, patches, found := np.zeros(shape, np.uint8))
-    np.testing.assert_array_equal(found, 128 * expected)
+    mark_unexplained(
+        cv2.integral(np.uint8(mean >= 128)), explained, patches, found := np.zeros(shape, np.uint8)
+    )
+    np.testing.assert_array_equal(found, expected)
 
 
 @pytest.mark.parametrize("shape", [(1, 3), (16, 24), (37, 51)])

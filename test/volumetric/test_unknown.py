@@ -99,6 +99,31 @@ def test_person_whom_some_cameras_miss_is_not_on_free_space_nor_learned(cameras,
         assert free_share(fused.volume, moved(PERSON, -1.1, 1.1)) == 1
 
 
+@pytest.mark.parametrize("vouched", [True, False])
+def test_camera_that_has_missed_somebody_cannot_clear_what_others_explain(vouched):
+    rig = ring(3, voxel=0.1, size=(160, 120), **PLAIN, smallest_object_m=0)
+    fusion, ignored = Fusion(rig), np.zeros((120, 160), np.uint8)
+    ignored[:, 84:] = 255
+
+    def step(masks, time_s):
+        third = Evidence(masks[2], ignored=ignored, vouched=vouched)
+        return fusion.step([*evidence(masks[:2]), third], time_s).volume
+
+    def free_where_two_see_the_box(time_s):
+        # What the third camera ignores is hull, and explains nearly all of the others' foreground.
+        masks = silhouettes(rig, ((-0.6, -0.6, 0), (0.6, 0.6, 1.6)))
+        volume = step([*masks[:2], 0 * masks[2]], time_s)
+        seen_by_two = (looked_up(rig, masks)[:2] > 0).all(axis=0)
+        return (seen_by_two & volume.known & ~dense(volume)).sum()
+
+    person = silhouettes(rig, moved(PERSON, -0.6, 0.4))
+    assert not (person[2] & ignored).any()
+    step([*person[:2], 0 * person[2]], 0)
+    assert free_where_two_see_the_box(0.1) == 0
+    step(person, 0.2)
+    assert (free_where_two_see_the_box(0.3) > 100) == vouched
+
+
 def test_inconsistent_hull_is_where_unexplained_views_outweigh_background():
     rig = ring(3, voxel=0.1, size=(160, 120), **PLAIN, smallest_object_m=0)
     masks = silhouettes(rig, PERSON)
