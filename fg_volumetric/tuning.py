@@ -41,7 +41,7 @@ class FusionTuning(NamedTuple):
     """Silhouettes lose their outlines, so an object leaves a pocket of this share of its side."""
     least_seeds: int = 8
     """Fewer voxels than this, on which views disagree, are noise on outlines."""
-    most_missing_share: float = 0.4
+    most_missing_share: float = 0.34
     """At most this share of a recovered voxel's views may see background; more makes ghosts."""
 
     # Patches on the floor and the sides

@@ -88,24 +88,27 @@ def outweighed(
     values: Array, pointing: Array, detecting: Array, proving: int, tolerated: int, missed: Array
 ) -> Array:
     """For each block, the voxels with foreground that points at them and at most `tolerated` (0 or
-    1) views of background. If one is tolerated, also those that two views point at, which are
-    counted in `missed` for each view that shows background there.
+    1) views of background. If one is tolerated, also those that two views point at. Each of
+    those adds 1 to `missed` for a view that shows background, and takes 1 for one that points.
 
     `values` is (views, blocks, 64). `pointing` and `detecting` (views, blocks) have a bit for each
     voxel on which foreground, and background, count. `proving` has a bit for each view whose
     background can show space to be free.
     """
-    words, background = np.empty(values.shape[1], np.uint64), np.empty(len(values), np.int64)
+    words = np.empty(values.shape[1], np.uint64)
+    points, background = np.empty(len(values), np.int64), np.empty(len(values), np.int64)
     for n in range(len(words)):
         one_points = two_point = one_refutes = two_refute = np.int64(0)
         for view in range(len(values)):
-            points = np.int64(pointing[view, n]) & lanes_from(values[view, n], FOREGROUND)
-            one_points, two_point = one_points | points, two_point | one_points & points
+            points[view] = np.int64(pointing[view, n]) & lanes_from(values[view, n], FOREGROUND)
+            one_points, two_point = one_points | points[view], two_point | one_points & points[view]
             background[view] = ~lanes_from(values[view, n], TUNING.background_level)
             background[view] &= np.int64(detecting[view, n])
             refutes = background[view] * (proving >> view & 1)
             one_refutes, two_refute = one_refutes | refutes, two_refute | one_refutes & refutes
         words[n] = two_point | one_points & ~two_refute if tolerated else one_points & ~one_refutes
         for view in range(len(values) * tolerated):
-            missed[view] += bits_in(two_point & background[view])
+            missed[view] += bits_in(two_point & background[view]) - bits_in(
+                two_point & points[view]
+            )
     return words
