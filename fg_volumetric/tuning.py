@@ -51,7 +51,7 @@ class FusionTuning(NamedTuple):
     """Higher than this, a column on the floor could be someone who has fallen."""
     low_patch_share: float = 0.74
     """Below `low_m` and on walls, a patch must explain this share of the views: all but 1 in 4."""
-    least_patch_cells: int = 120
+    least_patch_cells: int = 30
     """A smaller patch makes no ghost worth the search."""
     edge_on_m: float = 0.5
     """A camera this near a side's plane sees a patch on it only as a sliver."""
@@ -98,9 +98,9 @@ class FusionTuning(NamedTuple):
     solid_level: int = 210
     """A cell with this mean is foreground throughout (calibrated levels end near 230), so
     protecting it adds no false pixel."""
-    reach_cells: int = 5
+    reach_cells: int = 3
     """Foreground this near to shape may be a thin part of it, or one outside the volume."""
-    floor_margin_cells: int = 4
+    floor_margin_cells: int = 2
     """Cells this near the floor's edge may show something outside the volume."""
     patch_lasts_s: float = 5.0
     """For this long a cell is remembered as a patch, which other cameras may have learned."""
@@ -120,11 +120,12 @@ class FusionTuning(NamedTuple):
     """Errors are systematic, so a clean record earns only so much."""
     covered_miss_share: float = 0.85
     """A camera that misses this much of the volume is covered or frozen. Furniture hides less."""
-    bumped_miss_share: float = 0.15
-    bumped_unexplained_share: float = 0.25
+    bumped_miss_share: float = 0.1
+    bumped_overhang: float = 0.2
     """A camera that passes both sees things in the wrong place."""
-    distrust_after_s: float = 1.0
-    """A camera loses its vote once it has looked faulty for this long."""
+    distrust_after_s: float = 2.0
+    """A camera loses its vote once it has looked faulty for this long: longer than someone takes to
+    pass close before it."""
     trust_again_below: float = 0.5
     """It regains its vote below this share of the limits, so that it does not flap."""
 

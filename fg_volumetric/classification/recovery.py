@@ -5,8 +5,10 @@ voxel is a seed. The silhouettes that miss a seed are filled in there and classi
 also closes the gaps that SfIS leaves between the hull and what it recovers.
 """
 
+from itertools import compress
 from typing import NamedTuple
 
+import cv2
 import numpy as np
 
 from fg_core.arrays import Array
@@ -27,10 +29,13 @@ from fg_volumetric.geometry.views import (
     image_of,
     integrals_of,
     paint_views,
+    unstacked,
     words_at,
 )
 from fg_volumetric.silhouette import FOREGROUND
 from fg_volumetric.tuning import TUNING
+
+_AROUND = np.ones((3, 3), np.uint8)
 
 
 class Recovery(NamedTuple):
@@ -56,12 +61,19 @@ def recover(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -
         return Recovery()
     views, missed = classifier.views, np.zeros(hull.means.shape, np.uint8)
     paint_views(views, blocks, missed_by, missed)
+    seeds, shapes = (
+        [count_bits(words) for words in missed_by],
+        [v.covered.shape for v in hull.views],
+    )
+    for cells in compress(unstacked(missed[: len(shapes)], shapes), seeds):
+        # Unexplained foreground stops a cell short of the hull.
+        cv2.dilate(cells, _AROUND, dst=cells)
     filled, pixels = (
         integrals_of(views, missed, False, 1),
         _filled(views, classifier.pixels, missed),
     )
     voxels = classifier.shape_in(pixels, classifier.integrals + filled, filled, min_hits=1)
-    return Recovery(voxels, missed, np.array([count_bits(words) for words in missed_by]))
+    return Recovery(voxels, missed, np.array(seeds))
 
 
 def _find_seeds(classifier: VoxelClassifier, unexplained: Unexplained) -> tuple[Array, Array]:

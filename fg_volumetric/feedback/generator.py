@@ -172,22 +172,21 @@ def _answer_uncovered(
     credit_s: Array,
     feedback: Image,
 ) -> tuple[int, int]:
-    """Give feedback on foreground that the volume does not cover. Returns how many cells are
-    foreground, and how many of those neither the volume nor a patch explains."""
+    """Give feedback on foreground that the volume does not cover. Returns how many cells of it no
+    patch explains, and how many of those lie beside the volume."""
     means, shape, on_patch = mean.reshape(-1), marks.reshape(-1), patches.reshape(-1)
-    left_over, foreground, unexplained = np.empty_like(means), np.uint32(0), np.uint32(0)
+    left_over, unexplained, beside = np.empty_like(means), 0, 0
     for cell in range(len(means)):
         left_over[cell] = (means[cell] >= TUNING.faint_level) & (shape[cell] == 0)
-        shows = means[cell] >= FOREGROUND
-        foreground = np.uint32(foreground + shows)
-        unexplained = np.uint32(unexplained + (shows & (shape[cell] | on_patch[cell] == 0)))
     cells = marked_cells(left_over)
     if not len(cells):
-        return int(foreground), int(unexplained)
+        return 0, 0
     adjacent, near = spread(marks, mean, FOREGROUND // 2, TUNING.reach_cells)
     doubted, on_floor = in_doubt.reshape(-1), floor.reshape(-1)
     credits, levels = credit_s.reshape(-1), feedback.reshape(-1)
     for cell in cells:
+        counts = (means[cell] >= FOREGROUND) & (on_patch[cell] == 0)
+        unexplained, beside = unexplained + counts, beside + (counts & (near[cell] != 0))
         if doubted[cell]:
             levels[cell] = TUNING.beside_level
         elif near[cell] and on_floor[cell] and (on_patch[cell] or not adjacent[cell]):
@@ -204,7 +203,7 @@ def _answer_uncovered(
             # In front of a wall it may be outside, so it has until it stops moving.
             if credits[cell] < (0 if on_floor[cell] else -TUNING.unexplained_s):
                 levels[cell] = UNEXPLAINED
-    return int(foreground), int(unexplained)
+    return unexplained, beside
 
 
 @kernel

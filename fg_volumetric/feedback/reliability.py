@@ -17,9 +17,10 @@ class CellCounts(NamedTuple):
     """Well inside the projected volume."""
     missed: int
     """Inside, yet background."""
-    foreground: int
     unexplained: int
     """Foreground that neither the volume nor a patch explains."""
+    beside: int
+    """Unexplained, and attached to the volume."""
 
 
 @dataclass
@@ -28,8 +29,8 @@ class CameraReliability:
 
     disagreement: float = 0.0
     """The share of the projected volume that it sees as background."""
-    unexplained_share: float = 0.0
-    """The share of its foreground that nothing explains."""
+    overhang: float = 0.0
+    """Its unexplained foreground beside the projected volume, as a share of that volume."""
     miss_rate: float = TUNING.miss_rate_range[0]
     false_alarm_rate: float = TUNING.false_alarm_rate_range[0]
     faulty_s: float = 0.0
@@ -52,11 +53,10 @@ class CameraReliability:
         if counts.inside < TUNING.least_volume_cells:
             return
         missed = counts.missed / counts.inside
-        unexplained = counts.unexplained / max(counts.foreground, 1)
         self.miss_rate += slowly * (missed - self.miss_rate)
         quickly = -math.expm1(-elapsed_s / TUNING.disagreement_s)
         self.disagreement += quickly * (missed - self.disagreement)
-        self.unexplained_share += quickly * (unexplained - self.unexplained_share)
+        self.overhang += quickly * (counts.beside / counts.inside - self.overhang)
         self.faulty_s = self.faulty_s + elapsed_s if self.fault_score > 1 else 0.0
         self.distrusted &= self.fault_score > TUNING.trust_again_below
 
@@ -68,7 +68,7 @@ class CameraReliability:
         """
         bumped = min(
             self.disagreement / TUNING.bumped_miss_share,
-            self.unexplained_share / TUNING.bumped_unexplained_share,
+            self.overhang / TUNING.bumped_overhang,
         )
         return max(self.disagreement / TUNING.covered_miss_share, bumped)
 
