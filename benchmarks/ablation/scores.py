@@ -1,6 +1,7 @@
 """The scores of one configuration, on each kind of footage."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -48,8 +49,16 @@ def rooms(_: Path, cache: Path, overrides: Overrides) -> Scores:
     return {name: list(values) for name, values in zip(names, zip(*each, strict=True), strict=True)}
 
 
-def _room(index: int, cache: Path, overrides: Overrides) -> tuple[float, float, float]:
-    rig = Room(**FOOTAGE | ROOMS[index]).rig(overrides)
+def screen(_: Path, cache: Path, overrides: Overrides) -> Scores:
+    """A room whose volume reaches past its walls, so that the slide lies on no known surface."""
+    return {"screen voxel F": _room(1, cache, overrides, margin=10)[1]}
+
+
+def _room(index: int, cache: Path, overrides: Overrides, margin: int = 0) -> tuple[float, ...]:
+    """The volume grows by a `margin` of voxels on all four sides."""
+    rig, grown = Room(**FOOTAGE | ROOMS[index]).rig(overrides), np.array([margin, margin, 0])
+    origin, shape = rig.grid.origin - grown * rig.grid.voxel_size, rig.grid.shape + 2 * grown
+    rig = replace(rig, grid=replace(rig.grid, origin=tuple(origin), shape=tuple(shape.tolist())))
     backgrounds, instants = rendered(cache, f"room{index}")
     pipeline, masks, voxels, found = Pipeline(rig), Confusion(), Confusion(), {}
     for stage, empty in zip(pipeline.stages, backgrounds, strict=True):
@@ -63,7 +72,7 @@ def _room(index: int, cache: Path, overrides: Overrides) -> tuple[float, float, 
                 masks.add(*map(cv2.countNonZero, (true, mask, true & mask)))
             true, ours = (
                 np.ravel_multi_index(tuple(indices.T), rig.grid.shape)
-                for indices in (instant.voxels, result.volume.indices)
+                for indices in (instant.voxels + grown, result.volume.indices)
             )
             voxels.add(len(true), len(ours), int(np.isin(ours, true).sum()))
     truth = {number: instant.positions for number, instant in enumerate(instants)}
@@ -85,4 +94,4 @@ def sweep(data: Path, cache: Path, overrides: Overrides) -> Scores:
     }
 
 
-KINDS = {kind.__name__: kind for kind in (sequences, terrace, rooms, sweep)}
+KINDS = {kind.__name__: kind for kind in (sequences, terrace, rooms, screen, sweep)}

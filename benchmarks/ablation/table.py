@@ -19,8 +19,8 @@ from benchmarks.common import data_folder, print_table
 RULES = {
     rule.name: (rule, kinds)
     for rules, kinds in (
-        ([Rule("default"), *camera.RULES], ("sequences", "terrace", "rooms", "sweep")),
-        (fusion.RULES, ("terrace", "rooms", "sweep")),
+        ([Rule("default"), *camera.RULES], ("sequences", "terrace", "rooms", "screen", "sweep")),
+        (fusion.RULES, ("terrace", "rooms", "screen", "sweep")),
         (tracking.RULES, ("terrace", "rooms")),
     )
     for rule in rules
@@ -28,7 +28,7 @@ RULES = {
 """Each rule with the kinds of footage whose scores it can change."""
 COLUMNS = (
     *("real mask F", "MODA", "IDF1", "on free space", "mask F", "voxel F", "room IDF1"),
-    *("falsely clear", "vacant clear"),
+    *("screen voxel F", "falsely clear", "vacant clear"),
 )
 
 
