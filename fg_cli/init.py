@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fg_cli.options import set_option
+from fg_cli.options import calibrate_command, set_option
 
 
 @click.command("init")
@@ -60,7 +60,6 @@ def command(inputs: tuple[str, ...], out: Path, overwrite: bool, overrides: dict
     for note in proposal.notes:
         click.echo(f"- {note}")
     unknown = any(MISSING in (c.get("pose"), c.get("intrinsics")) for c in document["cameras"])
-    words = ["fg3d", "calibrate" if unknown else "check", str(out)]
-    if all(camera.get("pose") == MISSING for camera in document["cameras"]):
-        words += ["--height", "METRES"]  # Nothing else would give the scale.
+    has_a_pose = any(camera.get("pose") != MISSING for camera in document["cameras"])
+    words = ["fg3d", *(calibrate_command(has_a_pose) if unknown else ["check"]), str(out)]
     click.echo(f"Then: {shlex.join([*words, '--bag', str(bag)] if bag else words)}")

@@ -56,6 +56,11 @@ def duration_option(
     )
 
 
+def calibrate_command(has_a_pose: bool) -> list[str]:
+    """The words to suggest before a rig's path. With no pose, the walker's height is the scale."""
+    return ["calibrate"] if has_a_pose else ["calibrate", "--height", "METRES"]
+
+
 def source_settings(overrides: dict[str, Any], fps: float | None) -> tuple[Any, float | None]:
     """The settings of a command that has no rig, and its rate, which `--set fps=` also gives."""
     from fg_core.settings import Settings

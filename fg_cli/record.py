@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from fg_cli.options import duration_option, folder_options, positive, set_option
+from fg_cli.options import calibrate_command, duration_option, folder_options, positive, set_option
 
 
 @click.command("record")
@@ -48,4 +48,5 @@ def command(
         click.echo(f"{written} is your rig with these videos as its backgrounds.")
     else:
         calibrated = rig.grid and all(camera.pose and camera.intrinsics for camera in rig.cameras)
-        click.echo(f"Then: fg3d {'run' if calibrated else 'calibrate'} {written}")
+        words = ["run"] if calibrated else calibrate_command(any(c.pose for c in rig.cameras))
+        click.echo(f"Then: fg3d {' '.join(words)} {written}")

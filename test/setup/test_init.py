@@ -37,7 +37,7 @@ def drafted(*keys):
 def test_videos_give_a_draft_for_calibration():
     names = ["walk_door.mp4", "walk_window.mp4", "empty_window.mp4"]
     touch_footage(*names)
-    assert "Then: fg3d calibrate rig.yaml --height METRES" in fg3d("init", *names)
+    assert "Then: fg3d calibrate --height METRES rig.yaml" in fg3d("init", *names)
     assert drafted("source", "background") == {
         "door": ("walk_door.mp4", None),
         "window": ("walk_window.mp4", "empty_window.mp4"),

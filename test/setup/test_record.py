@@ -41,7 +41,7 @@ def test_recorded_streams_share_one_clock():
         ]
         rig = save({"cameras": cameras, "fps": 7, "starts_empty": True}, Path("live.yaml"))
         output = fg3d("record", rig, "--out", "walk", "--duration", 1)
-    assert "Then: fg3d calibrate walk/rig.yaml" in output
+    assert "Then: fg3d calibrate --height METRES walk/rig.yaml" in output
     assert not [p for p in Path("walk").rglob("*.*") if b"Zq1xyz" in p.read_bytes()]
 
     start_s = json.loads(Path("walk/summary.json").read_text())["start_unix_s"]
