@@ -38,6 +38,7 @@ _OF_TRACKER: dict[str, dict[str, float]] = {
     "limbs": {"held_share": _NEVER},
     "pieces within a track's box": {"box_reach": 0},
     "pieces that touch": {"touching": -9},
+    "pieces of someone who lies": {"lying_height": 0},
     "dividing a detection": {"surplus_share": _NEVER},
     "doubt of weak bodies": {"sure_support": 1 / _NEVER},
     "doubt of bodies beside a track": {"beside_rate": 1},

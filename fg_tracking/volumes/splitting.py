@@ -25,7 +25,8 @@ def _is_piece(detection: Any, track: Any, own: Any) -> bool:
     """Whether a detection is part of the same object as a track's `own` detection.
 
     It is if it lies in the track's box centred on that, or touches that within the predicted box.
-    Pieces that drift apart soon meet neither condition.
+    Pieces that drift apart soon meet neither condition. Someone who lies is longer than their box
+    was, and often in two pieces.
     """
     inside = detection.volume_m3 < own.volume_m3
     touching = detection.volume_m3 + own.volume_m3 < TUNING.most_merged_share * track.volume_m3
@@ -35,7 +36,21 @@ def _is_piece(detection: Any, track: Any, own: Any) -> bool:
         gap = max(detection.low[axis] - own.high[axis], own.low[axis] - detection.high[axis])
         touching &= gap < TUNING.touching * track.scale
         touching &= abs(detection.position[axis] - track.position[axis]) <= reach
-    return bool((inside or touching) and detection.volume_m3 > 0 and not detection.standing)
+    belongs = inside or touching or _lie_together(detection, own, track.identity.height_m)
+    return bool(belongs and detection.volume_m3 > 0 and not detection.standing)
+
+
+@inline
+def _lie_together(one: Any, other: Any, stature_m: float) -> bool:
+    """Whether two detections are as low and, together, as short as someone who lies."""
+    height = max(one.high[2], other.high[2]) - min(one.low[2], other.low[2])
+    squared = 0.0
+    for axis in range(2):
+        squared += (
+            max(one.high[axis], other.high[axis]) - min(one.low[axis], other.low[axis])
+        ) ** 2
+    low, short = TUNING.lying_height * stature_m, TUNING.lying_length * stature_m
+    return bool(height < low and squared < short**2)
 
 
 @kernel

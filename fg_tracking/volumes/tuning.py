@@ -64,6 +64,10 @@ class VolumeTrackerTuning(NamedTuple):
     """Detections this near each other can be the legs and the torso of someone on the floor."""
     most_merged_share: float = 1.7
     """Together they are less than this many times the track's volume."""
+    lying_height: float = 0.5
+    """Of a person's stature: pieces that are lower than this..."""
+    lying_length: float = 1.25
+    """...and together no longer than this, from corner to corner, are that person lying down."""
     surplus_share: float = 0.3
     """A detection holds a second track if it exceeds the first by this share of the second."""
 

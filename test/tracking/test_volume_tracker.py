@@ -265,3 +265,11 @@ def test_columns_hold_the_voxels_over_them_in_any_order(in_runs):
         assert column["colour"] == pytest.approx(colours[own].mean(axis=0))
         assert column["low"] == pytest.approx(points[own].min(axis=0) - 0.02, abs=1e-5)
         assert column["high"] == pytest.approx(points[own].max(axis=0) + 0.02, abs=1e-5)
+
+
+def test_someone_who_falls_into_two_pieces_stays_one_track():
+    tracker = VolumeTracker()
+    pieces = [Body(x, height=0.35, radius=0.18) for x in (2, 2.15, 2.3, 2.95, 3.1, 3.25)]
+    for t in times(5):
+        tracks = tracker.update(with_body(2, [], t) if t < 2 else volume_of(pieces, t), t)
+    assert [(track.id, track.extent[0]) for track in tracks] == [(1, pytest.approx(1.6, abs=0.1))]
