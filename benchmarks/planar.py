@@ -17,7 +17,7 @@ from fg_core.settings.camera import Method
 from fg_planar import Segmenter, warm_up
 from fg_tools.scoring.masks import MaskScore, numbered_images, score_frame, scored_frames
 from fg_tools.simulator import Room
-from fg_tools.sources import read_frames
+from fg_tools.sources import read_frames, read_image
 
 SEQUENCES = (
     "highway",
@@ -28,6 +28,7 @@ SEQUENCES = (
     "pets2001_light",
     "candela",
 )
+DRAWN = "chair", "four_people"
 NOT_SCORED = 85
 DEFAULT, PEER = "adaptive (default)", "MOG2, 5×5 median"
 
@@ -184,6 +185,34 @@ def light_drop_rows() -> Iterator[list[object]]:
         yield [name, *(f"{x:.3f}" for x in (score.precision, score.recall, score.f_measure))]
 
 
+def drawn_frames(folder: Path) -> Iterator[tuple[Path, list[Pair]]]:
+    """Each camera's empty-room video, and its images with drawn masks, of `chair` or the like."""
+    for camera in sorted(folder.glob("cam?")):
+        if stills := sorted(folder.glob(f"stills/*/{camera.name}.png")):
+            images = [read_image(still) for still in stills]
+            masks = [still.with_name(f"{camera.name}_manual_mask.png") for still in stills]
+        else:
+            images = [next(read_frames(str(camera / "video.avi")))[1]]
+            masks = [camera / "manual_mask.png"]
+        truths = [read_image(mask, grey=True) for mask in masks]
+        yield camera / "background.avi", list(zip(images, truths, strict=True))
+
+
+def scale_rows(data: Path) -> Iterator[list[object]]:
+    """What halving costs on the real footage that is large enough to be halved by default."""
+    for name in DRAWN:
+        scores = {0: MaskScore(), 1: MaskScore()}
+        for background, pairs in drawn_frames(data / "multi" / name):
+            for scale in scores:
+                segmenter = Segmenter(CameraSettings(scale=scale))
+                segmenter.stage.train(image for _, image in read_frames(str(background)))
+                segmenter.stage.frozen = True
+                for image, truth in pairs:
+                    scores[scale] += score_frame(segmenter.apply(image), truth)
+        size = "×".join(map(str, truth.shape[::-1]))
+        yield [name, size, *(f"{score.f_measure:.3f}" for score in scores.values())]
+
+
 def timing_rows(
     makers: dict[str, Callable[[], Apply]], frames: Sequence[Image]
 ) -> list[list[object]]:
@@ -216,11 +245,14 @@ def main() -> None:
         header = ["copy", *names, "mean", PEER]
         print_table("F-measure of the default on altered copies", header, trouble_rows(clips))
         print(f"The lobby's lamps are foreground for {lamps_in_mask_s(data):.1f} s.\n")
+        header = ["footage", "size", "default scale", "scale 1"]
+        print_table("F-measure against drawn masks", header, scale_rows(data))
         video = read_frames(str(data / "single/pets09_s2l1/vtest.avi"))
         scene, frames = "pets09_s2l1", [image for _, image in islice(video, count)]
     header = ["light", "precision", "recall", "F"]
     print_table("One camera in simulated rooms", header, light_drop_rows())
     header = ["method", *(f"{width}×{height}" for width, height in SIZES)]
+    makers = {DEFAULT: ours(), "adaptive, `camera.scale: 1`": ours(scale=1)} | makers
     print_table(f"CPU ms for a frame of {scene}", header, timing_rows(makers, frames))
 
 

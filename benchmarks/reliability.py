@@ -8,12 +8,12 @@ import cv2
 import numpy as np
 
 from benchmarks.common import data_folder, print_table, start
-from benchmarks.planar import SEQUENCES, read_clip
+from benchmarks.planar import DRAWN, SEQUENCES, drawn_frames, read_clip
 from fg_core.arrays import Array, Image
 from fg_planar import CameraStage
 from fg_tools.scoring.masks import LABEL_FOREGROUND, LABEL_SHADOW
 from fg_tools.simulator import Room
-from fg_tools.sources import read_frames, read_image
+from fg_tools.sources import read_frames
 
 BINS = np.array([0, 1, 13, 26, 39, 52, 77, 128, 166, 192, 218])
 """Where each bin of the probability × 255 starts. The model uses few values near a half."""
@@ -49,16 +49,12 @@ def sequences(data: Path, names: Iterable[str]) -> Array:
 
 
 def rooms_with_drawn_masks(data: Path) -> Iterator[tuple[Image, Image]]:
-    for name in ("cam1", "cam2", "cam3", "cam4"):
-        chair, people = data / "multi/chair" / name, data / "multi/four_people"
-        stage = CameraStage()
-        stage.train(image for _, image in read_frames(str(chair / "background.avi")))
-        image = next(read_frames(str(chair / "video.avi")))[1]
-        yield from run(stage, [(image, read_image(chair / "manual_mask.png", grey=True))], 1)
-        for still in sorted((people / "stills").iterdir()):
-            stage.train(image for _, image in read_frames(str(people / name / "background.avi")))
-            truth = read_image(still / f"{name}_manual_mask.png", grey=True)
-            yield from run(stage, [(read_image(still / f"{name}.png"), truth)], 1)
+    for name in DRAWN:
+        for background, pairs in drawn_frames(data / "multi" / name):
+            stage = CameraStage()
+            stage.train(image for _, image in read_frames(str(background)))
+            stage.frozen = True
+            yield from run(stage, pairs, 1)
 
 
 def simulated() -> Iterator[tuple[Image, Image]]:

@@ -135,6 +135,14 @@ def test_ripples_are_learned_and_a_boat_on_them_is_found(calm_s):
     assert f_measure(camera.film(0, boat).mask, boat) > 0.9
 
 
+@pytest.mark.parametrize("level", [104, 146])
+def test_faint_person_in_a_thermal_picture_is_found_with_shadow_removal_off(level):
+    camera = Camera(trained=False, noise=0, shadows="off")
+    camera.room = 110 + camera.room[..., [1, 1, 1]] / 10
+    camera.film(1)
+    assert f_measure(camera.film(0, PERSON, coat=level).mask, PERSON) > 0.95
+
+
 def test_heavy_noise_is_learned_within_a_second():
     camera = Camera(trained=False, noise=9)
     assert camera.film(1).mask.mean() < 1
