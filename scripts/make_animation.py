@@ -30,8 +30,8 @@ COVERED_S = 8.2
 DARK_S = 10.5
 CAPTIONS = {
     0.0: "A simulated cell: a robot arm, two people and a box",
-    1.8: "Someone walks up, and the arm's speed factor falls",
-    3.7: "A hand is in the zone",
+    1.8: "Someone walks up to the arm",
+    3.7: "They reach into the zone, and the speed factor falls",
     6.7: "They step back",
     COVERED_S: "cam1 is covered: what too few cameras see is unknown, not free",
     DARK_S: "The lights fail: nothing is known, and the arm is told to stop",
