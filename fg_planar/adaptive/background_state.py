@@ -52,8 +52,9 @@ class BackgroundState:
         self.mean[:], self.variance[:] = planes, 1
         self.slopes = np.zeros((2, shadow_depth.RATIOS))
         """The counts from which the depth of shadows is found."""
-        self.since_patch_s = math.inf
-        """Since feedback last refuted what may be a patch of light."""
+        self.since_patch_s = 0.0
+        """Since an imprint was shed or a patch of light refuted, or since the start: imprints show
+        at once, and all cameras may share them, so that feedback protects them."""
         self.roughness = 0.0
         """The usual `Light.roughness`."""
 
@@ -137,6 +138,8 @@ class BackgroundState:
         false = self._false_foreground(sample, mask, opinion, elapsed_s)
         still, refuted = updates.refuted_shares(sample.scores, opinion, self._history)
         patch = still > TUNING.patch_shares[0] or refuted > TUNING.patch_shares[1]
+        if false is not None:
+            patch |= cv2.countNonZero(false & mask) > TUNING.patch_shares[0] * mask.size
         self.since_patch_s = 0.0 if patch else self.since_patch_s + elapsed_s
         halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
         # However long ago the last update was, a shadow that moves has only just come.

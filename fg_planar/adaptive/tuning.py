@@ -18,15 +18,16 @@ class AdaptiveTuning(NamedTuple):
     update_period_s: float = 0.19
     """A settled model learns five times a second, which is cheap and quick enough for light."""
     calm_period_s: float = 0.59
-    """A vouched background in steady light has no imprints to shed and little to follow."""
+    """A vouched background in steady light has little to follow."""
     calm_area_ratio: float = 2.0
     calm_area_px: int = 50
     """But only while its foreground is at most this many times what feedback last protected, plus
     these specks. More may be a patch of light that is to be learned."""
     patch_shares: tuple[float, float] = (0.001, 0.01)
-    patch_s: float = 2.0
-    """Nor for this long after feedback has refuted still foreground on the first share of the view,
-    or any on the second, which passing shadows seldom reach. 3D refutes a slide only at times."""
+    patch_s: float = 1.0
+    """Nor for this long after still foreground on the first share of the view was shed or refuted,
+    or any on the second was refuted, which passing shadows seldom reach. Imprints and slides go
+    in several steps."""
     first_updates: int = 10
     """A new background learns from every frame until it has had this many, and is then settled."""
     young_updates: int = 30

@@ -71,6 +71,13 @@ def test_imprint_of_someone_present_at_start_up_clears_within_a_second(stayed_s,
     assert f_measure(camera.film(0, PERSON).mask, PERSON) > 0.97
 
 
+def test_imprint_in_the_training_footage_clears_at_once_though_feedback_protects_it():
+    camera = Camera(trained=False, fps=10)
+    camera.stage.train(camera.image(PERSON) for _ in range(30))
+    camera.film(0.7, None, np.where(PERSON, PROTECT, NO_OPINION).astype(np.uint8))
+    assert not camera.film(0).mask.any()
+
+
 def test_person_who_arrives_just_after_start_up_is_kept():
     camera = Camera(trained=False)
     camera.film(0)
@@ -217,7 +224,7 @@ def test_slide_that_is_refuted_only_at_times_is_learned_beside_a_protected_perso
     camera, slide = Camera(fps=5), box(10, 10, 30, 20)
     protected = np.where(PERSON, PROTECT, NO_OPINION).astype(np.uint8)
     refuting = np.where(slide, LEARN, protected).astype(np.uint8)
-    camera.film(1, PERSON, protected)
+    camera.film(1.6, PERSON, protected)
     camera.film(0.6, PERSON | slide, protected)
     camera.film(0.6, PERSON | slide, refuting)
     for step in range(9):
