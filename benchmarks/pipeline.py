@@ -43,6 +43,12 @@ def on_images(room: Room, overrides: Mapping[str, Any] | None = None) -> Callabl
     return lambda frame: pipeline.step(frame.images, frame.time_s)
 
 
+def with_masks(room: Room) -> Callable[[Frame], object]:
+    """A whole step, whose final masks are read too. Otherwise they are never made."""
+    pipeline = room.pipeline()
+    return lambda frame: pipeline.step(frame.images, frame.time_s).masks
+
+
 def mean_ms(
     room: Room, steps: Sequence[Callable[[Frame], object]], skip: int = WARM_UP
 ) -> list[float]:
@@ -59,8 +65,8 @@ def mean_ms(
     return [watch.mean_ms(skip) for watch in watches]
 
 
-def compared(room: Room, overrides: Mapping[str, Any] | None = None) -> list[float]:
-    """Ours, the peer's and their ratio: on masks, then on images."""
+def compared(room: Room, ours: Callable[[Frame], object] | None = None) -> list[float]:
+    """Ours, the peer's and their ratio: on masks, then on images, by default `on_images`."""
     hull, models = (
         TableHull(room.rig()),
         [Mog2(room.backgrounds(c)) for c in range(len(room.cameras))],
@@ -70,7 +76,7 @@ def compared(room: Room, overrides: Mapping[str, Any] | None = None) -> list[flo
         [
             on_masks(room),
             lambda frame: hull(frame.masks),
-            on_images(room, overrides),
+            ours or on_images(room),
             lambda frame: hull(
                 [model(image) for model, image in zip(models, frame.images, strict=True)]
             ),
@@ -102,7 +108,9 @@ def rows(quick: bool) -> Iterator[list[object]]:
     if data := data_folder():
         yield terrace_row(data)
     yield ["the thesis's room", *compared(Room(**THESIS_ROOM, duration_s=4 if quick else 20))]
-    yield ["at full size", *compared(Room(**THESIS_ROOM, duration_s=2), {"camera.scale": 1})]
+    room = Room(**THESIS_ROOM, duration_s=2)
+    yield ["at full size", *compared(room, on_images(room, {"camera.scale": 1}))]
+    yield ["with every mask read", *compared(room, with_masks(room))]
     for name, options in {} if quick else SCALES.items():
         yield [name, *compared(Room(**THESIS_ROOM | options, duration_s=2))]
 

@@ -29,7 +29,7 @@ class Remainder(NamedTuple):
     """(N, 3) indices of the unresolved voxels that a person, or a part of one, may be in, if that
     has been worked out."""
     faint_parts: Array = np.empty((0, 3), np.int16)
-    """(M, 3) indices of what is seen of the objects, but too faintly to be occupied."""
+    """(M, 3) indices of what is seen of the objects, but too faint or detached to be occupied."""
 
 
 class RemainderSorter:

@@ -91,6 +91,12 @@ class HiddenSpace:
         self.touched, self._before = bool(touched.any()), np.concatenate([now, entered])
         return entered, np.concatenate([bodily, by_person])
 
+    def detached_hands(self, ghosts: Array, objects: Array) -> Array:
+        """Those of (N, 3) `ghosts` that are small enough, and near enough to (M, 3) `objects`."""
+        size, found = self._layout.grid.voxel_size, self._pockets.find(ghosts)
+        small = found.voxels[found.size * size**3 <= TUNING.hand_m3]
+        return small[within_reach(small, objects, TUNING.forearm_m / size)]
+
     def _beside(self, codes: Array, occupied: Array) -> Array:
         """(N, 3) indices of the `codes` whose blocks are at most one block from an occupied one."""
         if not len(occupied):
@@ -101,6 +107,19 @@ class HiddenSpace:
             axis=1
         )
         return self._layout.indices(codes[near])
+
+
+@kernel
+def within_reach(voxels: Array, others: Array, reach: float) -> Array:
+    """Bool for each of (N, 3) `voxels`: one of the `others` is at most `reach` voxels away."""
+    near = np.zeros(len(voxels), np.bool_)
+    for n in range(len(voxels)):
+        for m in range(len(others)):
+            x, y = voxels[n, 0] - others[m, 0], voxels[n, 1] - others[m, 1]
+            if x * x + y * y + (voxels[n, 2] - others[m, 2]) ** 2 <= reach * reach:
+                near[n] = True
+                break
+    return near
 
 
 @kernel

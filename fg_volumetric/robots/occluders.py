@@ -155,7 +155,10 @@ class KnownOccluders:
             remainder = remainder._replace(unresolved=Voxels.of(np.union1d(unresolved, added)))
         remainder = remainder._replace(may_hide_people=people)
         if occlusion.poses and len(occupied):
-            remainder = remainder._replace(faint_parts=faint_parts(voters, covered, occupied))
+            left_out = self._layout.indices(np.concatenate([ghosts, specks]))
+            hands = self._hidden.detached_hands(left_out, objects.indices)
+            parts = np.concatenate([faint_parts(voters, covered, occupied), hands])
+            remainder = remainder._replace(faint_parts=parts)
         return objects, remainder
 
     def _objects_beside(self, pose: RobotPose, objects: Objects) -> Array:

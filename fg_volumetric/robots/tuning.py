@@ -35,6 +35,10 @@ class OcclusionTuning(NamedTuple):
     least_body_m3: float = 0.02
     """An unresolved pocket apart from every object is no person if it is smaller than this, which
     is the hull of a toddler."""
+    hand_m3: float = 0.002
+    forearm_m: float = 0.45
+    """A ghost no larger than the one, and within the other of an object, may be a hand whose sleeve
+    the cameras miss."""
     faint_reach_m: float = 0.12
     """How far a part of an object that some views show only faintly is followed: a hand."""
     accepted_probes: int = 64

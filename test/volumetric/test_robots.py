@@ -17,6 +17,7 @@ from fg_tracking import SeparationMonitor
 from fg_volumetric import floor_grid
 from fg_volumetric.geometry.blocks import Blocks
 from fg_volumetric.geometry.projector import VoxelProjector
+from fg_volumetric.robots.hidden import HiddenSpace
 from fg_volumetric.robots.outlines import COVERED, SphereRenderer
 from fg_volumetric.robots.pockets import PocketFinder
 
@@ -203,3 +204,13 @@ def test_an_accepted_thing_is_an_occluder_until_it_is_taken_away():
     for frame in map(room.frame, range(20, 23)):
         result = step(pipeline, frame)
     assert result.accepted == []
+
+
+def test_only_a_small_ghost_within_a_forearm_of_an_object_may_be_a_hand():
+    def cube(x, side):
+        return (np.indices((side,) * 3).reshape(3, -1).T + np.array([x, 5, 5])).astype(np.int16)
+
+    body, hand, far, large = cube(20, 6), cube(34, 2), cube(40, 2), cube(10, 4)
+    space = HiddenSpace(Blocks(Grid((0, 0, 0), (50, 20, 20), 0.04)))
+    found = space.detached_hands(np.concatenate([far, hand, large]), body)
+    assert sorted(found.tolist()) == hand.tolist()
