@@ -45,4 +45,5 @@ RULES = [
         "noise of the whole view",
         replaced={f"{_MODEL}updates.raise_variances_to_noise": lambda *_: None},
     ),
+    Rule("proof beside a patch", tuning={"fg_planar.detectability.tuning.patch_tiles": 1}),
 ]

@@ -92,7 +92,8 @@ class Assessor:
         room, levels, counted = self.room, luma(self._colours), self._counted()
         foreground, doubted = (self._shares > 0) | self._occluded, room.suspects() | self._hidden
         # A proven patch, such as a slide, hides the room's edges and yet shows whoever passes.
-        concealed = foreground | room.shows_patch(self._colours, self._gains)
+        patches = room.shows_patch(self._colours, self._gains)
+        concealed = foreground | patches
         self._weight = _weights(concealed | doubted) * counted
         visible = self._compare_colours(counted, foreground) if self.vouched else None
         # A cover's foreground counts, since the cover may go on where it has the room's colour.
@@ -109,7 +110,7 @@ class Assessor:
         self._hidden = self._covers | (faded & (contrast.transmission < TUNING.cover_transmission))
         if visible is not None:
             self._plan_restoration(classification.abstains, visible & counted, doubted)
-        self._blind = blind | self._hidden | room.unproven_area()
+        self._blind = blind | self._hidden | room.unproven_area(self._lit_beside(patches))
 
         condition = name_condition(self._blind, counted, self._hidden, room, contrast.gain, levels)
         whole = np.count_nonzero(faded) > TUNING.whole_view_share * np.count_nonzero(counted)
@@ -121,6 +122,13 @@ class Assessor:
         dark = faded & (contrast.gain < TUNING.lost_contrast) & ~(foreground | self._hidden)
         withheld = dark if self.vouched and dark.any() else None
         return Assessment(self._published(showing), condition, learns, withheld)
+
+    def _lit_beside(self, patches: Array) -> Array:
+        """The brighter tiles in and near proven patches: 3D seldom proves all of a slide."""
+        if not patches.any():
+            return patches
+        near = cv2.dilate(patches.view(np.uint8), np.ones((TUNING.patch_tiles,) * 2, np.uint8))
+        return (near > 0) & (luma(self._colours) > luma(self.room.colours * self._gains))
 
     def _counted(self) -> Array:
         """The tiles that lie mostly within the region of interest, or all if none does."""

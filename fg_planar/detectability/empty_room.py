@@ -77,12 +77,13 @@ class EmptyRoom:
         self.unproven = (self.unproven & (differs | foreground)) | (self._vanished & differs)
         self._vanished[:] = False
 
-    def unproven_area(self) -> Array:
-        """The unproven tiles with their holes and rims, without isolated ones."""
-        if not self.unproven.any():
-            return self.unproven
-        neighbours = cv2.boxFilter(self.unproven.view(np.uint8), -1, (3, 3), normalize=False)
-        unproven = self.unproven & (neighbours >= TUNING.fewest_tiles)
+    def unproven_area(self, lit: Array) -> Array:
+        """The unproven tiles with their holes and rims, without isolated ones and `lit` ones."""
+        unproven = self.unproven & ~lit
+        if not unproven.any():
+            return unproven
+        neighbours = cv2.boxFilter(unproven.view(np.uint8), -1, (3, 3), normalize=False)
+        unproven &= neighbours >= TUNING.fewest_tiles
         return grown(closed(unproven)) if unproven.any() else unproven
 
     def accept_patch(self, tiles: Array, colours: Array) -> None:

@@ -95,6 +95,8 @@ class DetectabilityTuning(NamedTuple):
     """Confirmed foreground must fill this share of a tile to show that the tile sees the room."""
     fewest_tiles: int = 3
     """Unproven tiles count where there are this many among nine. Fewer are a shadow's rim."""
+    patch_tiles: int = 5
+    """Brighter tiles in a square of this side around a proven patch count as part of it."""
     returned_share: float = 0.4
     """The vouched background is put back in a region once it shows in this share of it."""
     misfit_share: float = 0.25
