@@ -139,7 +139,7 @@ class BackgroundState:
         still, refuted = updates.refuted_shares(sample.scores, opinion, self._history)
         patch = still > TUNING.patch_shares[0] or refuted > TUNING.patch_shares[1]
         if false is not None:
-            patch |= cv2.countNonZero(false & mask) > TUNING.patch_shares[0] * mask.size
+            patch |= int(np.count_nonzero(false & mask)) > TUNING.patch_shares[0] * mask.size
         self.since_patch_s = 0.0 if patch else self.since_patch_s + elapsed_s
         halo = cv2.dilate(cv2.max(mask, sample.scores), _HALO)
         # However long ago the last update was, a shadow that moves has only just come.
