@@ -9,7 +9,7 @@ class FusionTuning(NamedTuple):
     longest_step_s: float = 0.5
     """A gap between sets counts as at most this, so that one stall learns nothing wholesale."""
     learning_period_s: float = 0.19
-    """Like the cameras, fusion learns about each view five times a second. One camera's occlusion
+    """Fusion learns about each view five times a second, which spares work. One camera's occlusion
     map is applied each time, in turn."""
     swamped_share: float = 0.8
     """A view with this mean probability has lost its background, whether or not it says so."""
