@@ -60,7 +60,7 @@ class ObjectsTuning(NamedTuple):
     """More for an unusual stature, or a short body would fit into every gap in a crowd."""
     refinable_gain: float = 0.2
     """A lattice point this far short of paying for a body is still refined."""
-    refinement_steps_m: tuple[float, float] = (0.12, 0.04)
+    refinement_steps_m: tuple[float, float] = (0.1, 0.05)
     """Of the pattern search in x, y and stature."""
     spacing_m: float = 0.4
     """The least distance between two axes: chest to back."""
