@@ -1,4 +1,4 @@
-"""Run every benchmark but the 30-minute soak, each in a process of its own. Takes `--quick`."""
+"""Run every benchmark but the soak and the ablation, each in its own process. Takes `--quick`."""
 
 import subprocess
 import sys
