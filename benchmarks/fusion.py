@@ -101,8 +101,9 @@ def noisy_silhouette_rows(instants: int) -> Iterator[list[object]]:
     options = {"people": 1, "size": (352, 288), "voxel_size": 0.025, "fps": 1, "duration_s": 300}
     room, clear = Room.calm(table=True, **options), Room.calm(table=True, **options)
     # The same walk, drawn without the table in the way.
-    clear.table = ()
+    clear.furniture = {}
     cases = list(hidden_legs(room, clear, instants))
+    assert len(cases) == instants
     given = {"fusion.miss_rate": 0.01, "fusion.false_alarm_rate": 0.01}
     for table, test, thesis in (("7.2", "single", (0.90, 0.93)), ("7.3", "sampled", (0.88, 0.91))):
         base = {**PLAIN, "fusion.projection_test": test}
