@@ -8,7 +8,7 @@ from ros.site import CLOUD, OUTPUTS, Site, cloud_points, with_stamp
 from ros.support import START_NS, Feeder, diagnosis, set_parameter
 
 from fg_core import messages
-from fg_ros.images import ImageReader
+from fg_ros.images import IMAGE, ImageReader
 from fg_ros.interfaces import make
 from fg_tools import Pipeline
 
@@ -27,7 +27,9 @@ def feeder(tmp_path_factory):
 def played(feeder):
     """Every topic's message, and the offline result, for each of the first sets."""
     site, pipeline, steps = feeder.site, Pipeline.from_file(feeder.rig_path), []
-    heard = {
+    # A camera has learned from a frame once its mask is out, and only then is the next one sent.
+    masks = {name: site.listen(f"/fg3d/{name}/mask", IMAGE) for name in feeder.names}
+    heard = masks | {
         # Half of them best effort: subscribers may choose.
         topic: site.listen(f"/fg3d/{topic}", kind, reliable=bool(i % 2))
         for i, (topic, kind) in enumerate(OUTPUTS.items())
