@@ -60,7 +60,8 @@ def test_separation_follows_the_state_and_stops_the_robot_when_anything_is_stale
         assert arm.speed_factor > 0.5 and site.wait(lambda: factors[-1].data == arm.speed_factor)
         assert {"arm/shape", "arm/separation"} <= {m.ns for m in feeder.answer(markers).markers}
 
-        feeder.run(10)
+        # By then the arm has left the place where the cameras learned it.
+        feeder.run(25)
         arm, _ = messages.read_separations(feeder.answer(heard))
         assert (arm.status, arm.speed_factor) == ("stale", 0) and "/joint_states" in arm.reason
         points = cloud_points(feeder.answer(feeder.clouds))
