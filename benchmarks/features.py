@@ -97,7 +97,7 @@ def main() -> None:
 
         for size in SIZES[1:2] if quick else SIZES:
             rig_path = filmed(str(size[0]), size=size)
-            keys = [] if quick else ["camera.method", *(CHOICES if size == SIZES[1] else ())]
+            keys = [] if quick or size != SIZES[1] else ["camera.method", *CHOICES]
             cases = [("defaults", {}), *(case for key in keys for case in others(key))]
             rows = (row(name, rig_path, overrides, ros) for name, overrides in cases)
             print_table(f"Five cameras of {size[0]}×{size[1]}", HEADER, rows)
