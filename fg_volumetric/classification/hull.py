@@ -92,8 +92,6 @@ class Hull:
         """Bring the projections up to date with what has been added."""
         if self._undrawn:
             surface, self._undrawn = self.voxels.surface(joined(self._undrawn)), []
-            images, first_voxel = (
-                (self.inverse_depths, self.covered),
-                self.voxels.layout.first_voxel,
-            )
+            images = self.inverse_depths, self.covered
+            first_voxel = self.voxels.layout.first_voxel
             self.drawings.append(draw_views(self._all, surface, first_voxel, *images))

@@ -61,17 +61,13 @@ def recover(classifier: VoxelClassifier, hull: Hull, unexplained: Unexplained) -
         return Recovery()
     views, missed = classifier.views, np.zeros(hull.means.shape, np.uint8)
     paint_views(views, blocks, missed_by, missed)
-    seeds, shapes = (
-        [count_bits(words) for words in missed_by],
-        [v.covered.shape for v in hull.views],
-    )
+    seeds = [count_bits(words) for words in missed_by]
+    shapes = [view.covered.shape for view in hull.views]
     for cells in compress(unstacked(missed[: len(shapes)], shapes), seeds):
         # Unexplained foreground stops a cell short of the hull.
         cv2.dilate(cells, _AROUND, dst=cells)
-    filled, pixels = (
-        integrals_of(views, missed, False, 1),
-        _filled(views, classifier.pixels, missed),
-    )
+    filled = integrals_of(views, missed, False, 1)
+    pixels = _filled(views, classifier.pixels, missed)
     voxels = classifier.shape_in(pixels, classifier.integrals + filled, filled, min_hits=1)
     return Recovery(voxels, missed, np.array(seeds))
 

@@ -61,12 +61,9 @@ class FeedbackGenerator:
         is still there, so what was protected is not given up.
         """
         projector, mean, floor = view.projector, view.silhouette.mean, self._floor
-        covered, patches, blind, before = (
-            view.covered,
-            view.patches,
-            projector.blind,
-            self._credit_s,
-        )
+        covered, patches = view.covered, view.patches
+        # Later sets replace these two, perhaps before `generate` runs.
+        blind, before = projector.blind, self._credit_s
         if solid is not None:
             projector.paint(solid, covered := np.zeros_like(mean))
             patches = patches | view.covered & ~covered
